@@ -1,0 +1,39 @@
+"""The two model interfaces that scoring depends on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float32]
+
+# The columns of `Nli.infer`, whatever order the model's own labels have.
+ENTAILMENT, NEUTRAL, CONTRADICTION = range(3)
+
+
+class Embedder(Protocol):
+    def embed(self, texts: Sequence[str]) -> Matrix:
+        """Return one unit-length row per text. A text longer than the model's window is read whole."""
+
+
+class Nli(Protocol):
+    def infer(self, pairs: Sequence[tuple[str, str]]) -> Matrix:
+        """Return three probabilities per (premise, hypothesis) pair. Neither text is cut."""
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    precision: str
+    digest: str
+    """Changes whenever the weights do."""
+
+
+@dataclass(frozen=True)
+class Models:
+    embedder: Embedder
+    nli: Nli
+    info: dict[str, ModelInfo]
+    """By role: `embedding` and `nli`."""
