@@ -1,0 +1,1 @@
+"""The scoring models: export to ONNX, and inference on onnxruntime."""

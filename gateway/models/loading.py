@@ -1,0 +1,79 @@
+"""Loading the scoring models at the best precision that this CPU gets right."""
+
+import hashlib
+import logging
+from pathlib import Path
+from typing import Literal, cast
+
+import numpy as np
+
+from gateway.errors import ModelError
+from gateway.models.drift import measure_drift
+from gateway.models.interfaces import Embedder, Matrix, ModelInfo, Models, Nli
+from gateway.models.manifest import (
+    GRAPHS,
+    REFERENCE,
+    TOKENIZER,
+    Manifest,
+    Precision,
+    Role,
+    UnusableExportError,
+    export_path,
+    read_manifest,
+    verified,
+)
+from gateway.models.runner import Runner, open_runner
+
+logger = logging.getLogger(__name__)
+
+
+def load_models(
+    *, embedding: str, nli: str, folder: Path, precision: Literal["auto", "fp32"] = "auto", threads: int | None = None
+) -> Models:
+    """Load both models from `folder`, first exporting what it lacks. This blocks, on a first start for a while."""
+    embedder, embedding_info = _load("embedding", embedding, folder, precision == "auto", threads)
+    classifier, nli_info = _load("nli", nli, folder, precision == "auto", threads)
+    return Models(cast(Embedder, embedder), cast(Nli, classifier), {"embedding": embedding_info, "nli": nli_info})
+
+
+def _load(role: Role, name: str, folder: Path, try_int8: bool, threads: int | None) -> tuple[Runner, ModelInfo]:
+    try:
+        return _open(export_path(folder, role, name), try_int8, threads)
+    except UnusableExportError:
+        pass
+    # Imported late, so that a warm start loads neither onnx nor the hub's client.
+    from gateway.models.export import export_model
+
+    return _open(export_model(role, name, folder), try_int8, threads)
+
+
+def _open(path: Path, try_int8: bool, threads: int | None) -> tuple[Runner, ModelInfo]:
+    manifest = read_manifest(path)
+    tokenizer = verified(path, manifest, TOKENIZER)
+
+    def open_at(precision: Precision) -> Runner:
+        graph = verified(path, manifest, GRAPHS[precision])
+        return open_runner(graph, tokenizer, manifest.layout, name=manifest.name, threads=threads)
+
+    if try_int8:
+        reference: Matrix = np.load(verified(path, manifest, REFERENCE))
+        try:
+            return _tested(open_at("int8"), reference), _info(manifest, "int8")
+        except UnusableExportError:
+            raise
+        except ModelError as error:
+            # The text alone: a log handler that kept the exception would keep the int8 session too.
+            logger.info("%s runs in fp32: %s", manifest.name, str(error))
+    return open_at("fp32"), _info(manifest, "fp32")
+
+
+def _tested(runner: Runner, reference: Matrix) -> Runner:
+    drift, limit = measure_drift(runner, reference)
+    if drift > limit:
+        raise ModelError(f"on this CPU int8 drifts by {drift:.3f}, and the limit is {limit}")
+    return runner
+
+
+def _info(manifest: Manifest, precision: Precision) -> ModelInfo:
+    parts = (manifest.digests[GRAPHS[precision]], manifest.digests[TOKENIZER], manifest.layout.model_dump_json())
+    return ModelInfo(manifest.name, precision, hashlib.sha256("".join(parts).encode()).hexdigest()[:16])

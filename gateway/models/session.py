@@ -1,0 +1,86 @@
+"""The edge to onnxruntime: rows of tokens in, one finite vector per row out."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from gateway.errors import ModelError
+from gateway.models.interfaces import Matrix
+from gateway.models.tokens import Row
+
+INPUTS = ("input_ids", "token_type_ids", "attention_mask")
+OUTPUT = "output"
+
+MAX_BATCH_ROWS = 32
+MAX_BATCH_TOKENS = 1024
+# A padded token costs as much as a real one, so beyond this a further run is cheaper.
+_MAX_BATCH_PADDING = 32
+
+
+def usable_cpus() -> int:
+    """onnxruntime's own default counts the machine's cores, whatever the process's affinity."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def batches(rows: Sequence[Row]) -> Iterator[list[Row]]:
+    """Group rows of similar length. The groups do not depend on the order of `rows`."""
+    batch: list[Row] = []
+    tokens = 0
+    for row in sorted(rows, key=lambda row: (len(row.ids), row)):
+        padded = (len(batch) + 1) * len(row.ids)
+        padding = padded - tokens - len(row.ids)
+        if batch and (len(batch) == MAX_BATCH_ROWS or padded > MAX_BATCH_TOKENS or padding > _MAX_BATCH_PADDING):
+            yield batch
+            batch, tokens = [], 0
+        batch.append(row)
+        tokens += len(row.ids)
+    if batch:
+        yield batch
+
+
+class Session:
+    """One loaded graph. It keeps no state between calls, so threads may share it."""
+
+    def __init__(self, graph: Path, *, name: str, pad_id: int, threads: int | None = None) -> None:
+        self._name = name
+        self._pad_id = pad_id
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or usable_cpus()
+        # Spinning workers would take the CPU from the event loop and from the other model.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Errors arrive as exceptions; onnxruntime's own log lines would break up the JSON log.
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(
+                str(graph), options, providers=["CPUExecutionProvider"], enable_fallback=False
+            )
+        except Exception as error:  # onnxruntime's exceptions share no narrower base.
+            raise ModelError(f"cannot load the model {name!r} from {graph}: {error}") from error
+        self._inputs = [value.name for value in self._session.get_inputs()]
+
+    def run(self, rows: Sequence[Row]) -> Matrix:
+        """Return one output per row, of which there is at least one. Equal rows are computed once."""
+        outputs: dict[Row, Matrix] = {}
+        for batch in batches(list(set(rows))):
+            outputs.update(zip(batch, self._run_batch(batch), strict=True))
+        return np.stack([outputs[row] for row in rows])
+
+    def _run_batch(self, batch: Sequence[Row]) -> Matrix:
+        shape = (len(batch), max(len(row.ids) for row in batch))
+        ids, types, mask = np.full(shape, self._pad_id, np.int32), np.zeros(shape, np.int32), np.zeros(shape, np.int32)
+        for index, row in enumerate(batch):
+            ids[index, : len(row.ids)] = row.ids
+            types[index, : len(row.ids)] = row.types
+            mask[index, : len(row.ids)] = 1
+        arrays = dict(zip(INPUTS, (ids, types, mask), strict=True))
+        try:
+            output: Matrix = self._session.run([OUTPUT], {name: arrays[name] for name in self._inputs})[0]
+        except Exception as error:
+            raise ModelError(f"the model {self._name!r} failed to run: {error}") from error
+        if not np.isfinite(output).all():
+            raise ModelError(f"the model {self._name!r} gave an output that is not finite")
+        return output
