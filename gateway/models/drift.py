@@ -1,6 +1,6 @@
 """The start-up test: does int8, on this CPU, give the answers that fp32 gave at export?
 
-Without VNNI, x86 kernels add 8-bit products in 16 bits, which overflows on some models and not on others.
+That depends on the model, whose activations may have outliers that eight bits cannot hold, and on the CPU's kernels.
 """
 
 import numpy as np
@@ -12,6 +12,7 @@ from gateway.models.runner import Runner
 MAX_PROBABILITY_DRIFT = 0.05
 MAX_SIMILARITY_DRIFT = 0.02
 
+# Some are close calls on purpose: a confident answer hides drift.
 # Exports store their outputs for these, so a change here needs a new `manifest.FORMAT`.
 _PAIRS = (
     ("The drug is safe in pregnancy.", "The drug is not safe in pregnancy."),

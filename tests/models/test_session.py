@@ -1,0 +1,55 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gateway.errors import ModelError
+from gateway.models.export import export_models
+from gateway.models.loading import load_models
+from gateway.models.session import MAX_BATCH_ROWS, MAX_BATCH_TOKENS, Session, batches, usable_cpus
+from gateway.models.tokens import Row
+from tests.models.sources import VOCABULARY, write_source
+
+
+@given(st.lists(st.integers(1, 512) | st.integers(1, 3), max_size=100))
+def test_batches_are_bounded_and_ignore_input_order(lengths):
+    rows = [Row((index,) * length, (0,) * length) for index, length in enumerate(lengths)]
+
+    found = list(batches(rows))
+
+    assert sorted(row for batch in found for row in batch) == sorted(rows)
+    assert found == list(batches(rows[::-1]))
+    for batch in found:
+        assert len(batch) <= MAX_BATCH_ROWS
+        assert len(batch) * max(len(row.ids) for row in batch) <= MAX_BATCH_TOKENS
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="this system has no CPU affinity")
+def test_thread_count_follows_affinity():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert usable_cpus() == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def test_a_non_finite_output_is_a_model_error(tiny):
+    def poison(weights):
+        weights["embeddings.word_embeddings.weight"][VOCABULARY.index("~")] = np.nan
+
+    write_source(Path(tiny["embedding"]), edit=poison)
+
+    with pytest.raises(ModelError, match="not finite"):
+        load_models(**tiny, precision="fp32").embedder.embed(["~"])
+
+
+def test_a_runtime_failure_is_a_model_error_with_its_cause(tiny):
+    session = Session(export_models(**tiny)[0] / "fp32.onnx", name="tiny", pad_id=1)
+
+    with pytest.raises(ModelError, match="'tiny' failed to run") as caught:
+        session.run([Row((len(VOCABULARY),), (0,))])
+    assert "onnxruntime" in type(caught.value.__cause__).__module__
