@@ -5,11 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from gateway.errors import ModelError
 from gateway.models.interfaces import Matrix
 from gateway.models.tokens import Row
+
+# Unless this is set when it is imported, onnxruntime stores a device id and reports usage to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
 
 INPUTS = ("input_ids", "token_type_ids", "attention_mask")
 OUTPUT = "output"

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -53,3 +55,21 @@ def test_a_runtime_failure_is_a_model_error_with_its_cause(tiny):
     with pytest.raises(ModelError, match="'tiny' failed to run") as caught:
         session.run([Row((len(VOCABULARY),), (0,))])
     assert "onnxruntime" in type(caught.value.__cause__).__module__
+
+
+@pytest.mark.parametrize("module", ["loading", "export"])
+def test_telemetry_is_off_before_onnxruntime_is_imported(module):
+    script = f"""
+import os, sys
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+
+def stop_at_onnxruntime(event, args):
+    if event == "import" and args[0].startswith("onnxruntime"):
+        print(os.environ.get("ORT_DISABLE_TELEMETRY"))
+        sys.exit()
+
+sys.addaudithook(stop_at_onnxruntime)
+import gateway.models.{module}
+"""
+
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
