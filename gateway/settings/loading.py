@@ -1,0 +1,192 @@
+"""Reads settings: flags over `QUORUM_*` variables over one YAML file."""
+
+import difflib
+import logging
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from gateway.errors import ConfigError
+from gateway.settings.schema import Settings
+
+log = logging.getLogger(__name__)
+
+Location = tuple[str, ...]
+
+_PREFIX = "QUORUM_"
+_REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_SHORTHANDS = ("upstream", "redis", "config")
+_SECRET_KEYS = frozenset({"api_key", "headers", "key", "keys", "url", "upstreams", "cache"})
+_MAX_VALUES = 100_000
+
+
+def load_settings(file: Path | None, environ: Mapping[str, str], flags: Mapping[str, object]) -> Settings:
+    """`flags` holds top-level keys and the shorthands `upstream` and `redis`; None means not given."""
+    layers = _Layers(environ)
+    if file := file or (Path(environ["QUORUM_CONFIG"]) if environ.get("QUORUM_CONFIG") else None):
+        layers.read_file(file)
+    layers.read_variables()
+    for name, value in flags.items():
+        if value is not None:
+            layers.override((name,), value, f"--{name}")
+    try:
+        return Settings.model_validate(layers.values)
+    except ValidationError as error:
+        # Not chained: pydantic's own message quotes the input, keys included.
+        raise ConfigError("\n".join(layers.explain(error.errors()))) from None
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=0)
+    return f"; the nearest known one is `{nearest[0]}`" if nearest else ""
+
+
+class _Layers:
+    """The merged values, and where each came from."""
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.values: dict[str, Any] = {}
+        self._environ = environ
+        self._origins: dict[Location, str] = {}
+        self._referenced: set[str] = set()
+
+    def read_file(self, file: Path) -> None:
+        try:
+            root = yaml.compose(file.read_bytes(), Loader=yaml.SafeLoader)
+            values = None if root is None else self._build(root, (), file)
+        except OSError as error:
+            raise ConfigError(f"{file}: {error.strerror}") from error
+        except yaml.MarkedYAMLError as error:
+            # The full message would quote the line, which may hold a key.
+            line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+            raise ConfigError(f"{file}{line}: not valid YAML: {error.problem}") from None
+        except yaml.reader.ReaderError as error:
+            raise ConfigError(f"{file}: not UTF-8 text at byte {error.position} ({error.reason})") from None
+        except RecursionError:
+            raise ConfigError(f"{file}: it is nested without end") from None
+        if values is not None and not isinstance(values, dict):
+            raise ConfigError(f"{file}: it should hold `key: value` lines, such as `port: 8400`")
+        self.values = values or {}
+
+    def read_variables(self) -> None:
+        known = [*Settings.model_fields, *_SHORTHANDS]
+        # Shorter names first, so that QUORUM_UPSTREAMS__0__API_KEY adds to QUORUM_UPSTREAM.
+        for name in sorted((name for name in self._environ if name.startswith(_PREFIX)), key=len):
+            value = self._environ[name]
+            location = tuple(name.removeprefix(_PREFIX).lower().split("__"))
+            if not value or location == ("config",):
+                continue
+            if location[0] in known:
+                self.override(location, value, name)
+            elif name not in self._referenced:
+                # Only a warning: Kubernetes sets QUORUM_SERVICE_HOST and others for a Service named quorum.
+                log.warning("%s is not a setting%s", name, suggest(location[0], known))
+
+    def override(self, location: Location, value: object, origin: str) -> None:
+        if location == ("upstream",):
+            # The whole list is replaced, so that no key from the file follows to another address.
+            location, value = ("upstreams",), [{"url": value}]
+        elif location == ("redis",):
+            location = ("cache", "url")
+        self._origins = {at: text for at, text in self._origins.items() if at[: len(location)] != location}
+        self._origins[location] = origin
+        self.values = _with_value(self.values, location, value, origin)
+
+    def explain(self, problems: list[ErrorDetails]) -> list[str]:
+        lines = []
+        for problem in problems:
+            location = tuple(str(part) for part in problem["loc"] if part != "[key]")
+            if problem["type"] == "too_short" and problem["input"]:
+                continue  # A list whose only item is wrong, which has a message of its own.
+            where = f"{self._origin(location)}: `{'.'.join(location)}`"
+            if problem["type"] == "extra_forbidden":
+                lines.append(f"{where} is an unknown key{suggest(location[-1], _keys_at(location[:-1]))}")
+                continue
+            quotable = location and location[-1] not in _SECRET_KEYS and _SECRET_KEYS.isdisjoint(location[-2:-1])
+            got = f"; got {problem['input']!r}" if quotable and not isinstance(problem["input"], dict | list) else ""
+            lines.append(f"{where}: {_plain(problem)}{got}")
+        return lines
+
+    def _origin(self, location: Location) -> str:
+        above = (location[:length] for length in range(len(location), 0, -1))
+        below = (at for at in self._origins if at[: len(location)] == location)
+        return next((self._origins[at] for at in (*above, *below) if at in self._origins), "settings")
+
+    def _build(self, node: yaml.Node, location: Location, file: Path) -> Any:
+        """Like `yaml.safe_load`, but it notes lines, refuses a repeated key and fills in variables."""
+        if len(self._origins) > _MAX_VALUES:
+            raise ConfigError(f"{file}: it holds more than {_MAX_VALUES:,} values")
+        loader = yaml.SafeLoader("")
+        if isinstance(node, yaml.ScalarNode):
+            # Pydantic reads numbers from text. YAML's own rules would take `010` for 8 and `1:30` for 90.
+            special = node.tag.endswith((":null", ":bool"))
+            return loader.construct_object(node) if special else self._fill(node.value, location, file)
+        if isinstance(node, yaml.SequenceNode):
+            children = {str(index): (item, item) for index, item in enumerate(node.value)}
+        else:
+            assert isinstance(node, yaml.MappingNode)
+            written: set[str] = set()
+            for key, _ in node.value:
+                if str(key.value) in written:
+                    raise ConfigError(f"{file}, line {key.start_mark.line + 1}: `{key.value}` is given twice")
+                written.add(str(key.value))
+            loader.flatten_mapping(node)
+            children = {str(key.value): (key, item) for key, item in node.value}
+        built = {}
+        for name, (marked, item) in children.items():
+            self._origins[(*location, name)] = f"{file}, line {marked.start_mark.line + 1}"
+            built[name] = self._build(item, (*location, name), file)
+        if isinstance(node, yaml.SequenceNode):
+            return list(built.values())
+        if location == ("policies",):
+            return {name: {} if value is None else value for name, value in built.items()}
+        # A known key with nothing after it, as when its lines are commented out, means the default.
+        known = _keys_at(location)
+        return {name: value for name, value in built.items() if value is not None or name not in known}
+
+    def _fill(self, text: str, location: Location, file: Path) -> str:
+        def value_of(match: re.Match[str]) -> str:
+            self._referenced.add(match[1])
+            value = self._environ.get(match[1]) or match[2]
+            if value is None:
+                raise ConfigError(f"{self._origins.get(location, file)}: the variable {match[1]} is not set")
+            return value
+
+        return _REFERENCE.sub(value_of, text)
+
+
+def _with_value(held: object, location: Location, value: object, origin: str) -> Any:
+    if not location:
+        return value
+    key, rest = location[0], location[1:]
+    if key.isdecimal() and not isinstance(held, dict):
+        items, index = list(held) if isinstance(held, list) else [], int(key)
+        if index > len(items):
+            raise ConfigError(f"{origin}: there is no item {index - 1} before item {index}")
+        items[index : index + 1] = [_with_value(items[index] if index < len(items) else None, rest, value, origin)]
+        return items
+    mapping = held if isinstance(held, dict) else {}
+    key = next((name for name in mapping if name.lower() == key), key)
+    return {**mapping, key: _with_value(mapping.get(key), rest, value, origin)}
+
+
+def _keys_at(location: Location) -> list[str]:
+    kind: Any = Settings
+    for part in location:
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            kind = kind.model_fields[part].annotation if part in kind.model_fields else None
+        elif arguments := get_args(kind):
+            kind = arguments[1 if get_origin(kind) is dict else 0]
+    return list(kind.model_fields) if isinstance(kind, type) and issubclass(kind, BaseModel) else []
+
+
+def _plain(problem: ErrorDetails) -> str:
+    shapes = {"tuple_type": "a list", "model_type": "`key: value` lines", "dict_type": "`key: value` lines"}
+    if shape := shapes.get(problem["type"]):
+        return f"it should be {shape}"
+    return problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")

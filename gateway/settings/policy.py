@@ -1,0 +1,92 @@
+"""A policy: how a request is sampled, judged and answered."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+MAX_RUNS = 20
+
+
+def _keyword(value: Any) -> Any:
+    """Letter case does not matter, and YAML reads a bare `off` as false."""
+    return "off" if value is False else value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it should be a number")
+    return value
+
+
+Keyword = BeforeValidator(_keyword)
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Mode = Annotated[Literal["adaptive", "standard", "full", "shadow", "off"], Keyword]
+OnBlock = Annotated[Literal["error", "refusal", "serve"], Keyword]
+Runs = Annotated[int, Field(ge=1, le=MAX_RUNS), BeforeValidator(_not_boolean)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+Seconds = Annotated[float, Field(gt=0, le=86_400), BeforeValidator(_not_boolean)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class Policy(Section):
+    mode: Mode | None = None
+    """How to sample. Unset, it is `standard` if `runs` is given and `adaptive` otherwise."""
+    runs: Runs | None = None
+    """Samples in `standard` and `shadow` (3) and `full` (5); the cap in `adaptive`."""
+    escalate_runs: Annotated[int, Field(ge=2, le=MAX_RUNS)] = 5
+    """The most samples that `adaptive` draws."""
+    escalate_threshold: Share = 0.75
+    """`adaptive` draws more when the score is at or below this."""
+    probe_temperature: Annotated[float, Field(ge=0, le=2)] = 0.7
+    """Probes raise a lower `temperature` to this."""
+    straggler_grace_s: Annotated[float, Field(ge=0, le=86_400)] = 0.25
+    """How long the rest get once a majority agrees. Not used in `full`."""
+    probe_patience_s: Seconds = 30
+    """With one answer in hand, how long to wait for the next; at least three times the first's time. Not in `full`."""
+    deadline_s: Seconds = 570
+    """The bound on a whole request; by default just under the 600 s after which OpenAI's SDKs give up."""
+    max_prompt_tokens: Annotated[int, Field(ge=1)] = 32_000
+    """A larger prompt (estimated) is forwarded once, as `unverified`."""
+    shadow_rate: Share = 0.1
+    """The share of `shadow` requests that are probed afterwards."""
+    flag_below: Share = 0.7
+    """A lower score is flagged."""
+    block_on: Annotated[Literal["conflict", "contradiction"], Keyword] = "conflict"
+    """`conflict` blocks when no answer has a majority; `contradiction` also blocks on any critical contradiction."""
+    serve: Annotated[Literal["consensus", "original"], Keyword] = "consensus"
+    """`original` always serves the client's own sample, scored by its own support."""
+    ignore_fields: Names = ()
+    """JSON fields that do not vote: names, or paths such as `items.*.id`."""
+    require_agreement: Names = ()
+    """Tools (patterns) whose differing calls are a conflict."""
+    on_block: OnBlock = "error"
+    """What a blocked client gets."""
+    refusal_message: Annotated[str, Field(min_length=1)] = "I can't give a reliable answer to that."
+    """The text of a block under `on_block: refusal`."""
+    on_unverified: Annotated[Literal["serve", "error"], Keyword] = "serve"
+    """`error` answers 503 in place of an unverified answer."""
+    stream: Annotated[Literal["hold", "live"], Keyword] = "hold"
+    """`hold` streams the verified answer; `live` relays the client's own sample and ends with the verdict."""
+    models: Names = ()
+    """Model patterns that select this policy."""
+    locked: bool = False
+    """A request cannot leave or weaken a locked policy."""
+
+    @property
+    def sampling(self) -> Mode:
+        return self.mode or ("standard" if self.runs else "adaptive")
+
+    @property
+    def max_samples(self) -> int:
+        if self.sampling == "off":
+            return 1
+        return self.runs or {"adaptive": self.escalate_runs, "full": 5}.get(self.sampling, 3)

@@ -1,0 +1,52 @@
+"""What the pipeline needs from an API's format, so that every API takes the same way."""
+
+from typing import Protocol
+
+from gateway.wire.sse import Event
+from gateway.wire.types import Answer, Json, Question, Usage
+
+
+class StreamReader(Protocol):
+    """Rebuilds a completion from an upstream's stream."""
+
+    def feed(self, event: Event) -> bool:
+        """Take an event, and say whether it belongs to the stream's closing part. Raises `Failure` on an error."""
+
+    @property
+    def ended(self) -> bool:
+        """Whether the last event has come."""
+
+    def completion(self) -> Json:
+        """Return the unstreamed form. Raises `Failure` if the stream was cut."""
+
+    def close_with(self, closing: list[Event], report: Json) -> list[Event]:
+        """Return the closing events with the report on the one that finishes the answer."""
+
+
+class Api(Protocol):
+    name: str
+
+    def validate(self, request: Json) -> None:
+        """Raise `RequestError` for what the gateway cannot work with; the rest is the upstream's to judge."""
+
+    def question(self, request: Json) -> Question: ...
+
+    def can_sample(self, request: Json) -> bool:
+        """Whether the request is safe and useful to send more than once."""
+
+    def can_cache(self, request: Json) -> bool: ...
+
+    def answer(self, completion: Json) -> Answer:
+        """Raises `Failure` if this is no completion."""
+
+    def usage(self, completion: Json) -> Usage: ...
+
+    def refusal(self, completion: Json, message: str, report_id: str) -> Json:
+        """Return a completion that holds the message and none of the sample's text."""
+
+    def events(self, request: Json, completion: Json, report: Json) -> list[Event]:
+        """Return a finished completion as a whole stream."""
+
+    def error_event(self, error: Json) -> Event: ...
+
+    def stream_reader(self) -> StreamReader: ...

@@ -1,0 +1,99 @@
+"""The chat-completions format."""
+
+import time
+
+from gateway.errors import RequestError
+from gateway.wire import chat_stream, codec, content
+from gateway.wire.api import StreamReader
+from gateway.wire.codec import as_count, as_object, as_objects, as_text
+from gateway.wire.failures import invalid_reply
+from gateway.wire.sse import Event
+from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
+
+
+class Chat:
+    name = "chat"
+
+    def validate(self, request: Json) -> None:
+        if not isinstance(request.get("messages"), list):
+            raise RequestError(400, "invalid_request", "`messages` must be a list of messages.", param="messages")
+
+    def question(self, request: Json) -> Question:
+        return content.question_of(request, as_objects(request["messages"]), request.get("response_format"))
+
+    def can_sample(self, request: Json) -> bool:
+        modalities = request.get("modalities")
+        return (
+            request.get("n") in (None, 1)
+            and not (isinstance(modalities, list) and any(kind != "text" for kind in modalities))
+            and request.get("audio") is None
+            and request.get("web_search_options") is None
+            and content.runs_only_client_tools(request)
+        )
+
+    def can_cache(self, request: Json) -> bool:
+        return not request.get("store")
+
+    def answer(self, completion: Json) -> Answer:
+        choice = next(iter(as_objects(completion.get("choices"))), None)
+        if choice is None:
+            raise invalid_reply("it has no choices")
+        message = as_object(choice.get("message"))
+        refusal = as_text(message.get("refusal"))
+        return Answer(
+            text=content.text_of(message.get("content")) or refusal,
+            tool_calls=_tool_calls(message),
+            refused=bool(refusal),
+            complete=choice.get("finish_reason") not in ("length", "content_filter", "error"),
+            citations=content.cited_urls(message.get("annotations")),
+        )
+
+    def usage(self, completion: Json) -> Usage:
+        usage = as_object(completion.get("usage"))
+        return Usage(1, as_count(usage.get("prompt_tokens")), as_count(usage.get("completion_tokens")))
+
+    def refusal(self, completion: Json, message: str, report_id: str) -> Json:
+        said = {"role": "assistant", "content": message, "refusal": message}
+        return {
+            "id": f"chatcmpl-{report_id}",
+            "object": "chat.completion",
+            "created": int(time.time()),
+            "model": completion.get("model"),
+            "choices": [{"index": 0, "message": said, "logprobs": None, "finish_reason": "stop"}],
+            "usage": completion.get("usage"),
+        }
+
+    def events(self, request: Json, completion: Json, report: Json) -> list[Event]:
+        with_usage = bool(as_object(request.get("stream_options")).get("include_usage"))
+        return chat_stream.replay(completion, report, with_usage=with_usage)
+
+    def error_event(self, error: Json) -> Event:
+        return Event(codec.dumps(error))
+
+    def stream_reader(self) -> StreamReader:
+        return chat_stream.Reader()
+
+
+def split_choices(completion: Json) -> list[Json]:
+    """One completion per choice. The provider gives a single count of output tokens, so each gets an equal share."""
+    choices = as_objects(completion.get("choices"))
+    usage = CHAT.usage(completion)
+    share = usage.completion_tokens // max(len(choices), 1)
+    counts = {"prompt_tokens": usage.prompt_tokens, "completion_tokens": share}
+    counts["total_tokens"] = usage.prompt_tokens + share
+    return [{**completion, "choices": [{**choice, "index": 0}], "usage": counts} for choice in choices]
+
+
+def _tool_calls(message: Json) -> tuple[ToolCall, ...]:
+    calls = [as_object(call.get("function") or call.get("custom")) for call in as_objects(message.get("tool_calls"))]
+    if legacy := as_object(message.get("function_call")):
+        calls.append(legacy)
+    return tuple(ToolCall(as_text(call.get("name")), _arguments(call)) for call in calls)
+
+
+def _arguments(call: Json) -> str:
+    given = call.get("arguments", call.get("input", ""))
+    return given if isinstance(given, str) else codec.dumps(given).decode()
+
+
+CHAT = Chat()

@@ -1,0 +1,89 @@
+"""JSON in and out, and tolerant access to JSON that someone else wrote.
+
+The standard library's codec is used because a proxy must carry what clients send: it keeps integers above 64 bits
+and half surrogate pairs (from a string cut in JavaScript), which the faster codecs change or refuse.
+"""
+
+import json
+from typing import Any
+
+from gateway.errors import RequestError
+from gateway.wire.types import Json
+
+MAX_DEPTH = 128
+MAX_SEPARATORS = 2_000_000
+"""Parsing holds the interpreter's lock for a time that grows with the number of values, which commas bound."""
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def dumps(value: object) -> bytes:
+    return _encode(value).encode()
+
+
+def loads(data: bytes | str) -> Any:
+    """Parse JSON within the limits, or raise `ValueError` with the cause."""
+    commas, opened = _count(data, ","), _count(data, "[") + _count(data, "{")
+    if commas + opened > MAX_SEPARATORS:
+        raise ValueError(f"it has more than {MAX_SEPARATORS:,} commas and brackets")
+    try:
+        value = json.loads(data)
+        too_deep = opened > MAX_DEPTH and _is_too_deep(value)
+    except RecursionError:
+        too_deep = True
+    if too_deep:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+    return value
+
+
+def load_object(data: bytes | str) -> Json:
+    value = loads(data)
+    if not isinstance(value, dict):
+        raise ValueError("it is not a JSON object")
+    return value
+
+
+def load_request(data: bytes) -> Json:
+    try:
+        return load_object(data)
+    except ValueError as error:
+        raise RequestError(400, "invalid_json", f"The request body cannot be read as JSON: {error}.") from error
+
+
+def as_object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_objects(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_count(value: object) -> int:
+    return value if isinstance(value, int) and 0 <= value < 2**53 else 0
+
+
+def as_number(value: object) -> float | None:
+    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+def _count(data: bytes | str, mark: str) -> int:
+    return data.count(mark) if isinstance(data, str) else data.count(mark.encode())
+
+
+def _is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for node in level
+            if isinstance(node, dict | list)
+            for child in (node.values() if isinstance(node, dict) else node)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True

@@ -1,0 +1,45 @@
+"""Message content, which the chat and Responses formats shape alike."""
+
+from gateway.wire.codec import as_number, as_object, as_objects, as_text
+from gateway.wire.types import Json, Question
+
+_CHARS_PER_TOKEN = 4
+_MEDIA_KEYS = frozenset({"image_url", "input_audio", "file", "file_data", "encrypted_content"})
+_TOKENS_PER_MEDIUM = 1000
+
+
+def text_of(content: object) -> str:
+    """The text of a string or of a list of parts."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(text for part in as_objects(content) if (text := as_text(part.get("text"))))
+
+
+def question_of(request: Json, messages: list[Json], output_format: object) -> Question:
+    asked = next((message for message in reversed(messages) if message.get("role") == "user"), {})
+    rules = [text_of(message.get("content")) for message in messages if message.get("role") in ("system", "developer")]
+    return Question(
+        text=text_of(asked.get("content")),
+        instructions="\n".join(rules),
+        temperature=as_number(request.get("temperature")),
+        structured=as_object(output_format).get("type") in ("json_object", "json_schema"),
+    )
+
+
+def cited_urls(annotations: object) -> tuple[str, ...] | None:
+    notes = [as_object(note.get("url_citation")) or note for note in as_objects(annotations)]
+    return tuple(source for note in notes if (source := as_text(note.get("url") or note.get("file_id")))) or None
+
+
+def runs_only_client_tools(request: Json) -> bool:
+    """Providers keep adding tools that they run themselves, so the ones that a client runs are what is listed."""
+    return all(tool.get("type", "function") in ("function", "custom") for tool in as_objects(request.get("tools")))
+
+
+def estimate_tokens(value: object) -> int:
+    """A rough size of a request. Media count as a flat figure, since base64 says little about their cost."""
+    if isinstance(value, str):
+        return len(value if value.isascii() else value.encode(errors="replace")) // _CHARS_PER_TOKEN
+    if isinstance(value, dict):
+        return sum(_TOKENS_PER_MEDIUM if key in _MEDIA_KEYS else estimate_tokens(item) for key, item in value.items())
+    return sum(map(estimate_tokens, value)) if isinstance(value, list) else 0

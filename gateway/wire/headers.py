@@ -1,0 +1,33 @@
+"""Which headers cross the gateway."""
+
+from collections.abc import Iterable
+
+from gateway.wire.types import Headers
+
+CREDENTIALS = frozenset({"authorization", "api-key", "x-api-key", "x-goog-api-key"})
+
+# Bodies are decoded on arrival, so their length and encoding are as local to a hop as the rest.
+_PER_HOP = frozenset(
+    {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "proxy-authorization"}
+    | {"proxy-authenticate", "proxy-connection", "content-length", "content-encoding"}
+)
+_NOT_TO_UPSTREAM = _PER_HOP | {"host", "accept-encoding", "expect", "forwarded"}
+_NOT_TO_CLIENT = _PER_HOP | {"date", "server", "set-cookie", "alt-svc", "strict-transport-security"}
+
+
+def to_upstream(headers: Iterable[tuple[str, str]]) -> Headers:
+    return _without(headers, _NOT_TO_UPSTREAM, ("x-reliability-", "x-forwarded-"))
+
+
+def to_client(headers: Iterable[tuple[str, str]]) -> Headers:
+    return _without(headers, _NOT_TO_CLIENT, ("x-reliability-",))
+
+
+def _without(headers: Iterable[tuple[str, str]], names: frozenset[str], prefixes: tuple[str, ...]) -> Headers:
+    lowered = [(name.lower(), value) for name, value in headers]
+    named = {item.strip().lower() for name, value in lowered if name == "connection" for item in value.split(",")}
+    return [
+        (name, value)
+        for name, value in lowered
+        if name not in names and name not in named and not name.startswith(prefixes)
+    ]

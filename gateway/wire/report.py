@@ -1,0 +1,57 @@
+"""What the gateway tells a client about an answer: the `reliability` object and its headers."""
+
+import os
+import time
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gateway.wire.types import Headers, Json, Usage
+
+Verdict = Literal["pass", "flag", "abstain", "block", "unverified"]
+Confidence = Literal["HIGH", "MEDIUM", "LOW", "CRITICAL"]
+Reason = Literal[
+    "agreed",
+    "weak_support",
+    "differ",
+    "conflict",
+    "contradiction",
+    "refused",
+    "too_few_samples",
+    "scorer_failed",
+    "overloaded",
+    "not_sampled",
+]
+
+_IN_HEADERS = ("verdict", "reason", "score", "confidence", "agreed", "contradiction", "variance")
+
+
+def new_id() -> str:
+    """An id that sorts by time."""
+    return f"rel_{time.time_ns() // 1_000_000:012x}{os.urandom(8).hex()}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    id: str
+    verdict: Verdict
+    reason: Reason
+    score: float | None = None
+    confidence: Confidence | None = None
+    agreed: str | None = None
+    contradiction: float | None = None
+    variance: float | None = None
+    replaced: bool = False
+    fields: list[str] = field(default_factory=list)
+    checks: Json = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+    remediation: list[Json] = field(default_factory=list)
+    scorer_version: str
+
+    def as_json(self) -> Json:
+        usage = self.usage
+        spent = {"calls": usage.calls, "prompt_tokens": usage.prompt_tokens}
+        return {**vars(self), "usage": {**spent, "completion_tokens": usage.completion_tokens}}
+
+    def headers(self) -> Headers:
+        facts = vars(self)
+        return [(f"X-Reliability-{name.title()}", str(facts[name])) for name in _IN_HEADERS if facts[name] is not None]
