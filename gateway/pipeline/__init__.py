@@ -1,0 +1,1 @@
+"""The way of one request. `steps.py` fixes the order."""

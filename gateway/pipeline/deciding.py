@@ -1,0 +1,65 @@
+"""From drawn samples to what the client gets."""
+
+from gateway.pipeline.exchange import Decision, Exchange
+from gateway.pipeline.sampler import Drawn
+from gateway.scoring import SCORER_VERSION
+from gateway.scoring.assessment import Assessment
+from gateway.scoring.verdict import confidence_of, reach_verdict
+from gateway.settings.policy import Policy
+from gateway.wire.report import Reason, Report
+from gateway.wire.types import Sample
+
+
+def unverified_report(exchange: Exchange, reason: Reason, *, replaced: bool = False) -> Report:
+    return Report(
+        id=exchange.id,
+        verdict="unverified",
+        reason=reason,
+        replaced=replaced,
+        usage=exchange.spent,
+        scorer_version=SCORER_VERSION,
+    )
+
+
+def withholds_unverified(policy: Policy) -> bool:
+    return policy.on_unverified == "error" and policy.sampling not in ("off", "shadow")
+
+
+def unverified(exchange: Exchange, sample: Sample, reason: Reason, *, replaced: bool = False) -> Decision:
+    completion = None if withholds_unverified(exchange.policy) else sample.body
+    return Decision(unverified_report(exchange, reason, replaced=replaced), completion, sample.headers)
+
+
+def decide(exchange: Exchange, drawn: Drawn, policy: Policy) -> Decision:
+    """`drawn` holds at least one sample."""
+    found = drawn.result
+    if policy.serve == "original" and 0 in drawn.samples and 0 not in drawn.voters:
+        return unverified(exchange, drawn.samples[0], "too_few_samples")
+    if not isinstance(found, Assessment):
+        usable = drawn.voters or sorted(drawn.samples)
+        number = max(usable, key=lambda number: drawn.samples[number].answer.complete)
+        number = usable[0] if policy.serve == "original" else number
+        return unverified(exchange, drawn.samples[number], found, replaced=number != 0)
+
+    number = drawn.voters[found.served]
+    sample = drawn.samples[number]
+    verdict, reason = reach_verdict(found, policy)
+    report = Report(
+        id=exchange.id,
+        verdict=verdict,
+        reason=reason,
+        score=found.score,
+        confidence=confidence_of(found.score),
+        agreed=f"{found.agreeing}/{found.count}",
+        contradiction=found.contradiction,
+        variance=found.variance,
+        replaced=number != 0,
+        fields=list(found.fields),
+        usage=exchange.spent,
+        scorer_version=SCORER_VERSION,
+    )
+    if verdict != "block" or policy.on_block == "serve":
+        return Decision(report, sample.body, sample.headers)
+    if policy.on_block == "refusal":
+        return Decision(report, exchange.api.refusal(sample.body, policy.refusal_message, exchange.id))
+    return Decision(report, None)

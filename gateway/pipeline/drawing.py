@@ -1,0 +1,133 @@
+"""Draws one request's samples from its upstream: the client's own, and the probes."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable
+from dataclasses import replace
+from functools import cached_property
+
+from gateway.pipeline.exchange import Exchange
+from gateway.pipeline.metrics import Metrics
+from gateway.pipeline.tasks import cancel_all
+from gateway.upstream.base import Call, Reply
+from gateway.wire import codec
+from gateway.wire.chat import CHAT, split_choices
+from gateway.wire.failures import Failure, invalid_reply, timed_out
+from gateway.wire.types import Headers, Json, Sample
+
+STREAM_FIELDS = ("stream", "stream_options")
+_NOT_IN_PROBES = ("seed", "top_p", "top_k")
+
+
+class Drawer:
+    def __init__(self, exchange: Exchange, metrics: Metrics, max_reply_bytes: int) -> None:
+        self.max_reply_bytes = max_reply_bytes
+        self._exchange = exchange
+        self._metrics = metrics
+        self._batches: list[asyncio.Future[list[Sample]]] = []
+        body = exchange.body
+        self._own_body = (
+            {key: value for key, value in body.items() if key not in STREAM_FIELDS} if exchange.streamed else body
+        )
+
+    def draw(self, numbers: range) -> list[Awaitable[Sample]]:
+        own: list[Awaitable[Sample]] = [self.fetch(self._own_call)] if 0 in numbers else []
+        probes = len(numbers) - len(own)
+        if probes > 1 and self._exchange.upstream.settings.honours_n and self._exchange.api is CHAT:
+            batch = asyncio.ensure_future(self._fetch_batch(probes))
+            self._batches.append(batch)
+            return [*own, *(self._from_batch(batch, position) for position in range(probes))]
+        return [*own, *(self.fetch(self._probe_call) for _ in range(probes))]
+
+    async def aclose(self) -> None:
+        await cancel_all(self._batches)
+
+    def error_for_client(self, failures: dict[int, Failure]) -> Failure:
+        """When every sample failed: an error that stops retries, else the upstream's own word, else ours."""
+
+        def rank(number: int) -> tuple[bool, bool, bool, int]:
+            failure = failures[number]
+            ours_to_blame = number > 0 and failure.status in (400, 422) and self._names_a_changed_field(failure)
+            return (not ours_to_blame, failure.is_final, failure.kind is None, -number)
+
+        return failures[max(failures, key=rank)] if failures else self.note(timed_out(self._exchange.policy.deadline_s))
+
+    async def fetch(self, call: Call) -> Sample:
+        async with self.open(call) as reply:
+            return await self.read(reply)
+
+    @contextlib.asynccontextmanager
+    async def open(self, call: Call) -> AsyncIterator[Reply]:
+        self._exchange.spent.calls += 1
+        try:
+            async with self._exchange.upstream.open(call) as reply:
+                yield reply
+        except Failure as failure:
+            self.note(failure)
+            raise
+
+    async def read(self, reply: Reply) -> Sample:
+        if reply.is_stream:
+            reader = self._exchange.api.stream_reader()
+            async for event in reply.events(self.max_reply_bytes):
+                reader.feed(event)
+                if reader.ended:
+                    break
+            return self.sample_of(reader.completion(), reply.headers)
+        data = await reply.read(self.max_reply_bytes)
+        try:
+            completion = codec.load_object(data)
+        except ValueError as error:
+            raise invalid_reply(f"it is not JSON ({error})") from error
+        if completion.get("error") and not completion.get("choices"):
+            raise Failure(502, data, reply.headers)
+        return self.sample_of(completion, reply.headers)
+
+    def sample_of(self, completion: Json, headers: Headers) -> Sample:
+        usage, spent = self._exchange.api.usage(completion), self._exchange.spent
+        spent.prompt_tokens += usage.prompt_tokens
+        spent.completion_tokens += usage.completion_tokens
+        return Sample(completion, self._exchange.api.answer(completion), headers)
+
+    def note(self, failure: Failure) -> Failure:
+        self._metrics.upstream_error(self._exchange.upstream.name, failure)
+        return failure
+
+    @cached_property
+    def _own_call(self) -> Call:
+        call = self._exchange.call
+        return replace(call, body=codec.dumps(self._own_body)) if self._exchange.streamed else call
+
+    @cached_property
+    def _probe_body(self) -> Json:
+        body = {key: value for key, value in self._own_body.items() if key not in _NOT_IN_PROBES}
+        temperature = codec.as_number(body.get("temperature"))
+        if temperature is not None:
+            body["temperature"] = max(temperature, self._exchange.policy.probe_temperature)
+        return body
+
+    @cached_property
+    def _probe_call(self) -> Call:
+        own = self._own_call
+        # With the client's idempotency key, an upstream would answer every probe with a copy of one reply.
+        headers = [(name, value) for name, value in own.headers if "idempotency" not in name]
+        body = own.body if self._probe_body == self._own_body else codec.dumps(self._probe_body)
+        return replace(own, headers=headers, body=body)
+
+    def _names_a_changed_field(self, failure: Failure) -> bool:
+        changed = [key for key, value in self._own_body.items() if self._probe_body.get(key) != value]
+        return any(key.encode() in failure.body for key in changed)
+
+    async def _fetch_batch(self, count: int) -> list[Sample]:
+        try:
+            whole = await self.fetch(replace(self._probe_call, body=codec.dumps({**self._probe_body, "n": count})))
+        except Failure as failure:
+            if failure.status in (400, 422):
+                return []
+            raise
+        return [Sample(part, CHAT.answer(part), whole.headers) for part in split_choices(whole.body)]
+
+    async def _from_batch(self, batch: asyncio.Future[list[Sample]], position: int) -> Sample:
+        """An upstream that ignores or refuses `n` after all gets separate calls."""
+        samples = await asyncio.shield(batch)
+        return samples[position] if position < len(samples) else await self.fetch(self._probe_call)

@@ -1,0 +1,77 @@
+"""One request on its way through the steps, and the forms that its outcome takes."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from gateway.settings.policy import Policy
+from gateway.upstream.base import Call, Upstream
+from gateway.wire.api import Api
+from gateway.wire.report import Report
+from gateway.wire.sse import Event
+from gateway.wire.types import Headers, Json, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    report: Report
+    completion: Json | None
+    """None when the answer is withheld and the client gets an error."""
+    headers: Headers = field(default_factory=list)
+    """The upstream's, for the served sample."""
+
+
+@dataclass(frozen=True, slots=True)
+class Relay:
+    """The client's own sample, passed on as it arrives. Its closing events carry the report."""
+
+    events: AsyncIterator[Event]
+    headers: Headers
+    report: Report | None
+    """The verdict, if it is known before the stream starts."""
+
+
+Outcome = Decision | Relay
+
+
+@dataclass(slots=True, kw_only=True)
+class Exchange:
+    id: str
+    api: Api
+    call: Call
+    """The client's request, less what was meant for the gateway."""
+    body: Json
+    model: str
+    policy_name: str
+    policy: Policy
+    upstream: Upstream
+    agent: str = ""
+    cache_control: frozenset[str] = frozenset()
+
+    started: float = field(default_factory=lambda: asyncio.get_running_loop().time())
+    """On the event loop's clock."""
+    spent: Usage = field(default_factory=Usage)
+    cache: Literal["hit", "miss", "bypass"] = "bypass"
+    report: Report | None = None
+    """Set once the request has its verdict."""
+    on_relayed: list[Callable[[Decision], Awaitable[None]]] = field(default_factory=list)
+    """Called when a relay reaches its decision, which is after the steps have returned."""
+    cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
+    """What a relay holds open. The server closes it when the reply ends, however it ends."""
+
+    @property
+    def streamed(self) -> bool:
+        return self.body.get("stream") is True
+
+    @property
+    def deadline(self) -> float:
+        return self.started + self.policy.deadline_s
+
+
+Handler = Callable[[Exchange], Awaitable[Outcome]]
+
+
+class Step(Protocol):
+    async def __call__(self, exchange: Exchange, proceed: Handler) -> Outcome: ...

@@ -1,0 +1,78 @@
+"""The step that forwards a request once: modes `off` and `shadow`, and whatever must not be sent twice."""
+
+import asyncio
+import logging
+import random
+from dataclasses import replace
+
+from gateway.pipeline.deciding import unverified, unverified_report, withholds_unverified
+from gateway.pipeline.exchange import Decision, Exchange, Handler, Outcome, Relay
+from gateway.pipeline.metrics import Metrics
+from gateway.pipeline.relaying import open_own, relay_events
+from gateway.pipeline.tasks import cancel_all
+from gateway.pipeline.verifying import Verifier
+from gateway.wire.content import estimate_tokens
+from gateway.wire.report import Reason
+from gateway.wire.types import Sample, Usage
+
+log = logging.getLogger(__name__)
+
+_MAX_SHADOW_JOBS = 64
+
+
+class ForwardOnce:
+    def __init__(self, verifier: Verifier, metrics: Metrics) -> None:
+        self._verifier = verifier
+        self._metrics = metrics
+        self._shadow_jobs: set[asyncio.Task[None]] = set()
+
+    async def __call__(self, exchange: Exchange, proceed: Handler) -> Outcome:
+        reason = self._reason(exchange)
+        if reason is None:
+            return await proceed(exchange)
+        report = unverified_report(exchange, reason)
+        if withholds_unverified(exchange.policy):
+            # The answer would be withheld, so the call is not made: it may have side effects, and it costs.
+            return Decision(report, None)
+
+        async def conclude(sample: Sample) -> Decision:
+            self._maybe_shadow(exchange, sample)
+            return unverified(exchange, sample, reason)
+
+        drawer = self._verifier.drawer(exchange)
+        opened = await open_own(exchange, drawer)
+        if isinstance(opened, Sample):
+            return await conclude(opened)
+        return Relay(relay_events(exchange, drawer, opened, conclude), opened.headers, report)
+
+    async def aclose(self) -> None:
+        await cancel_all(self._shadow_jobs)
+
+    def _reason(self, exchange: Exchange) -> Reason | None:
+        if exchange.policy.sampling in ("off", "shadow") or not _can_sample(exchange):
+            return "not_sampled"
+        return "too_few_samples" if exchange.policy.max_samples == 1 else None
+
+    def _maybe_shadow(self, exchange: Exchange, sample: Sample) -> None:
+        policy = exchange.policy
+        chosen = policy.sampling == "shadow" and random.random() < policy.shadow_rate
+        if chosen and len(self._shadow_jobs) < _MAX_SHADOW_JOBS and _can_sample(exchange):
+            later = replace(exchange, spent=Usage(), started=asyncio.get_running_loop().time())
+            job = asyncio.create_task(self._shadow(later, sample))
+            self._shadow_jobs.add(job)
+            job.add_done_callback(self._shadow_jobs.discard)
+
+    async def _shadow(self, exchange: Exchange, sample: Sample) -> None:
+        own: asyncio.Future[Sample] = asyncio.get_running_loop().create_future()
+        own.set_result(sample)
+        report = exchange.report = (await self._verifier.verify(exchange, exchange.policy, own)).report
+        self._metrics.shadow(exchange)
+        facts = {"verdict": report.verdict, "reason": report.reason, "score": report.score, "agreed": report.agreed}
+        log.info("shadow", extra={"facts": facts})
+
+
+def _can_sample(exchange: Exchange) -> bool:
+    limit = exchange.policy.max_prompt_tokens
+    # The estimate is never above the body's size in bytes, apart from media, so small requests skip it.
+    small = len(exchange.call.body) <= limit or estimate_tokens(exchange.body) <= limit
+    return small and exchange.api.can_sample(exchange.body)

@@ -1,0 +1,112 @@
+"""Scores runs that the caller already has: `POST /score` and `quorum score`."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from gateway.errors import RequestError
+from gateway.models.interfaces import Models
+from gateway.scoring import SCORER_VERSION
+from gateway.scoring.scorer import assess, is_empty
+from gateway.scoring.verdict import CRITICAL_CONTRADICTION, confidence_of, reach_verdict
+from gateway.settings.policy import MAX_RUNS, Keyword, Policy
+from gateway.wire.report import Confidence, Reason, Verdict
+from gateway.wire.types import Answer, Question
+
+
+class _Documented(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Run(_Documented):
+    answer: str | None
+    findings: list[str] | None = None
+    citations: list[str] | None = None
+
+    def as_answer(self) -> Answer:
+        findings, citations = (None if items is None else tuple(items) for items in (self.findings, self.citations))
+        return Answer(text=self.answer or "", findings=findings, citations=citations)
+
+
+class ScoreRequest(_Documented):
+    runs: Annotated[list[Run], Field(min_length=1, max_length=MAX_RUNS)]
+    """Each run is a string or an object. An empty run is valid, does not vote, and has support 0."""
+    prompt: str | None = None
+    mode: Annotated[Literal["adaptive", "standard", "full"], Keyword] | None = None
+    """`full` adds each run's sentences."""
+
+    @field_validator("runs", mode="before", json_schema_input_type=list[str | Run | None])
+    @classmethod
+    def _texts_as_runs(cls, runs: Any) -> Any:
+        if not isinstance(runs, list) or len(runs) > MAX_RUNS:
+            return runs
+        return [{"answer": run} if isinstance(run, str | None) else run for run in runs]
+
+
+class RunScore(_Documented):
+    support: float
+
+
+class ScoreResponse(_Documented):
+    score: float | None = None
+    verdict: Verdict
+    reason: Reason
+    answer: str | None = None
+    answer_index: int | None = None
+    runs_agreed: str | None = None
+    confidence_label: Confidence | None = None
+    answer_variance: float | None = None
+    contradiction_score: float | None = None
+    has_critical_contradiction: bool = False
+    runs: list[RunScore]
+    scorer_version: str = SCORER_VERSION
+
+
+def read_score_request(body: object, max_chars: int) -> ScoreRequest:
+    try:
+        request = ScoreRequest.model_validate(body)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        param = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
+        cause = "Input should be a string or an object" if problem["type"] == "model_type" else problem["msg"]
+        raise RequestError(400, "invalid_request", f"`{param}`: {cause}.", param=param) from error
+    texts = [text for run in request.runs for text in (run.answer or "", *(run.findings or ()), *(run.citations or ()))]
+    if (size := sum(map(len, texts))) > max_chars:
+        message = f"`runs` holds {size:,} characters; limits.max_score_chars is {max_chars:,}."
+        raise RequestError(413, "text_too_long", message, param="runs")
+    return request
+
+
+def score_runs(request: ScoreRequest, policy: Policy, models: Models) -> ScoreResponse:
+    answers = [run.as_answer() for run in request.runs]
+    voters = [index for index, answer in enumerate(answers) if not is_empty(answer)]
+    if len(voters) < 2:
+        return _unverified(answers, voters)
+    found = assess([answers[index] for index in voters], Question(request.prompt or ""), policy, models)
+    verdict, reason = reach_verdict(found, policy)
+    supports = dict(zip(voters, found.supports, strict=True))
+    return ScoreResponse(
+        score=found.score,
+        verdict=verdict,
+        reason=reason,
+        answer=answers[voters[found.served]].text,
+        answer_index=voters[found.served],
+        runs_agreed=f"{found.agreeing}/{found.count}",
+        confidence_label=confidence_of(found.score),
+        answer_variance=found.variance,
+        contradiction_score=found.contradiction,
+        has_critical_contradiction=found.contradiction > CRITICAL_CONTRADICTION,
+        runs=[RunScore(support=supports.get(index, 0)) for index in range(len(answers))],
+    )
+
+
+def _unverified(answers: Sequence[Answer], voters: list[int]) -> ScoreResponse:
+    """A lone answer has nothing to support it."""
+    return ScoreResponse(
+        verdict="unverified",
+        reason="too_few_samples",
+        answer=answers[voters[0]].text if voters else None,
+        answer_index=voters[0] if voters else None,
+        runs=[RunScore(support=0) for _ in answers],
+    )

@@ -1,0 +1,103 @@
+"""The Prometheus metrics. Every label takes a bounded set of values."""
+
+import re
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+
+from gateway.pipeline.exchange import Exchange
+from gateway.wire.failures import Failure
+from gateway.wire.report import Report
+
+MAX_LABEL_VALUES = 50
+
+_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600)
+_PLAIN_NAME = re.compile(r"[\w.:/@ -]{0,100}")
+
+
+class BoundedLabel:
+    """Keeps the first values that clients bring, and calls the rest `other`."""
+
+    def __init__(self) -> None:
+        self._seen = {""}
+
+    def __call__(self, value: str, *, admit: bool) -> str:
+        if value not in self._seen:
+            if not admit or len(self._seen) > MAX_LABEL_VALUES or not _PLAIN_NAME.fullmatch(value):
+                return "other"
+            self._seen.add(value)
+        return value
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        ProcessCollector(registry=self._registry)
+        self._model, self._agent = BoundedLabel(), BoundedLabel()
+        who = ("model", "agent")
+        judged = ("verdict", "reason", "policy", *who)
+        self._requests = self._counter("requests", "Requests that got a verdict.", *judged, "mode")
+        self._shadow = self._counter("shadow_verdicts", "Verdicts that shadow mode would have given.", *judged)
+        self._errors = self._counter("request_errors", "Requests that ended in an error without a verdict.", "status")
+        self._score = self._histogram("score", "Scores of freshly sampled answers.", _SHARES, *who)
+        self._contradiction = self._histogram("contradiction", "The strongest contradiction.", _SHARES, *who)
+        self._samples = self._counter("samples", "Upstream calls made for samples.", *who)
+        self._tokens = self._counter("tokens", "Tokens that upstreams reported.", "kind", *who)
+        self._upstream_errors = self._counter("upstream_errors", "Failed upstream calls.", "upstream", "kind")
+        self._cache = self._counter("cache_requests", "Requests by cache result.", "result")
+        self._stages = self._histogram("stage_seconds", "Time by stage of a request.", _SECONDS, "stage")
+        self.in_flight = self._gauge("requests_in_flight", "API requests being handled.")
+        self.scoring_jobs = self._gauge("scoring_jobs", "Scorings running or waiting.")
+        self.redis_down = self._gauge("redis_down", "1 while a configured Redis does not answer.")
+
+    def render(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def stage(self, name: str, seconds: float) -> None:
+        self._stages.labels(name).observe(seconds)
+
+    def upstream_error(self, upstream: str, failure: Failure) -> None:
+        self._upstream_errors.labels(upstream, failure.kind or str(failure.status)).inc()
+
+    def request_error(self, status: int) -> None:
+        self._errors.labels(str(status)).inc()
+
+    def request(self, exchange: Exchange) -> None:
+        who = self._record_spend(exchange)
+        self._cache.labels(exchange.cache).inc()
+        if report := exchange.report:
+            self._requests.labels(
+                report.verdict, report.reason, exchange.policy_name, *who, exchange.policy.sampling
+            ).inc()
+            if exchange.cache != "hit":
+                self._record_score(report, who)
+
+    def shadow(self, exchange: Exchange) -> None:
+        who = self._record_spend(exchange)
+        if report := exchange.report:
+            self._shadow.labels(report.verdict, report.reason, exchange.policy_name, *who).inc()
+            self._record_score(report, who)
+
+    def _record_spend(self, exchange: Exchange) -> tuple[str, str]:
+        # Names from requests that the upstream refused must not use up the labels.
+        admit = exchange.report is not None
+        who = (self._model(exchange.model, admit=admit), self._agent(exchange.agent, admit=admit))
+        if exchange.spent.calls:
+            self._samples.labels(*who).inc(exchange.spent.calls)
+            self._tokens.labels("prompt", *who).inc(exchange.spent.prompt_tokens)
+            self._tokens.labels("completion", *who).inc(exchange.spent.completion_tokens)
+        return who
+
+    def _record_score(self, report: Report, who: tuple[str, str]) -> None:
+        if report.score is not None and report.contradiction is not None:
+            self._score.labels(*who).observe(report.score)
+            self._contradiction.labels(*who).observe(report.contradiction)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"quorum_{name}", meaning, labels, registry=self._registry)
+
+    def _gauge(self, name: str, meaning: str) -> Gauge:
+        return Gauge(f"quorum_{name}", meaning, registry=self._registry)
+
+    def _histogram(self, name: str, meaning: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
+        return Histogram(f"quorum_{name}", meaning, labels, buckets=buckets, registry=self._registry)

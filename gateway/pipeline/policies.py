@@ -1,0 +1,81 @@
+"""Picks a request's policy, and applies what the request asks to change."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import Field, ValidationError
+
+from gateway.errors import RequestError
+from gateway.settings.loading import suggest
+from gateway.settings.policy import Mode, OnBlock, Policy, Runs, Section
+from gateway.upstream.routing import matches
+
+_STRENGTH = ("off", "shadow", "adaptive", "standard", "full")
+
+
+class Options(Section):
+    """What a request may ask for, in `X-Reliability-*` headers or a `reliability` body object. The body wins."""
+
+    mode: Mode | None = None
+    runs: Runs | None = None
+    policy: str | None = None
+    on_block: OnBlock | None = None
+    agent: Annotated[str, Field(max_length=128)] | None = None
+    """A name for trends in the metrics."""
+
+
+NO_OPTIONS = Options()
+_HEADERS = {name: "X-Reliability-" + name.title().replace("_", "-") for name in Options.model_fields}
+
+
+def read_options(headers: Mapping[str, str], in_body: object) -> Options:
+    """`headers` must look names up without regard to case."""
+    given: dict[str, object] = {name: value for name, header in _HEADERS.items() if (value := headers.get(header))}
+    if not isinstance(in_body, dict | None):
+        raise RequestError(400, "invalid_option", "`reliability` must be an object.", param="reliability")
+    from_body = {name: value for name, value in (in_body or {}).items() if value is not None}
+    try:
+        return Options.model_validate(given | from_body) if given or from_body else NO_OPTIONS
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])[:100] if problem["loc"] else ""
+        param = _HEADERS[name] if name in given and name not in from_body else f"reliability.{name}"
+        cause = f"unknown key{suggest(name, _HEADERS)}" if problem["type"] == "extra_forbidden" else problem["msg"]
+        raise RequestError(400, "invalid_option", f"`{param}`: {cause}.", param=param) from error
+
+
+def choose_policy(
+    policies: Mapping[str, Policy], options: Options, *, model: str, in_path: str | None, bound: str | None = None
+) -> tuple[str, Policy]:
+    """Go from the operator's choice (the key's policy, else the model's, else `default`) to the request's."""
+    name = bound or next((name for name, policy in policies.items() if matches(model, policy.models)), "default")
+    for asked in (in_path, options.policy):
+        if asked is None or asked == name:
+            continue
+        if bound or policies[name].locked:
+            raise RequestError(403, "policy_locked", f"This request cannot leave the policy `{name}`.")
+        if asked not in policies:
+            raise RequestError(
+                400, "unknown_policy", f"There is no policy `{asked[:100]}`{suggest(asked[:100], policies)}."
+            )
+        name = asked
+    policy = policies[name]
+    changed = _apply(policy, options)
+    if (bound or policy.locked) and (weakened := _weakened(policy, changed)):
+        raise RequestError(403, "policy_locked", f"This request cannot weaken `{weakened}` of the policy `{name}`.")
+    return name, changed
+
+
+def _apply(policy: Policy, options: Options) -> Policy:
+    changes = {name: value for name in ("mode", "runs", "on_block") if (value := getattr(options, name)) is not None}
+    if options.runs and not options.mode and policy.mode != "full":
+        changes["mode"] = "standard"
+    return policy.model_copy(update=changes) if changes else policy
+
+
+def _weakened(policy: Policy, changed: Policy) -> str | None:
+    if _STRENGTH.index(changed.sampling) < _STRENGTH.index(policy.sampling):
+        return "mode"
+    if changed.max_samples < policy.max_samples:
+        return "runs"
+    return "on_block" if changed.on_block == "serve" != policy.on_block else None

@@ -1,0 +1,63 @@
+"""Passes the client's own sample on as it arrives."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+from gateway.pipeline.drawing import Drawer
+from gateway.pipeline.exchange import Decision, Exchange
+from gateway.upstream.base import Reply
+from gateway.wire.failures import Failure, timed_out
+from gateway.wire.sse import Event
+from gateway.wire.types import Sample
+
+
+@contextlib.asynccontextmanager
+async def within_deadline(exchange: Exchange, drawer: Drawer) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout_at(exchange.deadline):
+            yield
+    except TimeoutError as error:
+        raise drawer.note(timed_out(exchange.policy.deadline_s)) from error
+
+
+async def open_own(exchange: Exchange, drawer: Drawer) -> Reply | Sample:
+    """Send the client's request as it is. A stream stays open until the exchange ends; anything else is read."""
+    async with within_deadline(exchange, drawer), contextlib.AsyncExitStack() as stack:
+        reply = await stack.enter_async_context(drawer.open(exchange.call))
+        if not (exchange.streamed and reply.is_stream):
+            return await drawer.read(reply)
+        exchange.cleanup.push_async_callback(stack.pop_all().aclose)
+        return reply
+
+
+async def relay_events(
+    exchange: Exchange, drawer: Drawer, reply: Reply, conclude: Callable[[Sample], Awaitable[Decision]]
+) -> AsyncIterator[Event]:
+    """Only the closing events wait for `conclude`, because they carry its report."""
+    reader = exchange.api.stream_reader()
+    events = reply.events(drawer.max_reply_bytes)
+    closing: list[Event] = []
+    try:
+        while not reader.ended:
+            async with asyncio.timeout_at(exchange.deadline):
+                event = await anext(events, None)
+            if event is None:
+                break
+            closing.append(event)
+            if not reader.feed(event):
+                for held in closing:
+                    yield held
+                closing.clear()
+        sample = drawer.sample_of(reader.completion(), reply.headers)
+    except TimeoutError as error:
+        raise drawer.note(timed_out(exchange.policy.deadline_s)) from error
+    except Failure as failure:
+        drawer.note(failure)
+        raise
+    decision = await conclude(sample)
+    exchange.report = decision.report
+    for callback in exchange.on_relayed:
+        await callback(decision)
+    for event in reader.close_with(closing, decision.report.as_json()):
+        yield event

@@ -1,0 +1,57 @@
+"""Builds the pipeline, and opens and closes what it holds."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from functools import partial
+
+from gateway._version import __version__
+from gateway.models.interfaces import Models
+from gateway.pipeline.caching import Caching
+from gateway.pipeline.exchange import Handler, Step
+from gateway.pipeline.forwarding import ForwardOnce
+from gateway.pipeline.metrics import Metrics
+from gateway.pipeline.scoring_pool import ScoringPool
+from gateway.pipeline.verifying import Verifier
+from gateway.scoring import SCORER_VERSION
+from gateway.settings.schema import Settings
+from gateway.store.cache import Cache, MemoryCache
+from gateway.store.redis import RedisCache, RedisLink
+from gateway.upstream.routing import Upstreams
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    handle: Handler
+    upstreams: Upstreams
+    scoring: ScoringPool
+    metrics: Metrics
+    redis: RedisLink | None
+
+
+@contextlib.asynccontextmanager
+async def open_pipeline(settings: Settings, models: Models) -> AsyncIterator[Pipeline]:
+    async with contextlib.AsyncExitStack() as stack:
+        metrics = Metrics()
+        upstreams = await stack.enter_async_context(contextlib.aclosing(Upstreams(settings.upstreams)))
+        scoring = await stack.enter_async_context(contextlib.aclosing(ScoringPool(models, settings.limits, metrics)))
+        cache: Cache = MemoryCache(settings.cache.max_bytes)
+        link = None
+        if settings.cache.url:
+            link = RedisLink(settings.cache.url, on_state=lambda up: metrics.redis_down.set(not up))
+            await (await stack.enter_async_context(contextlib.aclosing(link))).start()
+            cache = RedisCache(link)
+        verifier = Verifier(scoring, metrics, settings.limits)
+        # The release is part of the identity, so replicas in a rolling upgrade never read each other's entries.
+        scorer_identity = " ".join([__version__, SCORER_VERSION, *(info.digest for info in models.info.values())])
+
+        # A request meets the steps in this order. Each answers it or hands it on; the verifier comes last.
+        steps: list[Step] = [
+            await stack.enter_async_context(contextlib.aclosing(ForwardOnce(verifier, metrics))),
+            Caching(cache, settings.cache, scorer_identity, metrics),
+        ]
+
+        handle: Handler = verifier
+        for step in reversed(steps):
+            handle = partial(step, proceed=handle)
+        yield Pipeline(handle, upstreams, scoring, metrics, link)

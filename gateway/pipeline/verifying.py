@@ -1,0 +1,88 @@
+"""The last step: sample, score and decide."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+
+from gateway.pipeline.deciding import decide, unverified
+from gateway.pipeline.drawing import Drawer
+from gateway.pipeline.exchange import Decision, Exchange, Outcome, Relay
+from gateway.pipeline.metrics import Metrics
+from gateway.pipeline.relaying import open_own, relay_events
+from gateway.pipeline.sampler import Sampler
+from gateway.pipeline.scoring_pool import ScoringPool
+from gateway.pipeline.tasks import cancel_all
+from gateway.scoring.assessment import Assessment
+from gateway.settings.policy import Policy
+from gateway.settings.schema import Limits
+from gateway.wire.failures import Failure
+from gateway.wire.types import Answer, Sample
+
+
+def is_live(exchange: Exchange) -> bool:
+    return exchange.streamed and exchange.policy.stream == "live"
+
+
+class Verifier:
+    def __init__(self, scoring: ScoringPool, metrics: Metrics, limits: Limits) -> None:
+        self._scoring = scoring
+        self._metrics = metrics
+        self._limits = limits
+
+    def drawer(self, exchange: Exchange) -> Drawer:
+        return Drawer(exchange, self._metrics, self._limits.max_reply_bytes)
+
+    async def __call__(self, exchange: Exchange) -> Outcome:
+        return await (self._live(exchange) if is_live(exchange) else self.verify(exchange, exchange.policy))
+
+    async def verify(self, exchange: Exchange, policy: Policy, own: asyncio.Future[Sample] | None = None) -> Decision:
+        """With `own`, the client's sample comes from there and only probes are drawn."""
+        drawer = self.drawer(exchange)
+        question = exchange.api.question(exchange.body)
+        clock = asyncio.get_running_loop().time
+        scoring_s = 0.0
+
+        def draw(numbers: range) -> list[Awaitable[Sample]]:
+            return [own, *drawer.draw(numbers[1:])] if own and 0 in numbers else drawer.draw(numbers)
+
+        async def assess(answers: Sequence[Answer]) -> Assessment:
+            nonlocal scoring_s
+            began = clock()
+            try:
+                return await self._scoring.assess(answers, question, policy, exchange.deadline)
+            finally:
+                scoring_s += clock() - began
+
+        started = clock()
+        try:
+            drawn = await Sampler(draw, assess, policy, exchange.deadline).run()
+        finally:
+            await drawer.aclose()
+        self._metrics.stage("sample", clock() - started - scoring_s)
+        if not drawn.samples:
+            raise drawer.error_for_client(drawn.failures)
+        return decide(exchange, drawn, policy)
+
+    async def _live(self, exchange: Exchange) -> Outcome:
+        """Relay the client's own sample while the probes run. If it never starts, a probe is served in its place."""
+        own: asyncio.Future[Sample] = asyncio.get_running_loop().create_future()
+        verifying = asyncio.ensure_future(
+            self.verify(exchange, exchange.policy.model_copy(update={"serve": "original"}), own)
+        )
+        exchange.cleanup.push_async_callback(cancel_all, [verifying])
+
+        async def conclude(sample: Sample) -> Decision:
+            if own.done():  # The sampler stopped waiting for it as the deadline came near.
+                return unverified(exchange, sample, "too_few_samples")
+            own.set_result(sample)
+            return await verifying
+
+        drawer = self.drawer(exchange)
+        try:
+            opened = await open_own(exchange, drawer)
+        except Failure as failure:
+            if not own.done():
+                own.set_exception(failure)
+            return await verifying
+        if isinstance(opened, Sample):
+            return await conclude(opened)
+        return Relay(relay_events(exchange, drawer, opened, conclude), opened.headers, None)

@@ -1,0 +1,77 @@
+"""The routes, and a server that runs them."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from aiohttp import web
+from yarl import URL
+
+from gateway.errors import ConfigError
+from gateway.models.interfaces import Models
+from gateway.pipeline.steps import open_pipeline
+from gateway.server import operations
+from gateway.server.edge import add_ids, edge
+from gateway.server.forwarded import handle_forwarded
+from gateway.server.score import score
+from gateway.server.state import STATE, State
+from gateway.server.verified import handle_verified
+from gateway.settings.schema import Settings
+from gateway.wire.api import Api
+from gateway.wire.chat import CHAT
+from gateway.wire.paths import parse_target
+
+_VERIFIED: dict[str, Api] = {"chat/completions": CHAT}
+_MAX_HEADER_BYTES = 2**15
+"""Above aiohttp's default, which an Entra token with many groups can pass."""
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    state: State
+
+
+def create_app(state: State) -> web.Application:
+    app = web.Application(middlewares=[edge], client_max_size=state.settings.limits.max_body_bytes)
+    app[STATE] = state
+    app.on_response_prepare.append(add_ids)
+    app.add_routes(
+        [
+            web.route("*", "/v1/{rest:.*}", _dispatch),
+            web.route("*", "/p/{policy}/v1/{rest:.*}", _dispatch),
+            web.post("/score", score),
+            web.get("/health", operations.health),
+            web.get("/ready", operations.ready),
+            web.get("/metrics", operations.metrics),
+        ]
+    )
+    return app
+
+
+@contextlib.asynccontextmanager
+async def run_server(settings: Settings, models: Models) -> AsyncIterator[Server]:
+    """Listen until the block ends; requests in flight then get time to finish."""
+    async with open_pipeline(settings, models) as pipeline:
+        state = State(settings, pipeline)
+        runner = web.AppRunner(
+            create_app(state), handler_cancellation=True, access_log=None, max_field_size=_MAX_HEADER_BYTES
+        )
+        await runner.setup()
+        try:
+            try:
+                await web.TCPSite(runner, settings.host, settings.port, backlog=2048).start()
+            except OSError as error:
+                raise ConfigError(
+                    f"cannot listen on {settings.host}, port {settings.port}: {error.strerror}"
+                ) from error
+            yield Server(str(URL.build(scheme="http", host=settings.host, port=runner.addresses[0][1])), state)
+        finally:
+            await runner.cleanup()
+
+
+async def _dispatch(request: web.Request) -> web.StreamResponse:
+    target = parse_target(request.rel_url.raw_path, request.rel_url.raw_query_string)
+    if request.method == "POST" and target.route in _VERIFIED:
+        return await handle_verified(request, target, _VERIFIED[target.route])
+    return await handle_forwarded(request, target)

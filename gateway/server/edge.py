@@ -1,0 +1,74 @@
+"""What every request passes: it gets an id, its errors get OpenAI's envelope, and it leaves one log line."""
+
+import logging
+import time
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from gateway import logs
+from gateway.errors import RequestError
+from gateway.server.replies import failure_reply
+from gateway.server.state import FACTS, REQUEST_ID, STATE
+from gateway.wire.failures import Failure
+from gateway.wire.report import new_id
+
+log = logging.getLogger(__name__)
+
+_PROBES = frozenset({"/health", "/ready", "/metrics"})
+_CLIENT_LEFT = 499
+
+
+@web.middleware
+async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
+    request[REQUEST_ID] = new_id()
+    if request.path in _PROBES and request.match_info.http_exception is None:
+        return await handler(request)
+    logs.request_id.set(request[REQUEST_ID])
+    facts = request[FACTS] = {}
+    metrics = request.app[STATE].pipeline.metrics
+    started, status = time.perf_counter(), _CLIENT_LEFT
+    metrics.in_flight.inc()
+    try:
+        try:
+            response = await handler(request)
+        except ConnectionError:
+            return web.Response(status=_CLIENT_LEFT)
+        except Exception as error:
+            failure = as_failure(request, error)
+            response = failure_reply(failure)
+        status = response.status
+        return response
+    finally:
+        metrics.in_flight.dec()
+        if log.isEnabledFor(logging.INFO):
+            # The query is left out: some providers take the key there.
+            facts |= {"method": request.method, "path": request.path[:200], "status": status}
+            log.info("request", extra={"facts": {**facts, "ms": round(1000 * (time.perf_counter() - started), 1)}})
+
+
+def as_failure(request: web.Request, error: Exception) -> Failure:
+    """Turn any error into a reply, and count it."""
+    if isinstance(error, Failure):
+        failure = error
+    elif isinstance(error, RequestError):
+        failure = Failure.from_error(error)
+    elif isinstance(error, web.HTTPException):
+        hint = " A client's base URL ends in /v1." if error.status == 404 else ""
+        message = f"{error.reason}: {request.method} {request.path[:200]}.{hint}"
+        failure = Failure.of(error.status, error.reason.lower().replace(" ", "_"), message)
+        failure.headers += [("allow", allowed) for allowed in error.headers.getall("Allow", [])]
+    else:
+        log.error("The request failed inside the gateway", exc_info=error)
+        failure = Failure.of(
+            500, "internal_error", f"The gateway failed; its log has the cause under {request[REQUEST_ID]}."
+        )
+    request[FACTS]["error"] = failure.kind or "upstream"
+    request.app[STATE].pipeline.metrics.request_error(failure.status)
+    return failure
+
+
+async def add_ids(request: web.Request, response: web.StreamResponse) -> None:
+    if request_id := request.get(REQUEST_ID):
+        response.headers["X-Reliability-Id"] = request_id
+        response.headers.setdefault("X-Request-Id", request_id)

@@ -1,0 +1,45 @@
+"""Reading a request's body, and the plain forms of a reply."""
+
+import asyncio
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from gateway.errors import RequestError
+from gateway.server.state import STATE
+from gateway.wire import codec
+from gateway.wire.failures import JSON_HEADER, Failure
+from gateway.wire.types import Headers
+
+_BODY_TIMEOUT_S = 300
+
+
+async def read_body(request: web.Request) -> bytes:
+    limit = request.app[STATE].settings.limits.max_body_bytes
+    too_large = f"The request body is larger than limits.max_body_bytes ({limit:,})."
+    if (request.content_length or 0) > limit:
+        raise RequestError(413, "body_too_large", too_large)
+    try:
+        async with asyncio.timeout(_BODY_TIMEOUT_S):
+            return await request.read()
+    except web.HTTPRequestEntityTooLarge as error:
+        raise RequestError(413, "body_too_large", too_large) from error
+    except TimeoutError as error:
+        raise RequestError(
+            408, "body_timeout", f"The request body did not arrive within {_BODY_TIMEOUT_S} s."
+        ) from error
+    except (web.RequestPayloadError, HttpProcessingError) as error:
+        message = "The request body does not match its Content-Encoding, Content-Length or Transfer-Encoding."
+        raise RequestError(400, "invalid_body", message) from error
+
+
+def own_content_type(headers: Headers, content_type: str) -> Headers:
+    return [*(header for header in headers if header[0] != "content-type"), ("content-type", content_type)]
+
+
+def json_reply(value: object, status: int = 200, headers: Headers | None = None) -> web.Response:
+    return web.Response(body=codec.dumps(value), status=status, headers=own_content_type(headers or [], JSON_HEADER[1]))
+
+
+def failure_reply(failure: Failure) -> web.Response:
+    return web.Response(body=failure.body, status=failure.status, headers=failure.headers)

@@ -1,0 +1,139 @@
+"""The verified routes: parse the request, run the pipeline, render its outcome."""
+
+import asyncio
+import contextlib
+import re
+
+from aiohttp import web
+
+from gateway.errors import RequestError
+from gateway.pipeline.exchange import Decision, Exchange, Relay
+from gateway.pipeline.policies import choose_policy, read_options
+from gateway.server.edge import as_failure
+from gateway.server.event_stream import EventStream
+from gateway.server.replies import json_reply, own_content_type, read_body
+from gateway.server.state import FACTS, REQUEST_ID, STATE
+from gateway.upstream.base import Call
+from gateway.wire import codec, headers
+from gateway.wire.api import Api
+from gateway.wire.failures import JSON_HEADER, NO_RETRY_HEADER, envelope
+from gateway.wire.paths import Target
+from gateway.wire.report import Report
+from gateway.wire.types import Headers, Json
+
+_MAX_MODEL_CHARS = 2048
+_SLOW_READER_GRACE_S = 30
+
+
+async def handle_verified(request: web.Request, target: Target, api: Api) -> web.StreamResponse:
+    pipeline = request.app[STATE].pipeline
+    exchange = await _parse(request, target, api)
+    try:
+        async with exchange.cleanup:
+            if exchange.streamed:
+                return await _stream(request, exchange)
+            decision = await pipeline.handle(exchange)
+            assert isinstance(decision, Decision), "only a streamed request is relayed"
+            exchange.report = decision.report
+            return _whole(exchange, decision)
+    finally:
+        pipeline.metrics.request(exchange)
+        pipeline.metrics.stage("total", asyncio.get_running_loop().time() - exchange.started)
+        request[FACTS].update(_facts(exchange))
+
+
+async def _parse(request: web.Request, target: Target, api: Api) -> Exchange:
+    state = request.app[STATE]
+    raw = await read_body(request)
+    body = codec.load_request(raw)
+    api.validate(body)
+    model = target.deployment or body.get("model") or ""
+    if not isinstance(model, str) or len(model) > _MAX_MODEL_CHARS:
+        raise RequestError(400, "invalid_request", "`model` must be a model's name.", param="model")
+    if not isinstance(body.get("stream"), bool | None):
+        raise RequestError(400, "invalid_request", "`stream` must be true or false.", param="stream")
+    options = read_options(request.headers, body.get("reliability"))
+    if "reliability" in body:
+        del body["reliability"]
+        raw = codec.dumps(body)
+    policy_name, policy = choose_policy(state.settings.policies, options, model=model, in_path=target.policy)
+    sent = own_content_type(headers.to_upstream(request.headers.items()), JSON_HEADER[1])
+    return Exchange(
+        id=request[REQUEST_ID],
+        api=api,
+        call=Call("POST", target, sent, raw),
+        body=body,
+        model=model,
+        policy_name=policy_name,
+        policy=policy,
+        upstream=state.pipeline.upstreams.for_model(model),
+        agent=options.agent or "",
+        cache_control=frozenset(re.findall(r"[\w-]+", ",".join(request.headers.getall("Cache-Control", ())).lower())),
+    )
+
+
+def _whole(exchange: Exchange, decision: Decision) -> web.Response:
+    report = decision.report
+    if decision.completion is not None:
+        body = {**decision.completion, "reliability": report.as_json()}
+        return json_reply(body, 200, decision.headers + _headers(exchange, report))
+    status, body = _withheld(report)
+    # Sending these again would only give the same verdict.
+    final = report.verdict == "block" or report.reason == "not_sampled"
+    return json_reply(body, status, _headers(exchange, report) + ([NO_RETRY_HEADER] if final else []))
+
+
+async def _stream(request: web.Request, exchange: Exchange) -> web.StreamResponse:
+    state = request.app[STATE]
+    async with contextlib.aclosing(EventStream(request, state.settings.keepalive_s)) as stream:
+        try:
+            outcome = await state.pipeline.handle(exchange)
+            if isinstance(outcome, Relay):
+                return await _relay(exchange, outcome, stream)
+            exchange.report = outcome.report
+            if outcome.completion is not None:
+                events = exchange.api.events(exchange.body, outcome.completion, outcome.report.as_json())
+            elif stream.response is None:
+                return _whole(exchange, outcome)
+            else:
+                events = [exchange.api.error_event(_withheld(outcome.report)[1])]
+            response = await stream.start(outcome.headers + _headers(exchange, outcome.report))
+        except Exception as error:
+            if stream.response is None or isinstance(error, ConnectionError):
+                raise
+            response = stream.response
+            events = [exchange.api.error_event(as_failure(request, error).as_json())]
+        await stream.send(events)
+        return response
+
+
+async def _relay(exchange: Exchange, relay: Relay, stream: EventStream) -> web.StreamResponse:
+    response = await stream.start(relay.headers + _headers(exchange, relay.report))
+    try:
+        async with asyncio.timeout_at(exchange.deadline + _SLOW_READER_GRACE_S):
+            async for event in relay.events:
+                await stream.send([event])
+    except TimeoutError as error:
+        raise ConnectionError("the client stopped reading") from error
+    return response
+
+
+def _withheld(report: Report) -> tuple[int, Json]:
+    if report.verdict == "block":
+        status, code = 422, "reliability_blocked"
+        message = f"The answer was withheld as unreliable ({report.reason}: {report.agreed} samples agreed)."
+    else:
+        status, code = 503, "reliability_unverified"
+        message = f"The answer could not be verified ({report.reason}), and the policy serves only verified answers."
+    return status, {**envelope(status, code, message), "reliability": report.as_json()}
+
+
+def _headers(exchange: Exchange, report: Report | None) -> Headers:
+    return [*(report.headers() if report else []), ("X-Reliability-Cache", exchange.cache)]
+
+
+def _facts(exchange: Exchange) -> Json:
+    facts: Json = {"policy": exchange.policy_name, "mode": exchange.policy.sampling, "cache": exchange.cache}
+    if report := exchange.report:
+        facts |= {"model": exchange.model, "verdict": report.verdict, "reason": report.reason, "score": report.score}
+    return {**facts, "calls": exchange.spent.calls}
