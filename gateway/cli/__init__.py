@@ -1,0 +1,32 @@
+"""The `quorum` command. Exit 0: fine; 1: a check failed; 2: could not run."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from gateway._version import __version__
+from gateway.cli import config, demo, export, score, serve
+from gateway.errors import QuorumError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="quorum", description="Tells an application whether to trust an LLM's answer."
+    )
+    parser.add_argument("--version", action="version", version=f"quorum {__version__}")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for module in (serve, demo, export, score, config):
+        module.declare(
+            commands.add_parser(module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__)
+        )
+    args = parser.parse_args(argv)
+    try:
+        return int(args.run(args))
+    except QuorumError as error:
+        print(f"quorum: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        sys.stdout = sys.stderr  # Python flushes standard output on exit, which would raise again.
+        return 2

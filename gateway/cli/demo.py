@@ -1,0 +1,28 @@
+"""Ask a few questions through a real gateway, and print the samples, verdicts and scores."""
+
+import argparse
+import asyncio
+import os
+
+from gateway.cli.common import declare_settings, open_models, read_settings
+from gateway.errors import ConfigError
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--upstream", dest="live_url", metavar="URL", help="ask this API live; default: recorded samples"
+    )
+    parser.add_argument("--model", help="the model to ask at --upstream; the key is OPENAI_API_KEY, if it needs one")
+    declare_settings(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from gateway.demo.show import Live, show
+
+    if bool(args.live_url) != bool(args.model):
+        raise ConfigError("--upstream and --model go together")
+    settings = read_settings(args)
+    live = Live(args.live_url, args.model, os.environ.get("OPENAI_API_KEY") or "none") if args.live_url else None
+    asyncio.run(show(open_models(settings), live))
+    return 0

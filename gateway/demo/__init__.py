@@ -1,0 +1,1 @@
+"""`quorum demo`: the real gateway and models, driven by the official SDK."""

@@ -1,0 +1,62 @@
+"""Asks the demo's questions and prints what happened."""
+
+import textwrap
+from dataclasses import dataclass
+
+import openai
+
+from gateway.demo.stage import RECORDING, open_stage
+from gateway.errors import QuorumError
+from gateway.models.interfaces import Models
+from gateway.server.app import run_server
+from gateway.settings.loading import load_settings
+
+
+@dataclass(frozen=True)
+class Live:
+    url: str
+    model: str
+    api_key: str
+
+
+async def show(models: Models, live: Live | None) -> None:
+    model = live.model if live else RECORDING["model"]
+    upstream = load_settings(None, {}, {"upstream": live.url}).upstreams[0] if live else None
+    source = f"drawn live from {model}" if live else f"recorded from {model} and replayed, so no key is needed"
+    print(f"The samples are {source}.\nThe gateway, its scoring models and the openai SDK run for real.")
+    async with (
+        open_stage(upstream) as stage,
+        run_server(load_settings(None, {}, {"upstream": stage.url, "port": 0}), models) as gateway,
+        openai.AsyncOpenAI(base_url=f"{gateway.url}/v1", api_key=live.api_key if live else "none") as client,
+    ):
+        for question in RECORDING["completions"]:
+            result = await _ask(client, model, question)
+            print(f"\n{question}")
+            for sample in stage.samples[question]:
+                print(_labelled("sample", sample))
+            print(result)
+
+
+async def _ask(client: openai.AsyncOpenAI, model: str, question: str) -> str:
+    try:
+        reply = await client.chat.completions.with_raw_response.create(
+            model=model,
+            messages=[{"role": "system", "content": RECORDING["system"]}, {"role": "user", "content": question}],
+            extra_headers={"X-Reliability-Mode": "full"},
+        )
+        headers, served = reply.headers, reply.parse().choices[0].message.content or ""
+    except openai.APIStatusError as error:
+        if error.code != "reliability_blocked":
+            raise QuorumError(f"the upstream failed: {error.message}") from error
+        headers, served = error.response.headers, f"nothing: the SDK raised {type(error).__name__} ({error.code})"
+    verdict, reason, score, agreed = (
+        headers.get(f"X-Reliability-{name}", "none") for name in ("Verdict", "Reason", "Score", "Agreed")
+    )
+    summary = f"{verdict.upper()} ({reason}), score {score}, {agreed} agreed"
+    return f"{_labelled('verdict', summary)}\n{_labelled('served', served)}"
+
+
+def _labelled(label: str, text: str) -> str:
+    """A model's text goes to a terminal, so its control characters are blanked."""
+    plain = "".join(character if character.isprintable() else " " for character in text)
+    return textwrap.fill(plain or "(empty)", 100, initial_indent=f"  {label:<8} ", subsequent_indent=" " * 11)
