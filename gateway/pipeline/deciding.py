@@ -33,12 +33,12 @@ def unverified(exchange: Exchange, sample: Sample, reason: Reason, *, replaced: 
 def decide(exchange: Exchange, drawn: Drawn, policy: Policy) -> Decision:
     """`drawn` holds at least one sample."""
     found = drawn.result
-    if policy.serve == "original" and 0 in drawn.samples and 0 not in drawn.voters:
+    keeps_own = policy.serve == "original"
+    if keeps_own and 0 in drawn.samples and 0 not in drawn.voters:
         return unverified(exchange, drawn.samples[0], "too_few_samples")
     if not isinstance(found, Assessment):
-        usable = drawn.voters or sorted(drawn.samples)
-        number = max(usable, key=lambda number: drawn.samples[number].answer.complete)
-        number = usable[0] if policy.serve == "original" else number
+        complete = [number for number in drawn.voters if drawn.samples[number].answer.complete or keeps_own]
+        number = min(complete or drawn.voters or drawn.samples)
         return unverified(exchange, drawn.samples[number], found, replaced=number != 0)
 
     number = drawn.voters[found.served]

@@ -59,6 +59,7 @@ class Drawer:
     @contextlib.asynccontextmanager
     async def open(self, call: Call) -> AsyncIterator[Reply]:
         self._exchange.spent.calls += 1
+        self._metrics.call_made(self._exchange)
         try:
             async with self._exchange.upstream.open(call) as reply:
                 yield reply
@@ -87,6 +88,7 @@ class Drawer:
         usage, spent = self._exchange.api.usage(completion), self._exchange.spent
         spent.prompt_tokens += usage.prompt_tokens
         spent.completion_tokens += usage.completion_tokens
+        self._metrics.tokens_spent(self._exchange, usage)
         return Sample(completion, self._exchange.api.answer(completion), headers)
 
     def note(self, failure: Failure) -> Failure:

@@ -65,8 +65,8 @@ class ForwardOnce:
     async def _shadow(self, exchange: Exchange, sample: Sample) -> None:
         own: asyncio.Future[Sample] = asyncio.get_running_loop().create_future()
         own.set_result(sample)
-        report = exchange.report = (await self._verifier.verify(exchange, exchange.policy, own)).report
-        self._metrics.shadow(exchange)
+        report = (await self._verifier.verify(exchange, exchange.policy, own)).report
+        self._metrics.shadow(exchange, report)
         facts = {"verdict": report.verdict, "reason": report.reason, "score": report.score, "agreed": report.agreed}
         log.info("shadow", extra={"facts": facts})
 

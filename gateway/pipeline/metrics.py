@@ -7,6 +7,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from gateway.pipeline.exchange import Exchange
 from gateway.wire.failures import Failure
 from gateway.wire.report import Report
+from gateway.wire.types import Usage
 
 MAX_LABEL_VALUES = 50
 
@@ -21,9 +22,9 @@ class BoundedLabel:
     def __init__(self) -> None:
         self._seen = {""}
 
-    def __call__(self, value: str, *, admit: bool) -> str:
+    def __call__(self, value: str) -> str:
         if value not in self._seen:
-            if not admit or len(self._seen) > MAX_LABEL_VALUES or not _PLAIN_NAME.fullmatch(value):
+            if len(self._seen) > MAX_LABEL_VALUES or not _PLAIN_NAME.fullmatch(value):
                 return "other"
             self._seen.add(value)
         return value
@@ -41,7 +42,7 @@ class Metrics:
         self._errors = self._counter("request_errors", "Requests that ended in an error without a verdict.", "status")
         self._score = self._histogram("score", "Scores of freshly sampled answers.", _SHARES, *who)
         self._contradiction = self._histogram("contradiction", "The strongest contradiction.", _SHARES, *who)
-        self._samples = self._counter("samples", "Upstream calls made for samples.", *who)
+        self._samples = self._counter("samples", "Upstream calls made for samples.", "policy")
         self._tokens = self._counter("tokens", "Tokens that upstreams reported.", "kind", *who)
         self._upstream_errors = self._counter("upstream_errors", "Failed upstream calls.", "upstream", "kind")
         self._cache = self._counter("cache_requests", "Requests by cache result.", "result")
@@ -62,31 +63,32 @@ class Metrics:
     def request_error(self, status: int) -> None:
         self._errors.labels(str(status)).inc()
 
+    def call_made(self, exchange: Exchange) -> None:
+        self._samples.labels(exchange.policy_name).inc()
+
+    def tokens_spent(self, exchange: Exchange, usage: Usage) -> None:
+        who = self._who(exchange)
+        self._tokens.labels("prompt", *who).inc(usage.prompt_tokens)
+        self._tokens.labels("completion", *who).inc(usage.completion_tokens)
+
     def request(self, exchange: Exchange) -> None:
-        who = self._record_spend(exchange)
         self._cache.labels(exchange.cache).inc()
         if report := exchange.report:
+            who = self._who(exchange)
             self._requests.labels(
                 report.verdict, report.reason, exchange.policy_name, *who, exchange.policy.sampling
             ).inc()
             if exchange.cache != "hit":
                 self._record_score(report, who)
 
-    def shadow(self, exchange: Exchange) -> None:
-        who = self._record_spend(exchange)
-        if report := exchange.report:
-            self._shadow.labels(report.verdict, report.reason, exchange.policy_name, *who).inc()
-            self._record_score(report, who)
+    def shadow(self, exchange: Exchange, report: Report) -> None:
+        who = self._who(exchange)
+        self._shadow.labels(report.verdict, report.reason, exchange.policy_name, *who).inc()
+        self._record_score(report, who)
 
-    def _record_spend(self, exchange: Exchange) -> tuple[str, str]:
-        # Names from requests that the upstream refused must not use up the labels.
-        admit = exchange.report is not None
-        who = (self._model(exchange.model, admit=admit), self._agent(exchange.agent, admit=admit))
-        if exchange.spent.calls:
-            self._samples.labels(*who).inc(exchange.spent.calls)
-            self._tokens.labels("prompt", *who).inc(exchange.spent.prompt_tokens)
-            self._tokens.labels("completion", *who).inc(exchange.spent.completion_tokens)
-        return who
+    def _who(self, exchange: Exchange) -> tuple[str, str]:
+        """Used only once an upstream has answered, so names that it refused do not use up the labels."""
+        return self._model(exchange.model), self._agent(exchange.agent)
 
     def _record_score(self, report: Report, who: tuple[str, str]) -> None:
         if report.score is not None and report.contradiction is not None:

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
 from pydantic import AfterValidator, Field, SecretStr, field_validator
+from yarl import URL
 
 from gateway.settings.policy import Keyword, Names, Policy, Seconds, Section
 
@@ -15,11 +15,13 @@ MIB = 2**20
 
 def _url_of(*schemes: str) -> AfterValidator:
     def check(url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in schemes or not (parts.hostname or parts.scheme == "unix"):
+        try:
+            parts = URL(url)
+        except ValueError:
+            # The library's message may quote a password.
+            raise ValueError("its host or port cannot be read; percent-encode special characters") from None
+        if parts.scheme not in schemes or not (parts.host or parts.scheme == "unix"):
             raise ValueError(f"it should be a URL that starts with {' or '.join(f'{name}://' for name in schemes)}")
-        if parts.scheme != "redis+sentinel" and parts.port == 0:
-            raise ValueError("its port cannot be 0")
         return url
 
     return AfterValidator(check)

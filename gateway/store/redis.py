@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.driver_info import DriverInfo
 from redis.exceptions import RedisError, ResponseError
 
 from gateway.errors import ConfigError
@@ -23,13 +24,15 @@ _COMMAND_TIMEOUT_S = 1.0
 _PING_EVERY_S = 0.5
 _CONNECTIONS = 32
 _MAX_PENDING = 2048
+_DRIVER = DriverInfo()
+"""Made once: left to itself, each new connection reads the library's version from disk, on the event loop."""
 
 
 class RedisLink:
     def __init__(self, url: str, on_state: Callable[[bool], None]) -> None:
         try:
             # One retry replaces a pooled connection that Redis has closed.
-            self._client: Any = Redis.from_url(url, retry=Retry(NoBackoff(), 1))
+            self._client: Any = Redis.from_url(url, retry=Retry(NoBackoff(), 1), driver_info=_DRIVER)
         except ValueError as error:
             raise ConfigError(f"cache.url: {error}") from error
         self.up: bool | None = None
