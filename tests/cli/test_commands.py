@@ -1,0 +1,83 @@
+import asyncio
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from gateway.cli import main
+from tests.support.gateway import PARIS, QUESTION, next_log, serve
+
+
+@pytest.fixture(autouse=True)
+def _models_are_exported(models):
+    """So that no command under test has to download."""
+
+
+async def test_serve_logs_json_with_the_request_id_and_no_key(upstream, tmp_path):
+    (tmp_path / "env").write_bytes(b"\xef\xbb\xbfQUORUM_UPSTREAMS__0__API_KEY=sk-held\r\n")
+    async with serve("--env-file", tmp_path / "env", QUORUM_UPSTREAM=upstream.url) as (process, gateway):
+        reply = await gateway.ask(path="/v1/chat/completions?key=sk-query")
+        line = await next_log(process, "request")
+    assert (line["request_id"], line["verdict"], line["status"]) == (reply.report["id"], "pass", 200)
+    assert "sk-" not in json.dumps(line)
+    assert upstream.seen[0].headers["authorization"] == "Bearer sk-held"
+    assert process.returncode == 0
+
+
+async def test_serve_names_a_port_in_use(upstream):
+    port = upstream.url.split(":")[2].removesuffix("/v1")
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "gateway", "serve", "--port", port, stderr=subprocess.PIPE
+    )
+    assert f"cannot listen on 127.0.0.1, port {port}" in (await process.communicate())[1].decode()
+    assert process.returncode == 2
+
+
+def test_score_writes_a_row_for_each_row_and_goes_on_after_a_bad_one(tmp_path, capsys):
+    good = json.dumps({"id": "good", "prompt": QUESTION, "runs": ["Lyon.", *PARIS]}).encode()
+    lines = [b"\xef\xbb\xbf" + good, b"", b"{oops", b'{"id": "x", "runs": ["a", 1]}', b'{"runs": ["\xe9"]}', good]
+    (tmp_path / "rows.jsonl").write_bytes(b"\r\n".join(lines))
+    assert main(["score", str(tmp_path / "rows.jsonl")]) == 2
+    first, broken, wrong, latin, last = map(json.loads, capsys.readouterr().out.splitlines())
+    assert first == last
+    assert (first["id"], first["runs_agreed"]) == ("good", "4/5")
+    assert broken["error"].startswith("line 3: a row is one JSON object")
+    assert wrong["error"].startswith("line 4 (id x): `runs[1]`")
+    assert "not UTF-8" in latin["error"]
+
+
+@pytest.mark.parametrize(("text", "code", "said"), [("port: 1", 0, "are valid"), ("prot: 1", 2, "line 1: `prot`")])
+def test_config_check(tmp_path, capsys, text, code, said):
+    (tmp_path / "q.yaml").write_text(text)
+    assert main(["config", "check", "--config", str(tmp_path / "q.yaml")]) == code
+    assert said in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize("command", [["score"], ["config", "check"], ["serve", "--env-file"]])
+def test_a_missing_file_is_named(tmp_path, capsys, command):
+    assert main([*command, str(tmp_path / "absent")]) == 2
+    assert "absent: No such file" in capsys.readouterr().err
+
+
+def test_export_prints_the_models_folders(capsys):
+    assert main(["export"]) == 0
+    folders = capsys.readouterr().out.splitlines()
+    assert len(folders) == 2
+    assert all(map(os.path.isdir, folders))
+
+
+def test_the_demo_says_that_it_replays_and_shows_passes_and_blocks(capsys):
+    assert main(["demo"]) == 0
+    shown = capsys.readouterr().out
+    assert "recorded from" in shown
+    assert "PASS (agreed), score 1.0, 5/5" in shown
+    assert "BLOCK (conflict)" in shown
+
+
+async def test_the_demo_can_ask_a_live_upstream(upstream, capsys):
+    upstream.script("Forty-two")
+    assert await asyncio.to_thread(main, ["demo", "--upstream", upstream.url, "--model", "live"]) == 0
+    assert "served   Forty-two" in capsys.readouterr().out
+    assert {seen.body["model"] for seen in upstream.seen} == {"live"}

@@ -1,0 +1,74 @@
+import contextlib
+import os
+import shutil
+
+import pytest
+from blockbuster import blockbuster_ctx
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from gateway.cli.common import open_models
+from gateway.server.app import run_server
+from gateway.settings.schema import Settings
+from tests.support.gateway import connect
+from tests.support.redis import RedisServer
+from tests.support.upstream import run_upstream
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def models():
+    return open_models(Settings())
+
+
+@pytest.fixture
+async def upstream():
+    async with run_upstream() as running:
+        yield running
+
+
+@pytest.fixture
+def no_blocking_calls():
+    with blockbuster_ctx(scanned_modules=["gateway"]) as buster:
+        # These two guard a few list operations, and every thread pool and metric takes one.
+        buster.functions["threading.Lock.acquire"].deactivate()
+        buster.functions["threading.Lock.acquire_lock"].deactivate()
+        yield
+
+
+@pytest.fixture
+async def start(models, upstream, no_blocking_calls):
+    """Starts a gateway in front of `upstream`. `policy` is the default policy; other keywords are settings."""
+    async with contextlib.AsyncExitStack() as stack:
+
+        async def start_gateway(policy=None, *, scoring_models=models, **settings):
+            defaults = {"port": 0, "upstreams": [{"url": upstream.url}], "policies": {"default": policy or {}}}
+            server = await stack.enter_async_context(run_server(Settings(**defaults | settings), scoring_models))
+            return await stack.enter_async_context(connect(server.url))
+
+        yield start_gateway
+
+
+@pytest.fixture
+def start_redis(tmp_path):
+    if not shutil.which("redis-server"):
+        assert not os.environ.get("CI"), "CI skips nothing: install redis-server"
+        pytest.skip("redis-server is not installed")
+    servers = []
+
+    def start_server(*config, **arguments):
+        servers.append(RedisServer(tmp_path / f"redis{len(servers)}", *config, **arguments))
+        return servers[-1]
+
+    yield start_server
+    for server in servers:
+        server.kill()
+
+
+@pytest.fixture
+def redis(start_redis):
+    return start_redis()

@@ -1,0 +1,37 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from gateway.pipeline.metrics import Metrics
+from gateway.settings.loading import load_settings
+from tools import settings_page
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+
+
+def test_the_settings_page_is_current():
+    assert settings_page.PAGE.read_text() == settings_page.render(), "run `make docs`"
+
+
+@pytest.mark.parametrize("text", [text for page in PAGES for text in blocks(page, "yaml")], ids=lambda text: text[:30])
+def test_every_yaml_example_loads(text, tmp_path):
+    (tmp_path / "example.yaml").write_text(text)
+    environ = dict.fromkeys(re.findall(r"\$\{(\w+)", text), "a-long-enough-example-value")
+    assert load_settings(tmp_path / "example.yaml", environ, {}) != load_settings(None, {}, {})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_docs_list_exactly_the_metrics_that_exist():
+    exposed = set(re.findall(r"# TYPE (quorum_\w+)", Metrics().render().decode()))
+    assert set(re.findall(r"`(quorum_\w+)`", (ROOT / "docs" / "operations.md").read_text())) == exposed
