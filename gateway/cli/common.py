@@ -1,10 +1,12 @@
 """What several commands share: settings and models."""
 
 import argparse
+import io
 import os
 from pathlib import Path
 
 from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 
 from gateway.errors import ConfigError
 from gateway.models.interfaces import Models
@@ -21,14 +23,7 @@ def declare_settings(parser: argparse.ArgumentParser) -> None:
 
 def read_settings(args: argparse.Namespace) -> Settings:
     if args.env_file:
-        try:
-            with args.env_file.open(encoding="utf-8-sig") as lines:
-                for name, value in dotenv_values(stream=lines).items():
-                    os.environ.setdefault(name, value or "")
-        except OSError as error:
-            raise ConfigError(f"{args.env_file}: {error.strerror}") from error
-        except ValueError as error:
-            raise ConfigError(f"{args.env_file}: not UTF-8 text; save it as UTF-8") from error
+        _add_variables(args.env_file)
     return load_settings(args.config, os.environ, {flag: getattr(args, flag, None) for flag in _FLAGS})
 
 
@@ -43,3 +38,18 @@ def open_models(settings: Settings) -> Models:
         precision=chosen.precision,
         threads=chosen.threads,
     )
+
+
+def _add_variables(file: Path) -> None:
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise ConfigError(f"{file}: {error.strerror}") from error
+    except ValueError as error:
+        raise ConfigError(f"{file}: not UTF-8 text; save it as UTF-8") from error
+    for line in parse_stream(io.StringIO(text)):
+        if line.error or "\0" in line.original.string or (line.key and line.value is None):
+            number = line.original.line + line.original.string.removesuffix(line.original.string.lstrip()).count("\n")
+            raise ConfigError(f"{file}, line {number}: it should be NAME=value, with any quotes closed")
+    for name, value in dotenv_values(stream=io.StringIO(text)).items():
+        os.environ.setdefault(name, value or "")

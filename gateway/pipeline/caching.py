@@ -34,6 +34,7 @@ _HEADERS_WITHOUT_EFFECT = (
 @dataclass(slots=True)
 class _Flight:
     task: asyncio.Future[Outcome]
+    started: float
     waiters: int = 0
 
 
@@ -52,7 +53,8 @@ class Caching:
         if "no-cache" in exchange.cache_control:
             return await self._fill(key, exchange, proceed)
         exchange.cache = "miss"
-        if stored := await self._read(key, exchange):
+        stored = await self._read(key, exchange)
+        if stored and self._ttl_of(exchange, stored):
             return _as_hit(exchange, stored)
         # A turn that offers tools mostly ends in a call, which cannot be shared, so waiting would only add time.
         if is_live(exchange) or exchange.body.get("tools") or not any(self._ttl_s.values()):
@@ -63,7 +65,9 @@ class Caching:
         flight = self._flights.get(key)
         leads = flight is None or flight.task.done()
         if flight is None or leads:
-            flight = self._flights[key] = _Flight(asyncio.ensure_future(self._fill(key, exchange, proceed)))
+            flight = self._flights[key] = _Flight(
+                asyncio.ensure_future(self._fill(key, exchange, proceed)), exchange.started
+            )
         flight.waiters += 1
         try:
             outcome = await asyncio.shield(flight.task)
@@ -76,7 +80,10 @@ class Caching:
                     await cancel_all([flight.task])
         if leads:
             return outcome
-        if isinstance(outcome, Decision) and self._ttl_of(exchange, outcome):
+        assert isinstance(outcome, Decision), "a live request does not share"
+        now = asyncio.get_running_loop().time()
+        no_time_to_sample = now - flight.started > exchange.deadline - now
+        if self._ttl_of(exchange, outcome) or (no_time_to_sample and not _calls_tools(exchange, outcome)):
             return _as_hit(exchange, outcome)
         return await self._fill(key, exchange, proceed)
 
@@ -103,10 +110,10 @@ class Caching:
         return hashlib.sha256(codec.dumps(covered)).hexdigest()
 
     def _ttl_of(self, exchange: Exchange, decision: Decision) -> float:
-        if decision.completion and exchange.api.answer(decision.completion).tool_calls:
+        if _calls_tools(exchange, decision):
             return 0
-        # A live stream cannot withhold, so its block must not stand in for a held one.
-        if is_live(exchange) and decision.report.verdict == "block":
+        # A live stream is never withheld, so it neither gives nor takes a block. It may also have come without usage.
+        if is_live(exchange) and (decision.report.verdict == "block" or not (decision.completion or {}).get("usage")):
             return 0
         return self._ttl_s.get(decision.report.verdict, 0)
 
@@ -134,6 +141,10 @@ class Caching:
 def _as_hit(exchange: Exchange, decision: Decision) -> Decision:
     exchange.cache = "hit"
     return Decision(replace(decision.report, id=exchange.id, usage=Usage()), decision.completion)
+
+
+def _calls_tools(exchange: Exchange, decision: Decision) -> bool:
+    return bool(decision.completion and exchange.api.answer(decision.completion).tool_calls)
 
 
 def _checksum(key: str, entry: bytes) -> bytes:

@@ -25,10 +25,9 @@ class Drawer:
         self._exchange = exchange
         self._metrics = metrics
         self._batches: list[asyncio.Future[list[Sample]]] = []
-        body = exchange.body
-        self._own_body = (
-            {key: value for key, value in body.items() if key not in STREAM_FIELDS} if exchange.streamed else body
-        )
+        self._own_body = exchange.body
+        if exchange.streamed or "stream_options" in exchange.body:
+            self._own_body = {key: value for key, value in exchange.body.items() if key not in STREAM_FIELDS}
 
     def draw(self, numbers: range) -> list[Awaitable[Sample]]:
         own: list[Awaitable[Sample]] = [self.fetch(self._own_call)] if 0 in numbers else []
@@ -47,10 +46,15 @@ class Drawer:
 
         def rank(number: int) -> tuple[bool, bool, bool, int]:
             failure = failures[number]
-            ours_to_blame = number > 0 and failure.status in (400, 422) and self._names_a_changed_field(failure)
+            ours_to_blame = number > 0 and self.blames_changed_field(failure)
             return (not ours_to_blame, failure.is_final, failure.kind is None, -number)
 
         return failures[max(failures, key=rank)] if failures else self.note(timed_out(self._exchange.policy.deadline_s))
+
+    def blames_changed_field(self, failure: Failure) -> bool:
+        """Whether a call was refused over a field in which the probes differ from the client's request."""
+        changed = [key for key, value in self._own_body.items() if self._probe_body.get(key) != value]
+        return failure.status in (400, 422) and any(key.encode() in failure.body for key in changed)
 
     async def fetch(self, call: Call) -> Sample:
         async with self.open(call) as reply:
@@ -93,12 +97,12 @@ class Drawer:
 
     def note(self, failure: Failure) -> Failure:
         self._metrics.upstream_error(self._exchange.upstream.name, failure)
-        return failure
+        return failure.redact(self._exchange.upstream.settings.secrets)
 
     @cached_property
     def _own_call(self) -> Call:
         call = self._exchange.call
-        return replace(call, body=codec.dumps(self._own_body)) if self._exchange.streamed else call
+        return call if self._own_body is self._exchange.body else replace(call, body=codec.dumps(self._own_body))
 
     @cached_property
     def _probe_body(self) -> Json:
@@ -115,10 +119,6 @@ class Drawer:
         headers = [(name, value) for name, value in own.headers if "idempotency" not in name]
         body = own.body if self._probe_body == self._own_body else codec.dumps(self._probe_body)
         return replace(own, headers=headers, body=body)
-
-    def _names_a_changed_field(self, failure: Failure) -> bool:
-        changed = [key for key, value in self._own_body.items() if self._probe_body.get(key) != value]
-        return any(key.encode() in failure.body for key in changed)
 
     async def _fetch_batch(self, count: int) -> list[Sample]:
         try:

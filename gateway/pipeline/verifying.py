@@ -58,7 +58,9 @@ class Verifier:
         finally:
             await drawer.aclose()
         self._metrics.stage("sample", clock() - started - scoring_s)
-        if not drawn.samples:
+        if 0 in drawn.failures and drawer.blames_changed_field(drawn.failures[0]):
+            raise drawn.failures[0]  # The probes' success would hide that the client's request is wrong.
+        if not drawn.voters and 0 not in drawn.samples:
             raise drawer.error_for_client(drawn.failures)
         return decide(exchange, drawn, policy)
 

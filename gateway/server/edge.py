@@ -33,6 +33,8 @@ async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             response = await handler(request)
         except ConnectionError:
+            if request.transport:
+                request.transport.abort()
             return web.Response(status=_CLIENT_LEFT)
         except Exception as error:
             failure = as_failure(request, error)

@@ -22,6 +22,8 @@ _PREFIX = "QUORUM_"
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _SHORTHANDS = ("upstream", "redis", "config")
 _SECRET_KEYS = frozenset({"api_key", "headers", "key", "keys", "url", "upstreams", "cache"})
+# What Kubernetes sets for a Service whose name starts with quorum.
+_SERVICE_LINK = re.compile(r"\w+_(?:SERVICE_(?:HOST|PORT)\w*|PORT_\d+_\w+)=.*|\w+_PORT=(?:tcp|udp)://.*")
 _MAX_VALUES = 100_000
 
 
@@ -79,13 +81,14 @@ class _Layers:
         for name in sorted((name for name in self._environ if name.startswith(_PREFIX)), key=len):
             value = self._environ[name]
             location = tuple(name.removeprefix(_PREFIX).lower().split("__"))
-            if not value or location == ("config",):
+            if not value or location == ("config",) or _SERVICE_LINK.fullmatch(f"{name}={value}"):
                 continue
             if location[0] in known:
                 self.override(location, value, name)
             elif name not in self._referenced:
-                # Only a warning: Kubernetes sets QUORUM_SERVICE_HOST and others for a Service named quorum.
-                log.warning("%s is not a setting%s", name, suggest(location[0], known))
+                if difflib.get_close_matches(location[0], known, cutoff=0.7):
+                    raise ConfigError(f"{name} is not a setting{suggest(location[0], known)}")
+                log.warning("%s is not a setting, and is ignored", name)
 
     def override(self, location: Location, value: object, origin: str) -> None:
         if location == ("upstream",):
@@ -103,6 +106,9 @@ class _Layers:
             location = tuple(str(part) for part in problem["loc"] if part != "[key]")
             if problem["type"] == "too_short" and problem["input"]:
                 continue  # A list whose only item is wrong, which has a message of its own.
+            if problem["type"] == "extra_forbidden" and (glued := re.match(r"\w+(?=[:= ])", location[-1])):
+                lines.append(f"{self._origin(location)}: `{glued[0]}` needs a colon and a space before its value")
+                continue
             where = f"{self._origin(location)}: `{'.'.join(location)}`"
             if problem["type"] == "extra_forbidden":
                 lines.append(f"{where} is an unknown key{suggest(location[-1], _keys_at(location[:-1]))}")

@@ -2,10 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from platformdirs import user_cache_path
-from pydantic import AfterValidator, Field, SecretStr, field_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 from yarl import URL
 
 from gateway.settings.policy import Keyword, Names, Policy, Seconds, Section
@@ -34,14 +34,14 @@ def _header_safe(secret: SecretStr) -> SecretStr:
     return SecretStr(value)
 
 
-def _policy_name(name: str) -> str:
+def _plain_name(name: str) -> str:
     if not re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII):
         raise ValueError("a name has 1 to 64 letters, digits, dots, dashes or underscores")
     return name
 
 
 Secret = Annotated[SecretStr, AfterValidator(_header_safe)]
-Name = Annotated[str, AfterValidator(_policy_name)]
+Name = Annotated[str, AfterValidator(_plain_name)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 Positive = Annotated[int, Field(ge=1)]
 
@@ -50,15 +50,34 @@ class UpstreamSettings(Section):
     models: Names = ("*",)
     """Model patterns that go here. The first upstream that matches wins."""
     url: Annotated[str, _url_of("http", "https")] = "https://api.openai.com/v1"
-    """The base URL of an OpenAI-compatible API."""
+    """The base URL of an OpenAI-compatible API. It may be left out only where `models` is `*`."""
     api_key: Secret | None = None
     """Unset, the client's own key is forwarded."""
-    headers: dict[str, Secret] = Field(default_factory=dict)
+    headers: dict[Name, Secret] = Field(default_factory=dict)
     """Headers added to every call."""
     timeout_s: Seconds = 570
     """The longest silence allowed from this upstream."""
     honours_n: bool = False
     """Draw each round of probes in one call, with `n`."""
+
+    @model_validator(mode="after")
+    def _has_an_address(self) -> Self:
+        # Left to the default, another provider's key and prompts would go to OpenAI.
+        if "url" not in self.model_fields_set and self.models != ("*",):
+            raise ValueError("it needs a `url`")
+        if URL(self.url).user or URL(self.url).password:
+            raise ValueError("a user and password go in `headers: {Authorization: Basic ...}`, not in `url`")
+        return self
+
+    @property
+    def secrets(self) -> list[str]:
+        """Every credential that the gateway holds for this upstream."""
+        named = [
+            *URL(self.url).query.items(),
+            *((name, value.get_secret_value()) for name, value in self.headers.items()),
+        ]
+        held = [value.rpartition(" ")[2] for name, value in named if re.search("key|auth|token|secret|sig", name, re.I)]
+        return [*held, self.api_key.get_secret_value()] if self.api_key else held
 
 
 class CacheSettings(Section):

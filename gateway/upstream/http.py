@@ -50,7 +50,8 @@ class HttpUpstream:
         async with response:
             reply = Reply(response.status, headers.to_client(response.headers.items()), self._chunks(response))
             if reply.status >= 300:
-                raise Failure(reply.status, self._redact(await reply.read(_MAX_ERROR_BYTES)), reply.headers)
+                failure = Failure(reply.status, await reply.read(_MAX_ERROR_BYTES), reply.headers)
+                raise failure.redact(self.settings.secrets)
             yield reply
 
     async def aclose(self) -> None:
@@ -68,13 +69,6 @@ class HttpUpstream:
         if self._key:
             sent.append(("authorization", f"Bearer {self._key}"))
         return sent
-
-    def _redact(self, body: bytes) -> bytes:
-        """Some providers quote a rejected key, and the client must not learn one that the gateway holds."""
-        held = [value.removeprefix("Bearer ") for name, value in self._added if re.search("key|auth|token", name)]
-        for secret in filter(None, (self._key, *held)):
-            body = body.replace(secret.encode(), b"[redacted]")
-        return body
 
     async def _chunks(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         with self._as_failure():

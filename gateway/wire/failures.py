@@ -10,6 +10,8 @@ from gateway.wire.types import Headers, Json
 
 JSON_HEADER = ("content-type", "application/json")
 NO_RETRY_HEADER = ("x-should-retry", "false")
+_SHORTEST_SECRET = 8
+"""A shorter key is a placeholder for a local server, and may occur in any text."""
 
 
 def envelope(status: int, code: str, message: str, param: str | None = None) -> Json:
@@ -47,6 +49,13 @@ class Failure(QuorumError):
     @property
     def is_overload(self) -> bool:
         return self.status in (429, 503, 529)
+
+    def redact(self, secrets: list[str]) -> "Failure":
+        """Some providers quote a rejected key, and a client must not learn one that the gateway holds."""
+        for secret in secrets:
+            if len(secret) >= _SHORTEST_SECRET:
+                self.body = self.body.replace(secret.encode(), b"[redacted]")
+        return self
 
     def retry_after_s(self) -> float | None:
         headers = dict(self.headers)

@@ -81,3 +81,10 @@ async def test_the_demo_can_ask_a_live_upstream(upstream, capsys):
     assert await asyncio.to_thread(main, ["demo", "--upstream", upstream.url, "--model", "live"]) == 0
     assert "served   Forty-two" in capsys.readouterr().out
     assert {seen.body["model"] for seen in upstream.seen} == {"live"}
+
+
+@pytest.mark.parametrize("line", ['QUORUM_UPSTREAM="http://127.0.0.1:1/v1', "QUORUM_UPSTREAM: http://127.0.0.1:1/v1"])
+def test_a_broken_env_file_names_its_line(tmp_path, capsys, line):
+    (tmp_path / "env").write_text(f"# note\n\n{line}\n")
+    assert main(["config", "check", "--env-file", str(tmp_path / "env")]) == 2
+    assert "line 3: it should be NAME=value" in capsys.readouterr().err

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from tests.support.gateway import YEARS, eventually, options
-from tests.support.upstream import USAGE, after, completion, tool_turn
+from tests.support.upstream import DONE, USAGE, after, chunk, completion, stream, tool_turn
 
 
 def cache_of(reply):
@@ -136,3 +136,21 @@ async def test_a_result_that_cannot_be_cached_is_not_shared(start, upstream):
     release.set()
     calls = [reply.body["choices"][0]["message"]["tool_calls"][0] for reply in await asyncio.gather(*waiting)]
     assert len({call["id"] for call in calls}) == 3
+
+
+async def test_a_follower_with_no_time_left_shares_what_it_waited_for(start, upstream):
+    upstream.script(after(1.2, "Paris"), after(1.2, completion("")))
+    waiting = await in_flight(await start({"mode": "standard", "deadline_s": 2}), 3)
+    assert [reply.answer for reply in await asyncio.gather(*waiting)] == ["Paris"] * 3
+
+
+async def test_a_live_stream_is_not_withheld_by_a_cached_block(start, upstream):
+    upstream.script(*YEARS)
+    gateway = await start({"stream": "live"})
+    assert [(await gateway.ask("When?", stream=streamed)).status for streamed in (False, True)] == [422, 200]
+
+
+async def test_a_live_sample_without_usage_is_not_cached(start, upstream):
+    upstream.script(stream(chunk({"role": "assistant", "content": "Paris"}, "stop"), DONE), "Paris")
+    gateway = await start({"stream": "live"})
+    assert [cache_of(await gateway.ask(stream=True)) for _ in range(2)] == ["miss", "miss"]

@@ -6,7 +6,7 @@ import openai
 import pytest
 
 from tests.support.gateway import PARIS, QUESTION, YEARS, options, request
-from tests.support.upstream import USAGE, completion, error
+from tests.support.upstream import USAGE, completion, error, stream
 
 FULL = {"mode": "full"}
 WHEN = "When was the treaty signed?"
@@ -206,3 +206,31 @@ async def test_a_bad_request_names_its_cause(start, upstream, body, cause):
     assert reply.status == 400
     assert cause in reply.body["error"]["message"]
     assert upstream.seen == []
+
+
+async def test_probes_do_not_hide_a_wrong_field_in_the_request(start, upstream):
+    upstream.script(error(400, param="top_p"), "Paris")
+    reply = await (await start(FULL)).ask(top_p=7)
+    assert (reply.status, reply.body["error"]["param"]) == (400, "top_p")
+
+
+async def test_an_empty_probe_does_not_hide_the_clients_error(start, upstream):
+    upstream.script(error(429), completion(""))
+    assert (await (await start()).ask()).status == 429
+
+
+async def test_stream_options_never_go_out_on_an_unstreamed_call(start, upstream):
+    await (await start()).ask(stream_options={"include_usage": True})
+    assert ["stream_options" in seen.body for seen in upstream.seen] == [False, False]
+
+
+@pytest.mark.parametrize("reply", [error(401, "sk-held-key"), stream({"error": {"message": "bad sk-held-key"}})])
+@pytest.mark.parametrize(
+    "held", [{"api_key": "sk-held-key"}, {"headers": {"api-key": "sk-held-key"}}, "?key=sk-held-key"]
+)
+async def test_a_held_key_is_removed_from_an_upstreams_error(start, upstream, reply, held):
+    upstream.script(reply)
+    entry = {"url": upstream.url + held} if isinstance(held, str) else {"url": upstream.url, **held}
+    text = (await (await start({"mode": "off"}, upstreams=[entry])).ask(stream=True)).text
+    assert "[redacted]" in text
+    assert "sk-held-key" not in text

@@ -67,6 +67,9 @@ def test_a_file_as_people_save_it(load, encoding):
         ("upstreams:\n- api_key: ${MISSING}", "line 2: the variable MISSING is not set"),
         ("upstreams: [{url: 'localhost:80'}]", "starts with http:// or https://"),
         ("upstreams: {url: http://a}", "it should be a list"),
+        ("upstreams: [{models: 'claude-*', api_key: k}]", "line 1: .* needs a `url`"),
+        ("upstreams: [{url: 'http://bob:pw@host/v1'}]", "go in `headers"),
+        ("upstreams: [{headers: {'a b': c}}]", "letters, digits"),
         ("cache:\n\turl: x", "line 2: not valid YAML"),
         ("- port", "should hold `key: value` lines"),
         ("a: &a [*a]", "nested without end"),
@@ -82,6 +85,7 @@ def test_a_wrong_file_names_the_line_and_cause(load, text, message):
     [
         "upstreams: [{api_key: 'sk-secret é'}]",
         "upstreams: [{api_key: 'sk-secret}]",
+        "upstreams: [{url: 'http://a', api_key:sk-secret}]",
         "upstreams: [{apikey: sk-secret}]",
         "upstreams: [{headers: {x: 'sk-secret é'}}]",
         "cache: {url: 'ftp://:sk-secret@host'}",
@@ -94,10 +98,16 @@ def test_an_error_never_quotes_a_key(load, text):
     assert "sk-secret" not in str(raised.value)
 
 
-def test_a_wrong_variable_is_named(caplog):
-    with pytest.raises(ConfigError, match=r"QUORUM_CACHE__ULR: .* `url`"):
-        load_settings(None, {"QUORUM_CACHE__ULR": "x", "QUORUM_PROT": "1"}, {})
-    assert caplog.messages == ["QUORUM_PROT is not a setting; the nearest known one is `port`"]
+@pytest.mark.parametrize(("name", "nearest"), [("QUORUM_CACHE__ULR", "url"), ("QUORUM_UPSTREAM_URL", "upstream")])
+def test_a_mistyped_variable_is_an_error(name, nearest):
+    with pytest.raises(ConfigError, match=f"{name}.* `{nearest}"):
+        load_settings(None, {name: "x"}, {})
+
+
+def test_variables_of_kubernetes_and_others_do_not_stop_a_start(caplog):
+    links = {"QUORUM_PORT": "tcp://127.0.0.1:1", "QUORUM_SERVICE_HOST": "h", "QUORUM_REDIS_PORT_6379_TCP_ADDR": "h"}
+    assert load_settings(None, {**links, "QUORUM_TEAM": "x"}, {}).port == 8400
+    assert caplog.messages == ["QUORUM_TEAM is not a setting, and is ignored"]
 
 
 def test_the_example_is_valid_and_changes_no_default_policy():

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from gateway.errors import ConfigError
 from tests.support.gateway import eventually
 
 
@@ -68,3 +69,8 @@ async def test_a_corrupt_entry_is_a_miss_and_is_replaced(start, redis, damage):
     redis.cli(damage[0], key, *damage[1:])
     assert await cache_of(gateway) == "miss"
     await eventually(lambda: hits(gateway))
+
+
+async def test_a_mistyped_option_in_the_url_is_named(start, redis):
+    with pytest.raises(ConfigError, match="socket_timout"):
+        await start(cache={"url": redis.url + "?socket_timout=1"})
