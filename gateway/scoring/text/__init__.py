@@ -1,0 +1,1 @@
+"""Reading natural language without a model: its language, sentences, words and values."""

@@ -1,0 +1,33 @@
+"""Sentences and list items, with their offsets."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sentencex
+
+from gateway.scoring.text.language import Language
+
+MAX_SENTENCE_CHARS = 600
+"""A longer one is read in parts, which keeps every comparison of two sentences small."""
+
+_LINE = re.compile(r"^[ \t]*(?:(?P<bullet>[-*+•]|\d{1,3}[.)])[ \t]+|#{1,6}[ \t]+)?(?P<text>[^\n]+)", re.M)
+_PART = re.compile(rf"\S(?:.{{0,{MAX_SENTENCE_CHARS - 2}}}\S)?(?!\S)|\S{{1,{MAX_SENTENCE_CHARS}}}", re.S)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    listed: bool
+    """Whether it stands in a list item."""
+
+
+def split_sentences(text: str, language: Language) -> Iterator[Span]:
+    rules = "en" if language == "other" else language
+    for line in _LINE.finditer(_SURROGATE.sub("\ufffd", text)):
+        for sentence in sentencex.get_sentence_boundaries(rules, line["text"]):
+            offset = line.start("text") + sentence["start_index"]
+            for part in _PART.finditer(sentence["text"]):
+                if any(map(str.isalnum, part[0])):
+                    yield Span(offset + part.start(), offset + part.end(), bool(line["bullet"]))

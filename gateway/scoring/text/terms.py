@@ -1,0 +1,133 @@
+"""A sentence as the terms that carry its claim: stemmed words, names and values."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import Stemmer
+
+from gateway.scoring.text.language import FUNCTION_WORDS, HAN, NEGATIONS, Language
+from gateway.scoring.text.numerals import to_digits
+from gateway.scoring.text.values import Value, find_values
+
+_WORD = re.compile(
+    rf"[{HAN}\u3040-\u30ff]|\d+(?:\.\d+){{2,}}|(?:[^\W\d_]\.){{2,}}|(?:[^\W_{HAN}\u3040-\u30ff]|[\u0300-\u036f\u0900-\u0dff])+"
+    r"(?:\+\+|(?<=\b\w)[#+-](?!\w))?"
+)
+_CONTRACTED_NOT = re.compile(r"\b(?:ca|wo|(\w+))n['\u2019]t\b", re.I)
+_SUPERSCRIPT = re.compile("(?<=10)(?=[⁻⁰¹²³⁴-⁹])")
+_LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
+_NOTATION = re.compile(
+    r"\\(?:boxed|text|mathrm|mathbf)\b|\\[,!]|\\(?=[$%])|(?<=\d)\{(?=,)|(?<=,)\}|\*\*|[\ud800-\udfff]"
+)
+_MAX_SCANNED_VALUES = 64
+_stemmers = threading.local()
+
+
+class Term(NamedTuple):
+    key: str
+    is_name: bool = False
+    value: Value | None = None
+    written: str = ""
+
+
+class Terms:
+    """Terms in the order written, with the views that comparisons need."""
+
+    def __init__(self, terms: Iterable[Term], negations: int = 0) -> None:
+        self.all = tuple(terms)
+        self.negations = negations
+        self.keys = frozenset(term.key for term in self.all)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(term.key for term in self.all if term.value is None)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(term.key for term in self.all if term.is_name)
+
+    @cached_property
+    def values(self) -> tuple[Value, ...]:
+        return tuple(term.value for term in self.all if term.value)
+
+    def has(self, term: Term) -> bool:
+        return self.has_value(term.value) if term.value else term.key in self.keys
+
+    def has_value(self, value: Value) -> bool:
+        # Rounding and units need a scan, which is kept to texts of a few sentences so that time stays linear.
+        if len(self.values) > _MAX_SCANNED_VALUES:
+            return value.key in self.keys
+        return any(value == ours or value.equals(ours) for ours in self.values)
+
+    def spelling(self, keys: set[str]) -> str:
+        return " ".join(dict.fromkeys(term.written for term in self.all if term.key in keys))
+
+    def without(self, given: "Terms") -> "Terms":
+        return Terms((term for term in self.all if term.key not in given.keys), self.negations)
+
+    def missing_from(self, other: "Terms") -> "Terms":
+        return Terms(term for term in self.all if not other.has(term))
+
+    def share_in(self, other: "Terms") -> float:
+        """The share of these terms that the other has too; 1 if there are none."""
+        return sum(map(other.has, self.all)) / len(self.all) if self.all else 1.0
+
+
+def joined(parts: Iterable[Terms]) -> Terms:
+    listed = list(parts)
+    return Terms((term for part in listed for term in part.all), sum(part.negations for part in listed))
+
+
+def overlap(ours: frozenset[object], theirs: frozenset[object]) -> float:
+    """Dice's coefficient."""
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1.0
+
+
+def read_terms(text: str, language: Language) -> Terms:
+    text = _LATEX_FRACTION.sub(r"\1/\2", _NOTATION.sub("", _SUPERSCRIPT.sub("^", text)))
+    text = unicodedata.normalize("NFKC", text.replace("\uff0c", ", ")).replace("\u2044", "/").replace("^\u2212", "^-")
+    text = to_digits(_CONTRACTED_NOT.sub(r"\1 not", text), language)
+    terms: list[Term] = []
+    position = 0
+    for start, end, values in find_values(text, language):
+        terms += _words(text, position, start, language)
+        terms += [Term(value.key, value=value) for value in values]
+        position = end
+    terms += _words(text, position, len(text), language)
+    kept = [term for term in terms if term.key]
+    return Terms(kept, negations=len(terms) - len(kept))
+
+
+def _words(text: str, start: int, end: int, language: Language) -> Iterator[Term]:
+    """A negation is a term with no key."""
+    for match in _WORD.finditer(text, start, end):
+        word = match[0].replace(".", "") if match[0].endswith(".") else match[0]
+        lower = word.casefold()
+        if lower in NEGATIONS[language]:
+            yield Term("")
+        elif lower not in FUNCTION_WORDS[language] or _is_label(word, match):
+            yield Term(_stem(lower, language), is_name=word != word.lower(), written=word)
+
+
+def _is_label(word: str, match: re.Match[str]) -> bool:
+    """`US`, `WHO`, `vitamin A` and `World War I` only look like function words."""
+    if not word.isupper():
+        return False
+    ends_phrase = not re.match(r" \w|['\u2019]", match.string[match.end() : match.end() + 2])
+    return (len(word) > 1 and not match.string.isupper()) or (
+        len(word) == 1 and (ends_phrase or (match.start() > 0 and word != "I"))
+    )
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str, language: Language) -> str:
+    if language in ("zh", "other"):
+        return word
+    if not hasattr(_stemmers, language):  # A stemmer may be used by one thread only.
+        setattr(_stemmers, language, Stemmer.Stemmer(language, 0))
+    plain = "".join(letter for letter in unicodedata.normalize("NFKD", word) if not unicodedata.combining(letter))
+    return str(getattr(_stemmers, language).stemWord(plain or word))
