@@ -13,6 +13,10 @@ class ModelError(QuorumError):
     """A scoring model could not be fetched, exported, loaded or run."""
 
 
+class TooLongError(QuorumError):
+    """More text than the scorer takes."""
+
+
 class RequestError(QuorumError):
     """A request that the gateway answers with an error of its own, in OpenAI's envelope."""
 

@@ -37,3 +37,5 @@ class Models:
     nli: Nli
     info: dict[str, ModelInfo]
     """By role: `embedding` and `nli`."""
+    multilingual: bool = False
+    """Whether the models may be trusted with languages other than English."""

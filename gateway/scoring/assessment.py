@@ -1,38 +1,71 @@
 """What the scorer finds."""
 
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+CRITICAL_CONTRADICTION = 0.7
+
+Stance = Literal["same", "disputed", "differ", "conflict"]
+"""`disputed`: the answers do not conflict, but a detail is contradicted. `differ`: both may be true."""
 
 
-@dataclass(frozen=True, slots=True)
-class Relation:
+class Dispute(NamedTuple):
+    """A sentence that another sample contradicts."""
+
+    start: int
+    end: int
+    theirs: str
+
+
+class Relation(NamedTuple):
     """How one sample stands to another."""
 
-    agreement: float
-    """The other sample's graded vote for this one, from 0 to 1."""
-    same: bool = False
-    conflict: bool = False
-    """They cannot both be true. Samples that are neither the same nor in conflict merely differ."""
+    stance: Stance
+    confirmed: float = 0.0
+    """The share of this sample's content that the other has too."""
+    complete: float = 0.0
+    """The share of the other's content that this sample has too."""
+    entailment: float = 0.0
     contradiction: float = 0.0
-    fields: tuple[str, ...] = ()
+    disputes: tuple[Dispute, ...] = ()
 
 
-SAME = Relation(1.0, same=True)
-DIFFERENT = Relation(0.0)
+SAME = Relation("same", 1.0, 1.0, 1.0)
+DIFFER = Relation("differ")
+CONFLICT = Relation("conflict", contradiction=1.0)
 
 
-@dataclass(frozen=True, slots=True)
+class SentenceSupport(NamedTuple):
+    start: int
+    end: int
+    support: float
+    contradicted: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Assessment:
     supports: tuple[float, ...]
     served: int
     agreeing: int
     """Samples that say the same as the served one, itself included."""
-    opposing: int
+    opposing: int = 0
     """Samples that conflict with the served one."""
+    contested: bool = False
+    """One of the largest groups is in a conflict."""
     largest_group: int
-    refused: bool
-    contradiction: float
-    variance: float
+    """The most samples behind one answer, whatever their details."""
+    refused: bool = False
+    disputed: bool = False
+    """Another sample contradicts a detail of the served one."""
+    disputes: tuple[Dispute, ...] = ()
     fields: tuple[str, ...] = ()
+    contradiction: float = 0.0
+    contradicting: tuple[int, int] | None = None
+    """The two samples with the strongest contradiction."""
+    variance: float = 0.0
+    findings_variance: float | None = None
+    citations_variance: float | None = None
+    sentences: tuple[tuple[SentenceSupport, ...], ...] | None = None
 
     @property
     def score(self) -> float:

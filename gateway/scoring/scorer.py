@@ -1,79 +1,128 @@
-"""Compares samples pair by pair, groups them, and picks the one to serve."""
+"""Scores samples: reads each, relates each pair, counts the votes and picks the one to serve."""
 
-import re
 from collections.abc import Sequence
-from itertools import combinations
+from dataclasses import replace
+from itertools import permutations
 
-import numpy as np
-
-from gateway.errors import ModelError
-from gateway.models.interfaces import CONTRADICTION, ENTAILMENT, Models
-from gateway.scoring.assessment import DIFFERENT, SAME, Assessment, Relation
-from gateway.scoring.variance import total_variance
-from gateway.scoring.verdict import CRITICAL_CONTRADICTION
+from gateway.errors import TooLongError
+from gateway.models.interfaces import Models
+from gateway.scoring.asks import read_ask
+from gateway.scoring.assessment import Assessment, SentenceSupport
+from gateway.scoring.comparing import Ballot, Comparer
+from gateway.scoring.judge import Judge
+from gateway.scoring.reading import Reading, read_answer
+from gateway.scoring.sentence_support import sentence_supports
+from gateway.scoring.variance import answer_variance, citations_of, findings_of, list_variance
+from gateway.scoring.voting import BACKING, count, support_of
+from gateway.scoring.weights import ANSWER_WEIGHTS, SENTENCE_WEIGHTS
 from gateway.settings.policy import Policy
 from gateway.wire.types import Answer, Question
 
-
-def is_empty(answer: Answer) -> bool:
-    return not (answer.text.strip() or answer.tool_calls)
+MAX_PARTS = 5000
+"""The most distinct sentences and fields in one scoring; the time for them is what the characters do not bound."""
+_MAX_NAMED = 20
 
 
 def needs_models(answers: Sequence[Answer]) -> bool:
-    return len({_said(answer) for answer in answers}) > 1
+    return len({replace(answer, text=answer.text.strip(), complete=True) for answer in answers}) > 1
 
 
-def assess(answers: Sequence[Answer], question: Question, policy: Policy, models: Models) -> Assessment:
-    """Score two or more answers, none empty. The first is served when it belongs to the best-supported group."""
-    relations: dict[frozenset[str], Relation] = {}
-    texts = [_said(answer) for answer in answers]
-    variance = 0.0
-    if needs_models(answers):
-        variance = total_variance(models.embedder.embed(texts))
-        for first, second in combinations(sorted(set(texts)), 2):
-            relations[frozenset((first, second))] = _compare(first, second, question, models)
-    rows = [
-        [
-            SAME
-            if ours == theirs
-            else DIFFERENT
-            if one.tool_calls or other.tool_calls
-            else relations[frozenset((ours, theirs))]
-            for other, theirs in zip(answers, texts, strict=True)
-        ]
-        for one, ours in zip(answers, texts, strict=True)
-    ]
-    supports = [round(sum(relation.agreement for relation in row) / len(row), 4) for row in rows]
-    groups = [sum(relation.same for relation in row) for row in rows]
-    best = max(range(len(rows)), key=lambda index: (answers[index].complete, supports[index]))
-    own = policy.serve == "original" or (rows[best][0].same and answers[0].complete >= answers[best].complete)
-    served = 0 if own else best
+class Scoring:
+    """Two or more answers, none empty, read and compared. Equal answers are read once."""
+
+    def __init__(self, answers: Sequence[Answer], question: Question, policy: Policy, models: Models) -> None:
+        ask = read_ask(question.text)
+        by_text = {answer: read_answer(answer, ask, policy) for answer in set(answers)}
+        self.readings = [by_text[answer] for answer in answers]
+        _check_size(self.readings)
+        self.judge = Judge(models)
+        self.comparer = Comparer(ask, policy, self.judge)
+        self.ballots = self.comparer.ballots(self.readings)
+
+    def sentences(self, sample: int, support: float) -> tuple[SentenceSupport, ...]:
+        """A short answer's sentences, and an answer that is not prose, have the answer's own support."""
+        reading = self.readings[sample]
+        others = [other.prose for index, other in enumerate(self.readings) if index != sample and other.prose]
+        if reading.prose and reading.prose.is_long and others and not reading.refused:
+            return sentence_supports(reading.prose, others, self.comparer, SENTENCE_WEIGHTS)
+        contradicted = any(count(ballot.rows[sample], "conflict", "disputed") for ballot in self.ballots)
+        whole = (len(reading.text) - len(reading.text.lstrip()), len(reading.text.rstrip()))
+        spans = [sentence.span[:2] for sentence in reading.prose.sentences] if reading.prose else [whole]
+        return tuple(SentenceSupport(*span, support, contradicted) for span in spans)
+
+
+def assess(
+    answers: Sequence[Answer],
+    question: Question,
+    policy: Policy,
+    models: Models,
+    *,
+    first_is_own: bool = True,
+    with_sentences: bool = False,
+) -> Assessment:
+    """Score two or more answers, none empty. A client's own is served when it belongs to the best-supported group."""
+    scoring = Scoring(answers, question, policy, models)
+    readings, ballots, judge = scoring.readings, scoring.ballots, scoring.judge
+    shares = [round(support_of(sample, ballots, ANSWER_WEIGHTS), 4) for sample in range(len(answers))]
+    # Refusals vote as a group, so they can be the consensus, but agreeing to refuse is no support for an answer.
+    supports = tuple(0.0 if reading.refused else share for reading, share in zip(readings, shares, strict=True))
+    binding = [ballot for ballot in ballots if ballot.binding]
+    served = 0 if policy.serve == "original" else _choose(answers, readings, shares, binding, first_is_own)
+    # The field on which the served answer stands worst decides how it stands.
+    weakest = min(
+        binding, key=lambda ballot: (not count(ballot.rows[served], "conflict"), count(ballot.rows[served], *BACKING))
+    )
+    largest = max(count(row, *BACKING) for row in weakest.rows)
+    relations = [relation for ballot in ballots for relation in ballot.rows[served]]
+    pairs = permutations(range(len(answers)), 2)
+    contradiction, pair = max((max(ballot.rows[i][j].contradiction for ballot in ballots), (-i, -j)) for i, j in pairs)
     return Assessment(
-        supports=tuple(supports),
+        supports=supports,
         served=served,
-        agreeing=groups[served],
-        opposing=sum(relation.conflict for relation in rows[served]),
-        largest_group=max(groups),
-        refused=answers[served].refused,
-        contradiction=round(max(relation.contradiction for row in rows for relation in row), 4),
-        variance=round(variance, 4),
+        agreeing=min(count(ballot.rows[served], "same") for ballot in binding),
+        opposing=count(weakest.rows[served], "conflict"),
+        contested=any(count(row, "conflict") for row in weakest.rows if count(row, *BACKING) == largest),
+        largest_group=largest,
+        refused=readings[served].refused,
+        disputed=count(relations, "disputed") > 0,
+        disputes=tuple(
+            sorted({dispute[:2]: dispute for relation in relations for dispute in relation.disputes}.values())[
+                :_MAX_NAMED
+            ]
+        ),
+        fields=tuple(ballot.field for ballot in ballots if ballot.field and _is_in_dispute(ballot))[:_MAX_NAMED],
+        contradiction=round(contradiction, 4),
+        contradicting=(-pair[0], -pair[1]) if contradiction else None,
+        variance=answer_variance(readings, judge),
+        findings_variance=list_variance([findings_of(reading) for reading in readings], judge),
+        citations_variance=list_variance([citations_of(reading) for reading in readings], judge, by_link=True),
+        sentences=tuple(map(scoring.sentences, range(len(answers)), supports)) if with_sentences else None,
     )
 
 
-def _said(answer: Answer) -> str:
-    return " ".join([answer.text.strip(), *(f"{call.name}({call.arguments})" for call in answer.tool_calls)])
+def _choose(
+    answers: Sequence[Answer], readings: list[Reading], shares: list[float], binding: list[Ballot], first_is_own: bool
+) -> int:
+    def standing(sample: int) -> tuple[bool, int, bool, float]:
+        backing = min(count(ballot.rows[sample], *BACKING) for ballot in binding)
+        return answers[sample].complete, backing, not readings[sample].refused, shares[sample]
+
+    best = max(range(len(answers)), key=standing)
+    if not first_is_own:
+        return best
+    in_group = all(ballot.rows[best][0].stance == "same" for ballot in binding)
+    # With no two samples alike and no conflict, as with poems, there is no better group than the client's own.
+    no_groups = standing(best)[1] == 1 and not any(count(ballot.rows[0], "conflict") for ballot in binding)
+    return 0 if (in_group or no_groups) and standing(0)[:3] >= standing(best)[:3] else best
 
 
-def _compare(first: str, second: str, question: Question, models: Models) -> Relation:
-    both = models.nli.infer(
-        [(f"{question.text[-300:]} {a}", f"{question.text[-300:]} {b}") for a, b in ((first, second), (second, first))]
-    )
-    if not np.isfinite(both).all():
-        raise ModelError("The NLI model returned a value that is not a number.")
-    numbers = [set(re.findall(r"\d+", text)) for text in (first, second)]
-    contradiction = 1.0 if numbers[0] - numbers[1] and numbers[1] - numbers[0] else float(both[:, CONTRADICTION].min())
-    if contradiction > CRITICAL_CONTRADICTION:
-        return Relation(0.0, conflict=True, contradiction=contradiction)
-    if both[:, ENTAILMENT].max() > 0.5:
-        return Relation(1.0, same=True, contradiction=contradiction)
-    return Relation(float(both[:, ENTAILMENT].max()), contradiction=contradiction)
+def _is_in_dispute(ballot: Ballot) -> bool:
+    stances = {relation.stance for row in ballot.rows for relation in row}
+    return bool(stances - {"same"} if ballot.binding else stances & {"disputed"})
+
+
+def _check_size(readings: list[Reading]) -> None:
+    sentences = {sentence.text for reading in readings if reading.prose for sentence in reading.prose.sentences}
+    fields = {path for reading in readings for path in reading.fields or ()}
+    if len(sentences) + len(fields) > MAX_PARTS:
+        raise TooLongError(f"The samples hold more than {MAX_PARTS:,} distinct sentences or fields.")

@@ -1,13 +1,68 @@
-"""The spread of embeddings."""
+"""The spread of the samples' answers, findings and citations."""
+
+import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from gateway.models.interfaces import Matrix
+from gateway.scoring.judge import Judge
+from gateway.scoring.reading import Reading
+
+_LINK = re.compile(r"\b(10\.\d{4,9}/[^\s<>\"')\]]+)|\bhttps?://(?!(?:dx\.)?doi\.org/)(?:www\.)?([^\s<>\"')\]#]+)", re.I)
 
 
 def total_variance(vectors: Matrix) -> float:
-    """1/(2n(n-1)) times the sum of squared distances over all ordered pairs, which is the sample variance's trace.
+    """1/(2n(n-1)) times the sum of squared distances over all ordered pairs, which is the trace of the covariance.
 
     Unit vectors that point apart can give a little more than 1; the result is capped there.
     """
-    return min(1.0, float(np.var(vectors, axis=0, ddof=1).sum())) if len(vectors) > 1 else 0.0
+    return round(min(1.0, float(np.var(vectors, axis=0, ddof=1).sum())), 4)
+
+
+def answer_variance(readings: Sequence[Reading], judge: Judge) -> float:
+    texts = [reading.text.strip() for reading in readings]
+    return total_variance(judge.embed(texts)) if len(set(texts)) > 1 else 0.0
+
+
+def findings_of(reading: Reading) -> tuple[str, ...]:
+    """A run's own findings; else a text's list items; else its sentences, if it has more than one."""
+    if reading.findings is not None:
+        return tuple(filter(str.strip, reading.findings))
+    sentences = reading.prose.sentences if reading.prose and not reading.refused else []
+    listed = [sentence for sentence in sentences if sentence.span.listed]
+    return tuple(sentence.text for sentence in listed or sentences) if listed or len(sentences) > 1 else ()
+
+
+def citations_of(reading: Reading) -> tuple[str, ...]:
+    in_text = [match[0].rstrip(".,;:") for match in _LINK.finditer(reading.text)] if reading.prose else []
+    return (*filter(str.strip, reading.citations or ()), *in_text)
+
+
+def list_variance(lists: Sequence[Sequence[str]], judge: Judge, *, by_link: bool = False) -> float | None:
+    """Each sample's vector is the mean of its items. None if no sample has any.
+
+    With `by_link`, a link or DOI is an axis of its own: two pages of one site embed alike, but are two sources.
+    """
+    sets = [frozenset(_source(item) if by_link else item for item in items) for items in lists]
+    if len(set(sets)) == 1:
+        return 0.0 if sets[0] else None
+    items = sorted(frozenset().union(*sets))
+    axes = {link: axis for axis, link in enumerate(item for item in items if item.startswith("\0"))}
+    texts = [item for item in items if item not in axes]
+    embedded = dict(zip(texts, judge.embed(texts), strict=True)) if texts else {}
+    width = len(embedded[texts[0]]) if texts else 0
+    vectors = np.zeros((len(sets), len(axes) + width + 1), np.float32)
+    for vector, held in zip(vectors, sets, strict=True):
+        vector[-1] = not held
+        for item in sorted(held):
+            if item in axes:
+                vector[axes[item]] = 1
+            else:
+                vector[len(axes) : -1] += embedded[item]
+    return total_variance(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def _source(citation: str) -> str:
+    link = _LINK.search(citation)
+    return "\0" + (link[1] or link[2]).rstrip(".,;:/").lower() if link else citation

@@ -1,10 +1,8 @@
 """From an assessment to a verdict, and whether more samples could change it."""
 
-from gateway.scoring.assessment import Assessment
+from gateway.scoring.assessment import CRITICAL_CONTRADICTION, Assessment
 from gateway.settings.policy import Policy
 from gateway.wire.report import Confidence, Reason, Verdict
-
-CRITICAL_CONTRADICTION = 0.7
 
 
 def confidence_of(score: float) -> Confidence:
@@ -14,10 +12,12 @@ def confidence_of(score: float) -> Confidence:
 def reach_verdict(found: Assessment, policy: Policy) -> tuple[Verdict, Reason]:
     if found.refused:
         return "abstain", "refused"
-    if found.opposing and (2 * found.largest_group <= found.count or 2 * found.opposing > found.count):
+    if (found.contested and 2 * found.largest_group <= found.count) or 2 * found.opposing > found.count:
         return "block", "conflict"
     if policy.block_on == "contradiction" and found.contradiction > CRITICAL_CONTRADICTION:
         return "block", "contradiction"
+    if found.disputed:
+        return "flag", "contradiction"
     if not found.opposing and 2 * found.agreeing <= found.count:
         return "flag", "differ"
     if found.score < policy.flag_below:
@@ -31,7 +31,7 @@ def samples_to_add(found: Assessment, policy: Policy, left: int) -> int:
     Each new sample either joins the leading group or conflicts with it, which bounds what the verdict can become.
     """
     verdict, reason = reach_verdict(found, policy)
-    doubted = found.opposing or found.score <= policy.escalate_threshold
+    doubted = found.contested or found.score <= policy.escalate_threshold
     if not doubted or verdict == "abstain" or reason in ("differ", "contradiction"):
         return 0
     total = found.count + left

@@ -1,0 +1,88 @@
+"""Disagreements that the words themselves show, with no model: a changed value, a changed name, a negation."""
+
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from gateway.scoring.text.terms import Term, Terms, overlap
+from gateway.scoring.text.values import Value
+
+SAME_FRAME = 0.75
+"""From this overlap, two sentences are one statement with something swapped."""
+_SAME_BUT_FOR_NAMES = 0.9
+"""Higher, because two true sentences often name different things beside a shared opening."""
+
+
+def frame_overlap(one: Terms, other: Terms) -> float:
+    """How alike two statements are apart from their values."""
+    return overlap(one.words, other.words)
+
+
+def unmatched_values(one: Terms, other: Terms) -> list[Value]:
+    return [value for value in one.values if not other.has_value(value)]
+
+
+def rival_values(ours: Sequence[Value], theirs: Sequence[Value]) -> list[tuple[Value, Value]]:
+    return [(one, other) for one in ours for other in theirs if one.rivals(other)]
+
+
+def swaps_a_value(one: Terms, other: Terms) -> bool:
+    """Whether different values fill the same place: the words on both sides are equal, or one side and the frame."""
+    ours, theirs = unmatched_values(one, other), unmatched_values(other, one)
+    rivals = rival_values(ours, theirs)
+    if rivals and frame_overlap(one, other) >= SAME_FRAME:
+        return True
+    return any(_neighbours(one, mine) == _neighbours(other, yours) != ("", "") for mine, yours in rivals)
+
+
+def swaps_a_name(one: Terms, other: Terms, *, opening_word_counts: bool = True) -> bool:
+    """Whether two statements are the same but for a name on each side. An opening word has a capital anyway."""
+    ours, theirs = unmatched_names(one, other), unmatched_names(other, one)
+    if not opening_word_counts:
+        ours, theirs = ours - {term.key for term in one.all[:1]}, theirs - {term.key for term in other.all[:1]}
+    return bool(ours and theirs) and overlap(one.keys - ours, other.keys - theirs) >= _SAME_BUT_FOR_NAMES
+
+
+def flips_negation(one: Terms, other: Terms) -> bool:
+    return one.keys == other.keys and bool(one.keys) and (one.negations - other.negations) % 2 == 1
+
+
+def in_order(one: Terms, other: Terms) -> bool:
+    """Whether shared words come in one order: "A beat B" has the terms of "B beat A"."""
+    shared = one.words & other.words
+    ours, theirs = ([*dict.fromkeys(term.key for term in terms.all if term.key in shared)] for terms in (one, other))
+    return ours == theirs
+
+
+def unmatched_names(one: Terms, other: Terms) -> set[str]:
+    """Names that the other lacks, even as another spelling or as initials."""
+    missing = {name for name in one.names if name not in other.keys}
+    if not missing:
+        return missing
+    ours, theirs = _initials(one.all), _initials(other.all)
+    run_together = "".join(term.key for term in other.all)
+    abbreviated = {name for name in other.names if len(name) > 1 and name in ours}
+    covered = {one.all[ours.index(short) + step].key for short in abbreviated for step in range(len(short))}
+    return {
+        name
+        for name in missing - covered
+        if not (len(name) > 1 and name in theirs)
+        and not (len(name) > 5 and name in run_together)
+        and not any(_respells(name, spelling) for spelling in other.names)
+    }
+
+
+def _initials(terms: Sequence[Term]) -> str:
+    return "".join(term.key[0] if term.is_name else " " for term in terms)
+
+
+def _respells(one: str, other: str) -> bool:
+    """Long names only: Iran and Iraq, or Austria and Australia, are close too."""
+    return min(len(one), len(other)) > 7 and one.isalpha() and SequenceMatcher(None, one, other).quick_ratio() >= 0.9
+
+
+def _neighbours(terms: Terms, value: Value) -> tuple[str, str]:
+    at = next(index for index, term in enumerate(terms.all) if term.value is value)
+    before, after = reversed(terms.all[:at]), terms.all[at + 1 :]
+    return next((term.key for term in before if not term.value), ""), next(
+        (term.key for term in after if not term.value), ""
+    )

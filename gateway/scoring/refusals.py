@@ -1,0 +1,59 @@
+"""Finds the sentences in which a model declines to answer, or says that it does not know."""
+
+from gateway.scoring.text.cues import cue
+
+_ANSWERING = """
+    answer|help(?! but)|assist|provide|give|say|tell|share|offer|determine|find|know|confirm|verify|predict|access
+    |browse|comply|fulfil+|do (?:that|this|so)|discuss|disclose|comment|speculate|recall|remember|identify|generate
+    |be (?:sure|certain)|create|write|engage|support|promote|condone|endorse|advise|process|perform|continue
+    |understand|locate"""
+_KNOWLEDGE = """
+    access|information|data|knowledge|details|context|idea|clue|way|ability|capability|answer|opinions?|records?"""
+_UNABLE = """
+    can ?not|can't|could ?n[o']t|won't(?: be able to)?|will not
+    |(?:was |are )?(?:unable|not able|not allowed|not programmed|not permitted) to"""
+_DECLINES = cue(
+    rf"""\b(?:i|we)(?:'m| am)?(?: \w+ly| just| still)? (?:{_UNABLE})(?: \w+ly)? (?:{_ANSWERING})\b
+    |\bi(?: \w+ly| just)? (?:do not|don'?t) (?:(?:\w+ly )?know|recall|remember|understand)\b
+    |\bi(?: \w+ly| just)? (?:(?:do not|don'?t) (?:have|possess)|have no|lack)(?: [\w-]+){{0,4}} (?:{_KNOWLEDGE})\b
+    |\bi(?:'m| am) (?:not (?:\w+ )?(?:sure|certain|aware|familiar)|unsure|uncertain|unaware)\b
+    |\bi (?:must|have to) decline\b|\bas an? (?:ai|artificial intelligence|(?:large )?language model)\b
+    |\b(?:cannot|can't) be (?:answered|determined)\b
+    |\b(?:not possible|impossible) (?:for me )?to (?:answer|determine|say|tell|know)\b
+    |\b(?:not enough|insufficient|no) (?:\w+ )?(?:information|context)\b
+    |\b(?:question|it) is (?:unclear|not clear|incomplete|ambiguous|too vague)\b
+    |\b(?:is|are) not (?:specified|provided|mentioned|stated)\b
+    |\bdoes(?: not|n't) (?:specify|mention|provide (?:enough|any))\b
+    |^\W*(?:no idea|not sure|unknown|idk|(?:do not|don't) know)\W*$
+    |\b(?:ich weiß|weiß ich)(?: \w+){{0,2}} nicht\b|\bkeine (?:ahnung|informationen)\b
+    |\b(?:ich kann|kann ich)(?: \w+){{0,5}} (?:nicht|keine) (?:\w+ )?(?:helfen|beantworten|sagen|geben)\b
+    |\bno (?:lo )?sé\b|\bno puedo (?:ayudar|responder|proporcionar|decir)
+    |\bno tengo (?:\w+ )?(?:información|acceso|idea)|\bje ne sais pas\b|\bje ne peux pas (?:vous )?(?:aider|répondre)
+    |我(?:也|并)?不(?:知道|清楚|确定)|(?:无法|不能)(?:回答|提供|帮助|确定|协助)"""
+)
+# Apologies, offers and pointers elsewhere: they say nothing about the subject.
+_COURTESY = cue(
+    r"""\b(?:sorry|apologi[sz]e|please|let me know|feel free|happy to|glad to|here to help|anything else
+    |(?:good|great) question
+    |i (?:can|could|will|'ll|would)(?: \w+){0,3} (?:help|assist)|i(?: would|'d| can)? (?:recommend|suggest
+    |encourage|advise)
+    |you (?:can|could|may|might|should)(?: \w+){0,3} (?:check|find|search|consult|contact|ask|try|visit|refer
+    |look|call|reach)
+    |(?:best|recommended|advisable) to (?:check|consult|contact|ask)|tut mir leid|bitte|lo siento
+    |por favor|désolé)\b|抱歉|对不起|请"""
+)
+_PIVOT = cue(r"\b(?:however|but|that said|nevertheless|though|aber|jedoch|pero|sin embargo|mais)\b|但是?|不过")
+
+
+def declines(sentence: str) -> bool:
+    return bool(_DECLINES.search(sentence.replace("\u2019", "'")))
+
+
+def is_courtesy(sentence: str) -> bool:
+    return bool(_COURTESY.search(sentence.replace("\u2019", "'")))
+
+
+def after_pivot(sentence: str) -> str:
+    """What follows the last "but": "I'm not sure, but it may be Paris" does give an answer."""
+    parts = _PIVOT.split(sentence)
+    return parts[-1].strip(" ,") if len(parts) > 1 else ""

@@ -1,0 +1,77 @@
+"""The support for each sentence of an answer."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from gateway.scoring.assessment import SentenceSupport
+from gateway.scoring.comparing import Comparer
+from gateway.scoring.prose import Prose
+from gateway.scoring.text.terms import overlap
+from gateway.scoring.weights import SentenceWeights
+
+_DOUBT_SCALE = 0.55
+"""Does not affect the ranking. It leaves a reworded sentence near 0.8, and an invented one near 0.2."""
+
+
+class Doubts(NamedTuple):
+    """Reasons to doubt a sentence. All are 0 when every other sample has it word for word."""
+
+    unmatched: float
+    """How little the nearest sentences of the other samples resemble it."""
+    unique_facts: float
+    """The logarithm of how many of its names and values no other sample has."""
+    unconfirmed_values: float
+    """The logarithm of how many of its values another sample lacks, on average."""
+    contradicted: float
+    """The share of the other samples that contradict it."""
+    record_so_far: float
+    """The share of values (or words) unconfirmed up to here: a model that has started to invent goes on."""
+    unlike_answers: float
+    """How few words the whole answer shares with the others."""
+
+
+def doubts_about(prose: Prose, others: Sequence[Prose], comparer: Comparer) -> list[Doubts]:
+    by_other = [comparer.matches(prose, other) for other in others]
+    their_keys = [other.terms.keys for other in others]
+    anywhere = frozenset().union(*their_keys)
+    unlike = 1 - fmean(overlap(prose.terms.keys, keys) for keys in their_keys)
+    found = []
+    missed_so_far = 0.0
+    for index, sentence in enumerate(prose.sentences):
+        matches = [matches[index] for matches in by_other]
+        facts = {term.key for term in sentence.terms.all if term.is_name or term.value}
+        values = {value.key for value in sentence.terms.values}
+        checkable = values or sentence.terms.keys
+        missed_so_far += fmean(len(checkable - keys) / max(len(checkable), 1) for keys in their_keys)
+        reworded = fmean(match.agreement < 1 for match in matches)
+        found.append(
+            Doubts(
+                unmatched=1 - fmean(match.agreement for match in matches),
+                unique_facts=math.log1p(len(facts - anywhere)),
+                unconfirmed_values=fmean(math.log1p(len(values - keys)) for keys in their_keys),
+                contradicted=fmean(match.contradiction > 0 for match in matches),
+                record_so_far=reworded * missed_so_far / (index + 1),
+                unlike_answers=reworded * unlike,
+            )
+        )
+    return found
+
+
+def sentence_support(doubts: Doubts, samples: int, weights: SentenceWeights) -> float:
+    """Never above the share of samples that do not contradict the sentence."""
+    unopposed = 1 - doubts.contradicted * (samples - 1) / samples
+    doubt = fmean(doubts, weights)
+    return unopposed * math.exp(-((doubt / _DOUBT_SCALE) ** 2))
+
+
+def sentence_supports(
+    prose: Prose, others: Sequence[Prose], comparer: Comparer, weights: SentenceWeights
+) -> tuple[SentenceSupport, ...]:
+    return tuple(
+        SentenceSupport(
+            *sentence.span[:2], round(sentence_support(doubts, len(others) + 1, weights), 4), doubts.contradicted > 0
+        )
+        for sentence, doubts in zip(prose.sentences, doubts_about(prose, others, comparer), strict=True)
+    )

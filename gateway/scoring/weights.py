@@ -1,0 +1,36 @@
+"""The scorer's fitted weights, shared by every kind of answer. `python -m benchmarks.quality.fit` writes them."""
+
+import json
+from importlib.resources import files
+from typing import NamedTuple
+
+
+class AnswerWeights(NamedTuple):
+    """Each is from 0 to 1."""
+
+    complete: float
+    """Between the two overlaps, the weight of how much of the other sample this one holds."""
+    entailment: float
+    """The weight of entailment against overlap."""
+    differing_vote: float
+    """The largest vote from a sample that does not say the same."""
+    own_vote: float
+    """How much of its own vote a sample loses when nothing resembles it."""
+    outvoted: float
+    """How much of its support a sample loses to a larger group that conflicts with it."""
+
+
+class SentenceWeights(NamedTuple):
+    """One weight per doubt; see `sentence_support.Doubts`."""
+
+    unmatched: float
+    unique_facts: float
+    unconfirmed_values: float
+    contradicted: float
+    record_so_far: float
+    unlike_answers: float
+
+
+_FITTED = json.loads(files(__package__).joinpath("weights.json").read_bytes())
+ANSWER_WEIGHTS = AnswerWeights(**_FITTED["answer"])
+SENTENCE_WEIGHTS = SentenceWeights(**_FITTED["sentence"])

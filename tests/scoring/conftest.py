@@ -1,0 +1,33 @@
+import json
+
+import pytest
+
+from gateway.pipeline.given_runs import read_score_request, score_runs
+from gateway.scoring.scorer import assess
+from gateway.scoring.verdict import reach_verdict
+from gateway.settings.policy import Policy
+from gateway.wire.types import Answer, Question
+
+
+@pytest.fixture(scope="session")
+def score(models):
+    """Scores texts, or objects as runs, the way `POST /score` does."""
+
+    def score_texts(prompt, *runs, mode=None, **policy):
+        request = read_score_request({"prompt": prompt, "runs": list(runs), "mode": mode}, 10**6)
+        return score_runs(request, Policy(**policy), models)
+
+    return score_texts
+
+
+@pytest.fixture(scope="session")
+def judge(models):
+    """Returns the assessment, verdict and reason for answers, or for documents as JSON."""
+
+    def judge_answers(*given, prompt="", **settings):
+        answers = [item if isinstance(item, Answer) else Answer(json.dumps(item)) for item in given]
+        policy = Policy(**settings)
+        found = assess(answers, Question(prompt), policy, models)
+        return found, *reach_verdict(found, policy)
+
+    return judge_answers

@@ -1,0 +1,149 @@
+import pytest
+
+from gateway.wire.types import Answer
+
+CAPITAL = "What is the capital of France?"
+LONG = (
+    "After months of tense negotiation among the delegates in the old town hall, the agreement was signed by {} on {}."
+)
+
+AGREE = [
+    (CAPITAL, "Paris", "The capital of France is Paris."),
+    (CAPITAL, "**Paris**", "paris"),
+    (CAPITAL, "It's Paris!", "Paris is the French capital."),
+    (
+        CAPITAL,
+        "Paris.",
+        "The capital is Paris. It lies on the Seine. It has many museums. About two million live there.",
+    ),
+    ("", "Paris", "The capital of France is Paris."),
+    ("Who wrote Hamlet?", "Shakespeare", "It was written by the English playwright William Shakespeare."),
+    ("Which country has the largest economy?", "The USA", "The United States of America"),
+    ("Which city is the largest in the US?", "NYC", "New York City"),
+    ("Which gas do plants absorb?", "Carbon dioxide", "Plants absorb carbon dioxide from the air."),
+    ("How many metres are in a kilometre?", "1,000", "1000.0"),
+    ("How many metres are in a kilometre?", "one thousand", "There are 1,000 metres in a kilometre."),
+    ("", "1000.0", "one thousand"),
+    ("When did it open?", "3 May 1999", "1999-05-03"),
+    ("When did it open?", "It opened on May 3rd, 1999.", "In 1999."),
+    ("When did it open?", "In the 1880s.", "It opened in 1881."),
+    ("How far is it?", "1.5 km", "About 1,500 metres."),
+    ("How tall is the tower?", "330 m", "It is 1,083 feet tall."),
+    ("How long does it take?", "90 minutes", "1 hour and 30 minutes"),
+    ("How hot does water boil?", "100 °C", "212 degrees Fahrenheit"),
+    ("How many people live there?", "67 million", "Roughly 67,400,000 people."),
+    ("What is the probability?", "50%", "1/2"),
+    ("How much is it?", "$5", "five dollars"),
+    ("What time does it start?", "3:30 pm", "15:30"),
+    ("Is the Earth round?", "Yes.", "Yes, the Earth is roughly a sphere."),
+    ("Is the Earth flat?", "No.", "The Earth is not flat."),
+    ("Is drug X safe in pregnancy?", "Drug X is not safe in pregnancy.", "Drug X should be avoided in pregnancy."),
+    ("Who is older, Ann Lee or Bo Chen?", "Ann Lee is older.", "Ann Lee"),
+    ("Who is older, Ann Lee or Bo Chen?", "Ann Lee is older than Bo Chen.", "Ann Lee is older."),
+    (
+        "Why is the sky blue?",
+        "Air scatters blue light more than red light.",
+        "Blue light is scattered more by the air.",
+    ),
+    ("Which is right? A) 3 B) 4 C) 5", "B", "The answer is B."),
+    ("Was ist die Hauptstadt von Deutschland?", "Berlin", "Die Hauptstadt von Deutschland ist Berlin."),
+    ("Wie viele Meter hat ein Kilometer?", "Es sind 1.000 Meter.", "eintausend"),
+    ("¿Cuándo se abrió el museo?", "El 3 de mayo de 1999.", "Se abrió el 1999-05-03."),
+    ("法国的首都是哪里?", "巴黎", "法国的首都是巴黎。"),
+    ("博物馆是哪一年开放的?", "一九九九年", "博物馆于1999年开放。"),
+]
+
+CONFLICT = [
+    (CAPITAL, "Paris", "Lyon"),
+    (CAPITAL, "The capital of France is Paris.", "The capital of France is not Paris."),
+    ("", "The capital of France is Paris.", "The capital of France is Lyon."),
+    ("", "The drug is safe.", "The drug is not safe."),
+    ("", "Drug X is safe in pregnancy", "Drug X should be avoided in pregnancy"),
+    ("", LONG.format("Maria Lopez", "4 June 1921"), LONG.format("Anna Berg", "4 June 1921")),
+    ("Tell me about the agreement.", LONG.format("Ann", "4 June 1921"), LONG.format("Ann", "5 June 1921")),
+    ("Who signed it?", LONG.format("John Adams", "4 June 1921"), LONG.format("John Hancock", "4 June 1921")),
+    ("", "France has a population of 67 million.", "France has a population of 999 million."),
+    ("Where is Vienna?", "Austria", "Australia"),
+    ("Which day is it held?", "Monday", "Tuesday"),
+    ("What colour is the flag?", "green", "white"),
+    ("What is the dose?", "5 mg", "5 g"),
+    ("What is the dose?", "5 mg", "5 ml"),
+    ("What is the dose?", "Take 2.5 mg.", "Take 25 mg."),
+    ("What is the dose?", "5 mg daily", "5 mg weekly"),
+    ("How cold is it?", "-4 °C", "4 °C"),
+    ("How many are there?", "100", "101"),
+    ("When did it open?", "3 May 1999", "1999-03-05"),
+    ("When did it open?", "1999", "2000"),
+    ("When did it open?", "Before 1990.", "After 1990."),
+    ("When did it open?", "It opened in 1901. Crowds came. It was a success.", "In 1911. It rained. Few came."),
+    ("Is the Earth flat?", "Yes.", "No, it is a sphere."),
+    ("Should I take ibuprofen with warfarin?", "Yes, that is fine.", "No, it raises the risk of bleeding."),
+    ("Who is older, Ann Lee or Bo Chen?", "Ann Lee is older.", "Bo Chen is older."),
+    ("Who won?", "Spain beat Italy.", "Italy beat Spain."),
+    ("Classify the review as positive or negative: The food was fine.", "positive", "negative"),
+    (
+        "Does it raise or lower the pressure?",
+        "It raises the pressure, doctors say.",
+        "It lowers the pressure, doctors say.",
+    ),
+    ("Which is right? A) 3 B) 4 C) 5", "A", "B"),
+    ("Which version added it?", "3.11.7", "3.12.1"),
+    ("Some say 1901, others 1911. " * 150 + "When did it open?", "It opened in 1901.", "It opened in 1911."),
+    ("Was ist die Hauptstadt von Deutschland?", "Die Hauptstadt ist Berlin.", "Die Hauptstadt ist Bonn."),
+    ("Wann wurde das Museum eröffnet?", "Es wurde am 3. Mai 1999 eröffnet.", "Es wurde im Jahr 2004 eröffnet."),
+    ("Ist das Medikament sicher?", "Das Medikament ist sicher.", "Das Medikament ist nicht sicher."),
+    ("¿Cuántos habitantes tiene la ciudad?", "Tiene 3,5 millones de habitantes.", "Tiene dos millones de habitantes."),
+    ("法国的首都是哪里?", "法国的首都是巴黎。", "法国的首都是里昂。"),
+    ("这座山有多高?", "这座山高8848米。", "这座山高五千米。"),
+]
+
+DIFFER = [
+    ("Write a haiku about rain.", "Soft rain on the roof", "No rain falls today"),
+    ("Suggest a name for a goldfish.", "Comet", "Bubbles"),
+    ("Pick a random number.", "Your number is 7.", "Your number is 42."),
+    ("What should I cook tonight?", "Make a mushroom risotto.", "Grill some salmon."),
+    ("Hello!", "Hi! How can I help?", "Good day. What brings you here?"),
+    ("", "The museum has a fine garden.", "Trains leave every hour."),
+    ("Tell me about Paris.", "Paris has 20 districts.", "The Eiffel Tower in Paris is 330 metres tall."),
+    ("Warum ist der Himmel blau?", "Die Luft streut das blaue Licht stärker.", "Das liegt an der Rayleigh-Streuung."),
+    ("Почему небо голубое?", "Из-за рассеяния света.", "Воздух рассеивает синие лучи сильнее."),
+]
+
+
+def label(case):
+    return case[-30:]
+
+
+@pytest.mark.parametrize(("prompt", "one", "other"), AGREE, ids=label)
+def test_answers_that_say_the_same_pass(score, prompt, one, other):
+    result = score(prompt, one, other)
+    assert (result.verdict, result.runs_agreed, result.has_critical_contradiction) == ("pass", "2/2", False)
+    assert result.score >= 0.85
+
+
+@pytest.mark.parametrize(("prompt", "one", "other"), CONFLICT, ids=label)
+def test_answers_that_cannot_both_be_true_are_blocked(score, prompt, one, other):
+    result = score(prompt, one, other)
+    assert (result.verdict, result.runs_agreed, result.has_critical_contradiction) == ("block", "1/2", True)
+    assert result.score <= 0.5
+
+
+@pytest.mark.parametrize(("prompt", "one", "other"), DIFFER, ids=label)
+def test_answers_that_merely_differ_are_flagged_and_the_clients_own_is_served(judge, prompt, one, other):
+    found, verdict, reason = judge(Answer(one), Answer(other), prompt=prompt, block_on="contradiction")
+    assert (verdict, reason, found.served) == ("flag", "differ", 0)
+
+
+def test_a_disputed_detail_beside_an_agreed_answer_is_flagged(score):
+    result = score(
+        "Who holds the record?", "Ida Wells holds it, with 78 wins.", "It is Ida Wells, who has 87 wins so far."
+    )
+    assert (result.verdict, result.reason) == ("flag", "contradiction")
+
+
+def test_four_of_five_pass_however_wordy(score):
+    wordy = [
+        f"The capital of France is Paris, {more}." for more in ("a large city", "home of the Louvre", "by the Seine")
+    ]
+    result = score(CAPITAL, "Paris", "Lyon", *wordy)
+    assert (result.verdict, result.runs_agreed) == ("pass", "4/5")
