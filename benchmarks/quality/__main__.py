@@ -1,0 +1,137 @@
+"""How well the score finds wrong answers: python -m benchmarks.quality FOLDER
+
+FOLDER holds answers-*.jsonl and long-*.jsonl; docs/quality.md gives the format. QUORUM_MODELS__* picks the models.
+"""
+
+import argparse
+import json
+import os
+import time
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from tqdm import tqdm
+
+from benchmarks.quality import plot
+from benchmarks.quality.baselines import BASELINES
+from benchmarks.quality.data import Row, auroc_of_rows, over_span, read_sets, with_interval
+from benchmarks.quality.replay import replay_adaptive
+from gateway.cli.common import open_models
+from gateway.models.interfaces import Models
+from gateway.pipeline.given_runs import ScoreRequest, ScoreResponse, score_runs
+from gateway.settings.loading import load_settings
+from gateway.settings.policy import Policy
+from gateway.wire.chat import CHAT
+from gateway.wire.types import Answer
+
+RECORDED = ("open_ended", "tool_turns")
+
+
+def score_row(row: Row, models: Models) -> ScoreResponse:
+    request = ScoreRequest.model_validate(
+        {"runs": row.samples, "prompt": row.prompt, "mode": "full" if row.spans else None}
+    )
+    return score_runs(request, Policy(), models)
+
+
+def supports(row: Row, result: ScoreResponse) -> list[float]:
+    parts = [(part.start, part.end, part.support) for part in result.runs[0].sentences or ()]
+    return [over_span(span, parts) for span in row.spans] or [result.runs[0].support]
+
+
+def report_set(name: str, rows: list[Row], models: Models, *, with_baselines: bool) -> dict[str, np.ndarray]:
+    started = time.perf_counter()
+    results = [score_row(row, models) for row in tqdm(rows, name, leave=False, disable=None)]
+    print(f"\n{name}: {len(rows)} rows, {1000 * (time.perf_counter() - started) / len(rows):.0f} ms a row")
+    scores = {"Quorum": list(map(supports, rows, results))}
+    for baseline, method in BASELINES.items() if with_baselines else ():
+        scores[baseline] = [method(row, models) for row in tqdm(rows, baseline, leave=False, disable=None)]
+    for scorer, by_row in scores.items():
+        _line(f"AUROC, {scorer}", with_interval(auroc_of_rows, [row.labels for row in rows], by_row))
+    if not rows[0].spans:
+        _report_policy(rows, results, models)
+    return {scorer: np.concatenate(by_row) for scorer, by_row in scores.items()}
+
+
+def _report_policy(rows: list[Row], results: list[ScoreResponse], models: Models) -> None:
+    _line("Accuracy, single call", with_interval(fmean, [row.correct[0] for row in rows]))
+    if all(None not in row.correct for row in rows):
+        served = [row.correct[result.answer_index or 0] for row, result in zip(rows, results, strict=True)]
+        _line("Accuracy, served answer", with_interval(fmean, served))
+    else:
+        _line("Accuracy, served answer", "unknown: only the first sample has a label")
+    replays = [replay_adaptive(row.prompt, [Answer(text) for text in row.samples], models) for row in rows]
+    _line("Calls in adaptive", with_interval(fmean, [replay.calls for replay in replays]))
+    # A block withholds the single call's answer; a pass vouches for the served one, which may have no label.
+    blocked = [replay.verdict == "block" for row, replay in zip(rows, replays, strict=True) if row.correct[0]]
+    judged = [(row.correct[replay.served], replay.verdict) for row, replay in zip(rows, replays, strict=True)]
+    passed = [verdict == "pass" for correct, verdict in judged if correct is False]
+    for title, outcomes in (("Right answers blocked", blocked), ("Wrong answers passed", passed)):
+        _line(
+            title,
+            f"{with_interval(fmean, outcomes)}, {sum(outcomes)} of {len(outcomes)}" if outcomes else "none to count",
+        )
+
+
+def report_recorded(name: str, models: Models) -> None:
+    rows = [json.loads(line) for line in Path(__file__).with_name(f"{name}.jsonl").read_bytes().splitlines()]
+    replays = [
+        replay_adaptive(row["prompt"], [CHAT.answer({"choices": [choice]}) for choice in row["choices"]], models)
+        for row in rows
+    ]
+    blocked = [row["prompt"] for row, replay in zip(rows, replays, strict=True) if replay.verdict == "block"]
+    print(f"\n{name}: {len(rows)} requests recorded from {rows[0]['model']}")
+    _line("Blocked", f"{len(blocked)} of {len(rows)} {blocked or ''}")
+    _line("Calls in adaptive", with_interval(fmean, [replay.calls for replay in replays]))
+
+
+def report_languages(models: Models) -> None:
+    """Model-written pairs in German, Spanish and Chinese. Half need only names and values; half need meaning."""
+    outcomes = Counter[str]()
+    for line in Path(__file__).with_name("languages.tsv").read_text().splitlines():
+        label, prompt, *runs = line.split("\t")
+        verdict = score_row(Row(prompt, runs, [], [], []), models).verdict
+        expected = "pass" if label == "same" else "block"
+        outcomes["right" if verdict == expected else "flagged" if verdict == "flag" else "wrong"] += 1
+    print(f"\nlanguages: {outcomes.total()} pairs")
+    for outcome in ("right", "flagged", "wrong"):
+        _line(outcome.title(), str(outcomes[outcome]))
+
+
+def _line(title: str, figure: str) -> None:
+    print(f"  {title:30} {figure}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "--sets", nargs="+", default=(), help=f"names of files in FOLDER, {', '.join(RECORDED)} or languages"
+    )
+    parser.add_argument("--rows", type=int, help="use only the first rows of each set")
+    parser.add_argument("--no-baselines", action="store_true", help="the NLI baseline takes most of the time")
+    parser.add_argument("--plot", type=Path, help="write the accuracy-against-coverage plot here")
+    args = parser.parse_args()
+    sets = read_sets(args.folder, args.sets, args.rows)
+    models = open_models(load_settings(None, os.environ, {}))
+    print(", ".join(f"{info.name} ({info.precision})" for info in models.info.values()) + "; 95% bootstrap intervals")
+    curves = {
+        name: (
+            np.concatenate([row.labels for row in rows]),
+            report_set(name, rows, models, with_baselines=not args.no_baselines),
+        )
+        for name, rows in sets.items()
+    }
+    for name in RECORDED:
+        if not args.sets or name in args.sets:
+            report_recorded(name, models)
+    if not args.sets or "languages" in args.sets:
+        report_languages(models)
+    if args.plot:
+        plot.draw(curves, args.plot)
+
+
+if __name__ == "__main__":
+    main()

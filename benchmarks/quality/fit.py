@@ -1,0 +1,113 @@
+"""Fit the scorer's weights, and print their cross-validated AUROC: python -m benchmarks.quality.fit FOLDER [--write]
+
+One set of weights serves all data sets. Folds split by question. A penalty pulls each weight to a neutral start, so
+that few rows cannot move it far.
+"""
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+
+from benchmarks.quality.data import Row, auroc_of_rows, over_span, read_sets
+from gateway.cli.common import open_models
+from gateway.models.interfaces import Models
+from gateway.scoring import weights as shipped
+from gateway.scoring.reading import is_empty
+from gateway.scoring.scorer import Scoring
+from gateway.scoring.sentence_support import doubts_about, sentence_support
+from gateway.scoring.voting import support_of
+from gateway.scoring.weights import AnswerWeights, SentenceWeights
+from gateway.settings.policy import Policy
+from gateway.settings.schema import Settings
+from gateway.wire.types import Answer, Question
+
+FOLDS = 5
+Scorer = Callable[[np.ndarray], list[float]]
+"""One row's scores under given weights. The models' work is already done."""
+Sets = dict[str, list[tuple[list[bool], Scorer]]]
+
+
+def prepare(row: Row, models: Models) -> Scorer:
+    answers = [Answer(text) for text in row.samples]
+    voting = [answer for answer in answers if not is_empty(answer)]
+    scoring = (
+        None if is_empty(answers[0]) or len(voting) < 2 else Scoring(voting, Question(row.prompt), Policy(), models)
+    )
+    if scoring is None or scoring.readings[0].refused:
+        return lambda _: [0.0] * len(row.labels)
+    if not row.spans:
+        return lambda weights: [support_of(0, scoring.ballots, AnswerWeights(*weights))]
+    first, *others = (reading.prose for reading in scoring.readings if reading.prose)
+    doubted = list(zip(first.sentences, doubts_about(first, others, scoring.comparer), strict=True))
+
+    def score(weights: np.ndarray) -> list[float]:
+        named = SentenceWeights(*weights)
+        parts = [(*sentence.span[:2], sentence_support(doubts, len(voting), named)) for sentence, doubts in doubted]
+        return [over_span(span, parts) for span in row.spans]
+
+    return score
+
+
+def fit(sets: Sets, size: int) -> np.ndarray:
+    """Minimise a smooth stand-in for one minus AUROC, averaged over the sets."""
+    start = np.full(size, 0.5)
+
+    def loss(weights: np.ndarray) -> float:
+        losses = []
+        for rows in sets.values():
+            labels = np.concatenate([labels for labels, _ in rows]).astype(bool)
+            scores = np.concatenate([score(weights.tolist()) for _, score in rows])
+            gaps = (scores[labels, None] - scores[None, ~labels]) / scores.std()
+            losses.append(np.mean(1 - np.tanh(5 * gaps)) / 2)
+        return np.mean(losses) + 0.002 * np.sum((weights - start) ** 2)
+
+    return minimize(loss, start, bounds=[(0.05, 0.95)] * size, options={"ftol": 1e-5}).x.round(2)
+
+
+def cross_validate(sets: Sets, size: int) -> None:
+    """Each fold has weights and so a scale of its own, so folds' AUROCs are averaged, and scores never pooled."""
+    by_fold: dict[str, list[float]] = {name: [] for name in sets}
+    for fold in range(FOLDS):
+        weights = fit(
+            {name: [row for at, row in enumerate(rows) if at % FOLDS != fold] for name, rows in sets.items()}, size
+        )
+        for name, rows in sets.items():
+            held_out = rows[fold::FOLDS]
+            by_fold[name].append(
+                auroc_of_rows([labels for labels, _ in held_out], [score(weights) for _, score in held_out])
+            )
+    for name, figures in by_fold.items():
+        print(f"{name:20} {np.mean(figures):.3f}, folds from {min(figures):.2f} to {max(figures):.2f}")
+
+
+def fit_all(folder: Path, models: Models) -> dict[str, dict[str, float]]:
+    data = read_sets(folder)
+    fitted = {}
+    for key, prefix, kind in (("answer", "answers-", AnswerWeights), ("sentence", "long-", SentenceWeights)):
+        sets = {
+            name: [(row.labels, prepare(row, models)) for row in rows]
+            for name, rows in data.items()
+            if name.startswith(prefix)
+        }
+        cross_validate(sets, len(kind._fields))
+        fitted[key] = kind(*fit(sets, len(kind._fields)).tolist())._asdict()
+    return fitted
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--write", action="store_true", help="replace the weights that ship")
+    args = parser.parse_args()
+    text = json.dumps(fit_all(args.folder, open_models(Settings())), indent=2) + "\n"
+    print(text)
+    if args.write:
+        Path(shipped.__file__).with_suffix(".json").write_text(text)
+
+
+if __name__ == "__main__":
+    main()
