@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -31,13 +32,14 @@ def open_models(settings: Settings) -> Models:
     from gateway.models.loading import load_models
 
     chosen = settings.models
-    return load_models(
+    models = load_models(
         embedding=chosen.embedding,
         nli=chosen.nli,
         folder=chosen.dir,
         precision=chosen.precision,
         threads=chosen.threads,
     )
+    return replace(models, multilingual=chosen.multilingual)
 
 
 def _add_variables(file: Path) -> None:

@@ -4,6 +4,7 @@ from gateway.pipeline.exchange import Decision, Exchange
 from gateway.pipeline.sampler import Drawn
 from gateway.scoring import SCORER_VERSION
 from gateway.scoring.assessment import Assessment
+from gateway.scoring.remediation import recommend
 from gateway.scoring.verdict import confidence_of, reach_verdict
 from gateway.settings.policy import Policy
 from gateway.wire.report import Reason, Report
@@ -44,6 +45,9 @@ def decide(exchange: Exchange, drawn: Drawn, policy: Policy) -> Decision:
     number = drawn.voters[found.served]
     sample = drawn.samples[number]
     verdict, reason = reach_verdict(found, policy)
+    shows_answer = verdict != "block" or policy.on_block == "serve"
+    answers = [drawn.samples[number].answer for number in drawn.voters]
+    advice = recommend(found, answers, exchange.question, quote=shows_answer)
     report = Report(
         id=exchange.id,
         verdict=verdict,
@@ -56,9 +60,10 @@ def decide(exchange: Exchange, drawn: Drawn, policy: Policy) -> Decision:
         replaced=number != 0,
         fields=list(found.fields),
         usage=exchange.spent,
+        remediation=[item.model_dump() for item in advice],
         scorer_version=SCORER_VERSION,
     )
-    if verdict != "block" or policy.on_block == "serve":
+    if shows_answer:
         return Decision(report, sample.body, sample.headers)
     if policy.on_block == "refusal":
         return Decision(report, exchange.api.refusal(sample.body, policy.refusal_message, exchange.id))

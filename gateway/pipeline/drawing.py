@@ -5,10 +5,13 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
+from gateway.pipeline import stabilisers
 from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.metrics import Metrics
 from gateway.pipeline.tasks import cancel_all
+from gateway.scoring.reading import without_reasoning
 from gateway.upstream.base import Call, Reply
 from gateway.wire import codec
 from gateway.wire.chat import CHAT, split_choices
@@ -24,7 +27,8 @@ class Drawer:
         self.max_reply_bytes = max_reply_bytes
         self._exchange = exchange
         self._metrics = metrics
-        self._batches: list[asyncio.Future[list[Sample]]] = []
+        self._shared: list[asyncio.Future[Any]] = []
+        self.rewords_probes = stabilisers.rewords_probes(exchange.policy, exchange.body, exchange.question)
         self._own_body = exchange.body
         if exchange.streamed or "stream_options" in exchange.body:
             self._own_body = {key: value for key, value in exchange.body.items() if key not in STREAM_FIELDS}
@@ -32,14 +36,16 @@ class Drawer:
     def draw(self, numbers: range) -> list[Awaitable[Sample]]:
         own: list[Awaitable[Sample]] = [self.fetch(self._own_call)] if 0 in numbers else []
         probes = len(numbers) - len(own)
+        if self.rewords_probes:
+            return [*own, *(self._fetch_reworded(number) for number in numbers if number)]
         if probes > 1 and self._exchange.upstream.settings.honours_n and self._exchange.api is CHAT:
             batch = asyncio.ensure_future(self._fetch_batch(probes))
-            self._batches.append(batch)
+            self._shared.append(batch)
             return [*own, *(self._from_batch(batch, position) for position in range(probes))]
         return [*own, *(self.fetch(self._probe_call) for _ in range(probes))]
 
     async def aclose(self) -> None:
-        await cancel_all(self._batches)
+        await cancel_all(self._shared)
 
     def error_for_client(self, failures: dict[int, Failure]) -> Failure:
         """When every sample failed: an error that stops retries, else the upstream's own word, else ours."""
@@ -120,9 +126,39 @@ class Drawer:
         body = own.body if self._probe_body == self._own_body else codec.dumps(self._probe_body)
         return replace(own, headers=headers, body=body)
 
+    async def _fetch_reworded(self, number: int) -> Sample:
+        exchange, text = self._exchange, self._exchange.question.text
+        if exchange.policy.paraphrase_probes and len(text) <= stabilisers.MAX_QUESTION_CHARS:
+            wordings = await asyncio.shield(self._paraphrases) or [text]
+            text = wordings[(number - 1) % len(wordings)]
+        if exchange.policy.structured_runs:
+            text += stabilisers.STRUCTURE_REQUEST
+        return await self._fetch_probe(exchange.api.with_question(self._probe_body, text))
+
+    @cached_property
+    def _paraphrases(self) -> asyncio.Future[list[str]]:
+        """Empty if the call fails; the probes then ask the question as it is."""
+        exchange, question = self._exchange, self._exchange.question.text
+
+        async def fetch() -> list[str]:
+            asked = stabilisers.paraphrase_request(question, exchange.policy.max_samples - 1)
+            try:
+                reply = await self._fetch_probe(exchange.api.side_request(exchange.body, asked))
+            except Failure as failure:
+                if failure.is_overload:
+                    raise
+                return []
+            return stabilisers.read_paraphrases(without_reasoning(reply.answer.text), question)
+
+        self._shared.append(task := asyncio.ensure_future(fetch()))
+        return task
+
+    async def _fetch_probe(self, body: Json) -> Sample:
+        return await self.fetch(replace(self._probe_call, body=codec.dumps(body)))
+
     async def _fetch_batch(self, count: int) -> list[Sample]:
         try:
-            whole = await self.fetch(replace(self._probe_call, body=codec.dumps({**self._probe_body, "n": count})))
+            whole = await self._fetch_probe({**self._probe_body, "n": count})
         except Failure as failure:
             if failure.status in (400, 422):
                 return []

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, Protocol
 
 from gateway.settings.policy import Policy
@@ -11,7 +12,7 @@ from gateway.upstream.base import Call, Upstream
 from gateway.wire.api import Api
 from gateway.wire.report import Report
 from gateway.wire.sse import Event
-from gateway.wire.types import Headers, Json, Usage
+from gateway.wire.types import Headers, Json, Question, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ class Relay:
 Outcome = Decision | Relay
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(kw_only=True)
 class Exchange:
     id: str
     api: Api
@@ -64,6 +65,10 @@ class Exchange:
     @property
     def streamed(self) -> bool:
         return self.body.get("stream") is True
+
+    @cached_property
+    def question(self) -> Question:
+        return self.api.question(self.body)
 
     @property
     def deadline(self) -> float:

@@ -1,6 +1,7 @@
 """Scores runs that the caller already has: `POST /score` and `quorum score`."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -8,8 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from gateway.errors import RequestError
 from gateway.models.interfaces import Models
 from gateway.scoring import SCORER_VERSION
-from gateway.scoring.scorer import assess, is_empty
-from gateway.scoring.verdict import CRITICAL_CONTRADICTION, confidence_of, reach_verdict
+from gateway.scoring.assessment import CRITICAL_CONTRADICTION
+from gateway.scoring.reading import is_empty
+from gateway.scoring.remediation import RemediationReport, remediate
+from gateway.scoring.scorer import assess
+from gateway.scoring.verdict import confidence_of, reach_verdict
 from gateway.settings.policy import MAX_RUNS, Keyword, Policy
 from gateway.wire.report import Confidence, Reason, Verdict
 from gateway.wire.types import Answer, Question
@@ -44,8 +48,17 @@ class ScoreRequest(_Documented):
         return [{"answer": run} if isinstance(run, str | None) else run for run in runs]
 
 
+class SentenceScore(_Documented):
+    start: int
+    end: int
+    support: float
+    contradicted: bool
+
+
 class RunScore(_Documented):
     support: float
+    sentences: list[SentenceScore] | None = None
+    """In mode `full`. Offsets count code points."""
 
 
 class ScoreResponse(_Documented):
@@ -57,8 +70,15 @@ class ScoreResponse(_Documented):
     runs_agreed: str | None = None
     confidence_label: Confidence | None = None
     answer_variance: float | None = None
+    findings_variance: float | None = None
+    citations_variance: float | None = None
+    overall_reliability: float | None = None
+    """One minus the mean of the variances that are present."""
     contradiction_score: float | None = None
     has_critical_contradiction: bool = False
+    fields: list[str] = []
+    """The JSON fields in dispute."""
+    remediation_report: RemediationReport = RemediationReport()
     runs: list[RunScore]
     scorer_version: str = SCORER_VERSION
 
@@ -81,11 +101,18 @@ def read_score_request(body: object, max_chars: int) -> ScoreRequest:
 def score_runs(request: ScoreRequest, policy: Policy, models: Models) -> ScoreResponse:
     answers = [run.as_answer() for run in request.runs]
     voters = [index for index, answer in enumerate(answers) if not is_empty(answer)]
+    full = request.mode == "full"
+    runs = [RunScore(support=0, sentences=[] if full else None) for _ in answers]
     if len(voters) < 2:
-        return _unverified(answers, voters)
-    found = assess([answers[index] for index in voters], Question(request.prompt or ""), policy, models)
+        return _unverified(answers, voters, runs)
+    voting, question = [answers[index] for index in voters], Question(request.prompt or "")
+    found = assess(voting, question, policy, models, first_is_own=False, with_sentences=full)
     verdict, reason = reach_verdict(found, policy)
-    supports = dict(zip(voters, found.supports, strict=True))
+    for position, index in enumerate(voters):
+        runs[index].support = found.supports[position]
+        if found.sentences:
+            runs[index].sentences = [SentenceScore(**part._asdict()) for part in found.sentences[position]]
+    variances = (found.variance, found.findings_variance, found.citations_variance)
     return ScoreResponse(
         score=found.score,
         verdict=verdict,
@@ -95,18 +122,23 @@ def score_runs(request: ScoreRequest, policy: Policy, models: Models) -> ScoreRe
         runs_agreed=f"{found.agreeing}/{found.count}",
         confidence_label=confidence_of(found.score),
         answer_variance=found.variance,
+        findings_variance=found.findings_variance,
+        citations_variance=found.citations_variance,
+        overall_reliability=round(1 - fmean(variance for variance in variances if variance is not None), 4),
         contradiction_score=found.contradiction,
         has_critical_contradiction=found.contradiction > CRITICAL_CONTRADICTION,
-        runs=[RunScore(support=supports.get(index, 0)) for index in range(len(answers))],
+        fields=list(found.fields),
+        remediation_report=remediate(found, voting, question, quote=True),
+        runs=runs,
     )
 
 
-def _unverified(answers: Sequence[Answer], voters: list[int]) -> ScoreResponse:
+def _unverified(answers: Sequence[Answer], voters: list[int], runs: list[RunScore]) -> ScoreResponse:
     """A lone answer has nothing to support it."""
     return ScoreResponse(
         verdict="unverified",
         reason="too_few_samples",
         answer=answers[voters[0]].text if voters else None,
         answer_index=voters[0] if voters else None,
-        runs=[RunScore(support=0) for _ in answers],
+        runs=runs,
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gateway.pipeline.scoring_pool import NotScored
 from gateway.pipeline.tasks import cancel_all
 from gateway.scoring.assessment import Assessment
-from gateway.scoring.scorer import is_empty
+from gateway.scoring.reading import is_empty
 from gateway.scoring.verdict import samples_to_add
 from gateway.settings.policy import Policy
 from gateway.wire.failures import Failure

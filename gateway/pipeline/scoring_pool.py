@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from gateway.errors import QuorumError
+from gateway.errors import QuorumError, TooLongError
 from gateway.models.interfaces import Models
 from gateway.pipeline.metrics import Metrics
 from gateway.scoring.assessment import Assessment
@@ -22,7 +22,8 @@ T = TypeVar("T")
 
 _THREADS = 2
 """Two, so that one long answer does not hold up every short one."""
-_MAX_INLINE_CHARS = 20_000
+_MAX_INLINE_CHARS = 1000
+"""Equal samples this short are read in less time than a hand-over to a thread takes."""
 
 
 class NotScored(QuorumError):
@@ -68,6 +69,8 @@ class ScoringPool:
                 return await asyncio.wrap_future(future)
         except TimeoutError as error:
             raise NotScored("overloaded", "Scoring did not finish in time.") from error
+        except TooLongError as error:
+            raise NotScored("overloaded", str(error)) from error
         except Exception as error:
             log.exception("Scoring failed")
             raise NotScored("scorer_failed", "The scorer failed; the gateway's log has the cause.") from error

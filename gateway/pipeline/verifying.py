@@ -37,7 +37,9 @@ class Verifier:
     async def verify(self, exchange: Exchange, policy: Policy, own: asyncio.Future[Sample] | None = None) -> Decision:
         """With `own`, the client's sample comes from there and only probes are drawn."""
         drawer = self.drawer(exchange)
-        question = exchange.api.question(exchange.body)
+        if drawer.rewords_probes:  # They answer another request, so they vote but are never served.
+            policy = policy.model_copy(update={"serve": "original"})
+        question = exchange.question
         clock = asyncio.get_running_loop().time
         scoring_s = 0.0
 
@@ -60,7 +62,7 @@ class Verifier:
         self._metrics.stage("sample", clock() - started - scoring_s)
         if 0 in drawn.failures and drawer.blames_changed_field(drawn.failures[0]):
             raise drawn.failures[0]  # The probes' success would hide that the client's request is wrong.
-        if not drawn.voters and 0 not in drawn.samples:
+        if 0 not in drawn.samples and (drawer.rewords_probes or not drawn.voters):
             raise drawer.error_for_client(drawn.failures)
         return decide(exchange, drawn, policy)
 

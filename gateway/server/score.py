@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from gateway.errors import RequestError
+from gateway.errors import RequestError, TooLongError
 from gateway.pipeline.given_runs import read_score_request, score_runs
 from gateway.pipeline.policies import choose_policy, read_options
 from gateway.pipeline.scoring_pool import NotScored
@@ -20,5 +20,7 @@ async def score(request: web.Request) -> web.Response:
     try:
         result = await scoring.run(lambda: score_runs(asked, policy, scoring.models))
     except NotScored as error:
+        if isinstance(error.__cause__, TooLongError):
+            raise RequestError(413, "text_too_long", str(error), param="runs") from error
         raise RequestError(503, error.reason, str(error), retry_after_s=1) from error
     return json_reply(result.model_dump())

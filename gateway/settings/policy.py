@@ -48,6 +48,10 @@ class Policy(Section):
     """`adaptive` draws more when the score is at or below this."""
     probe_temperature: Annotated[float, Field(ge=0, le=2)] = 0.7
     """Probes raise a lower `temperature` to this."""
+    paraphrase_probes: bool = False
+    """Probes ask paraphrases of the question, which one more call writes. The client's own sample is served."""
+    structured_runs: bool = False
+    """Probes ask for an answer, findings and citations as JSON. The client's own sample is served."""
     straggler_grace_s: Annotated[float, Field(ge=0, le=86_400)] = 0.25
     """How long the rest get once a majority agrees. Not used in `full`."""
     probe_patience_s: Seconds = 30

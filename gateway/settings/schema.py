@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_cache_path
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
@@ -91,17 +91,36 @@ class CacheSettings(Section):
     """The size of the in-memory cache."""
 
 
+_PRESETS: dict[str, dict[str, object]] = {
+    "quality": {"nli": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"},
+    "multilingual": {
+        "embedding": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "nli": "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
+        "multilingual": True,
+    },
+}
+
+
 class ModelSettings(Section):
+    preset: Annotated[Literal["default", "quality", "multilingual"], Keyword] = "default"
+    """Other defaults for the next three keys; see [Models](models.md#presets)."""
     embedding: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A Hugging Face name or a folder."""
     nli: str = "cross-encoder/nli-MiniLM2-L6-H768"
     """A Hugging Face name or a folder."""
+    multilingual: bool = False
+    """Whether both models can read languages other than English."""
     dir: UserPath = Field(default_factory=lambda: user_cache_path("quorum") / "models")
     """Where exported models are kept; by default `quorum/models` in the platform's cache folder."""
     precision: Annotated[Literal["auto", "fp32"], Keyword] = "auto"
     """`auto` uses int8 where the start-up test allows it."""
     threads: Positive | None = None
     """Threads for inference. Unset, one per CPU that the process may use."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: Any) -> Any:
+        return _PRESETS.get(str(given.get("preset")).strip().lower(), {}) | given if isinstance(given, dict) else given
 
 
 class Limits(Section):

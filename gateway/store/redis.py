@@ -33,7 +33,8 @@ class RedisLink:
         try:
             # One retry replaces a pooled connection that Redis has closed.
             self._client: Any = Redis.from_url(url, retry=Retry(NoBackoff(), 1), driver_info=_DRIVER)
-            self._client.connection_pool.make_connection()  # Checks the URL's options; it does not connect.
+            pool: Any = self._client.connection_pool
+            pool.make_connection()  # Checks the URL's options; it does not connect.
         except (ValueError, TypeError, RedisError) as error:
             raise ConfigError(f"cache.url: {error}") from error
         self.up: bool | None = None

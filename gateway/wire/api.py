@@ -31,6 +31,12 @@ class Api(Protocol):
 
     def question(self, request: Json) -> Question: ...
 
+    def with_question(self, request: Json, text: str) -> Json:
+        """Return the request with this as the text of its last user message."""
+
+    def side_request(self, request: Json, text: str) -> Json:
+        """Return a request of the gateway's own to the same model, with none of the conversation."""
+
     def can_sample(self, request: Json) -> bool:
         """Whether the request is safe and useful to send more than once."""
 

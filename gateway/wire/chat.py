@@ -21,6 +21,13 @@ class Chat:
     def question(self, request: Json) -> Question:
         return content.question_of(request, as_objects(request["messages"]), request.get("response_format"))
 
+    def with_question(self, request: Json, text: str) -> Json:
+        return {**request, "messages": content.with_last_user_text(request["messages"], text, "text")}
+
+    def side_request(self, request: Json, text: str) -> Json:
+        kept: Json = {key: request[key] for key in ("model", "max_tokens", "max_completion_tokens") if key in request}
+        return {**kept, "messages": [{"role": "user", "content": text}]}
+
     def can_sample(self, request: Json) -> bool:
         modalities = request.get("modalities")
         return (

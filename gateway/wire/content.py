@@ -26,6 +26,15 @@ def question_of(request: Json, messages: list[Json], output_format: object) -> Q
     )
 
 
+def with_last_user_text(messages: list[object], text: str, part_type: str) -> list[object]:
+    """The message keeps its images and files."""
+    at = max(index for index, message in enumerate(messages) if as_object(message).get("role") == "user")
+    message = as_object(messages[at])
+    media = [part for part in as_objects(message.get("content")) if "text" not in part]
+    reworded = {**message, "content": [{"type": part_type, "text": text}, *media] if media else text}
+    return [*messages[:at], reworded, *messages[at + 1 :]]
+
+
 def cited_urls(annotations: object) -> tuple[str, ...] | None:
     notes = [as_object(note.get("url_citation")) or note for note in as_objects(annotations)]
     return tuple(source for note in notes if (source := as_text(note.get("url") or note.get("file_id")))) or None

@@ -5,7 +5,7 @@ import pytest
 from aiohttp import web
 
 from tests.support.gateway import YEARS, eventually, options, request
-from tests.support.upstream import after, completion, error, hang
+from tests.support.upstream import after, completion, error, hang, tool_turn
 
 
 @pytest.mark.parametrize(
@@ -166,3 +166,35 @@ async def test_an_upstream_said_to_honour_n_still_gives_k_samples(start, upstrea
     gateway = await start({"mode": "full"}, upstreams=[{"url": upstream.url, "honours_n": True}])
     served = await gateway.ask()
     assert (served.report["agreed"], len(served.body["choices"]), len(upstream.seen)) == ("5/5", 1, calls)
+
+
+async def answers_by_wording(request):
+    asked = (await request.json())["messages"][-1]["content"]
+    if asked.startswith("Reword"):
+        return web.json_response(completion("Here you go:\n1. Which city governs France?\n2. Paris, in 1901?\nParis."))
+    return web.json_response(completion('{"answer": "Paris", "findings": ["It is."]}' if "JSON" in asked else "Paris"))
+
+
+async def test_probes_can_ask_paraphrases(start, upstream):
+    upstream.script("It is Paris.", answers_by_wording)
+    reply = await (await start({"runs": 3, "paraphrase_probes": True})).ask()
+    assert (reply.answer, reply.report["agreed"], reply.report["usage"]["calls"]) == ("It is Paris.", "3/3", 4)
+    assert [seen.body["messages"][0]["content"] for seen in upstream.seen[2:]] == ["Which city governs France?"] * 2
+
+
+@pytest.mark.parametrize(("own", "status"), [("It is Paris.", 200), ("Lyon", 422), (error(500), 500)])
+async def test_structured_probes_vote_but_are_never_served(start, upstream, own, status):
+    upstream.script(own, answers_by_wording)
+    reply = await (await start({"runs": 3, "structured_runs": True})).ask()
+    assert reply.status == status
+    assert status != 200 or (reply.answer, reply.report["agreed"]) == (own, "3/3")
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [["Soft rain falls.", "No rain today."], [tool_turn(("read", {"path": "a"})), tool_turn(("list", {})), "Done."]],
+)
+async def test_adaptive_does_not_escalate_for_answers_that_merely_differ(start, upstream, replies):
+    upstream.script(*replies)
+    reply = await (await start()).ask("Write a poem.")
+    assert (len(upstream.seen), reply.report["reason"], reply.report["replaced"]) == (2, "differ", False)
