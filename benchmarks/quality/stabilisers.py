@@ -36,7 +36,11 @@ async def main(url: str, model: str) -> None:
                     {"role": "system", "content": "Answer in one sentence."},
                     {"role": "user", "content": question},
                 ]
-                reply = await client.chat.completions.create(model=model, messages=messages, seed=1, max_tokens=60)
+                try:
+                    reply = await client.chat.completions.create(model=model, messages=messages, seed=1, max_tokens=60)
+                except openai.InternalServerError as error:
+                    print(f"{policy}: left out {question!r}: {error.message}", file=sys.stderr)
+                    continue
                 right.append([bool(re.search(pattern, reply.choices[0].message.content, re.I))])
                 reports.append(reply.reliability)
             auroc = with_interval(auroc_of_rows, right, [[report["score"] or 0] for report in reports])
