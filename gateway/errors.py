@@ -21,10 +21,19 @@ class RequestError(QuorumError):
     """A request that the gateway answers with an error of its own, in OpenAI's envelope."""
 
     def __init__(
-        self, status: int, code: str, message: str, *, param: str | None = None, retry_after_s: float | None = None
+        self,
+        status: int,
+        code: str,
+        message: str,
+        *,
+        param: str | None = None,
+        retry_after_s: float | None = None,
+        final: bool = False,
     ) -> None:
         super().__init__(message)
         self.status = status
         self.code = code
         self.param = param
         self.retry_after_s = retry_after_s
+        self.final = final
+        """Tells SDKs not to retry, whatever the status."""

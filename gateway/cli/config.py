@@ -20,8 +20,8 @@ def run(args: argparse.Namespace) -> int:
     settings = read_settings(args)
     print(f"The settings are valid.\nlisten    {settings.host}:{settings.port}")
     for upstream in settings.upstreams:
-        address = URL(upstream.url).with_query(None)
-        key = "the gateway's" if upstream.secrets else "the client's"
+        address = upstream.provider or URL(upstream.url).with_query(None)
+        key = "the gateway's" if upstream.holds_key else "the client's"
         print(f"upstream  {', '.join(upstream.models)} -> {address}, with {key} key")
     for name, policy in settings.policies.items():
         print(f"policy    {name}: {policy.sampling}, up to {policy.max_samples} samples, on_block {policy.on_block}")

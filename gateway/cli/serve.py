@@ -2,12 +2,13 @@
 
 import argparse
 import asyncio
-import contextlib
 import logging
 import signal
 import sys
+from collections.abc import Callable
 
 from gateway.cli.common import declare_settings, open_models, read_settings
+from gateway.errors import ConfigError
 from gateway.logs import json_logs
 from gateway.models.interfaces import Models
 from gateway.settings.schema import Settings
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     with json_logs(settings.log_level):
         models = open_models(settings)
         with asyncio.Runner(loop_factory=_new_loop) as runner:
-            runner.run(_serve(settings, models))
+            runner.run(_serve(settings, models, lambda: read_settings(args)))
     return 0
 
 
@@ -41,12 +42,20 @@ def _new_loop() -> asyncio.AbstractEventLoop:
     return uvloop.new_event_loop()
 
 
-async def _serve(settings: Settings, models: Models) -> None:
+async def _serve(settings: Settings, models: Models, read_again: Callable[[], Settings]) -> None:
     from gateway.server.app import run_server
 
-    stop = asyncio.Event()
-    with contextlib.suppress(NotImplementedError):  # Windows has no signal handlers on the loop.
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+    received: asyncio.Queue[int] = asyncio.Queue()
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, received.put_nowait, number)
     async with run_server(settings, models) as server:
         log.info("Ready: set OPENAI_BASE_URL=%s/v1", server.url, extra={"facts": {"url": server.url}})
-        await stop.wait()
+        while await received.get() != signal.SIGTERM:
+            try:
+                server.reload(await asyncio.to_thread(read_again))
+                log.info("Reloaded the policies and client keys")
+            except ConfigError as error:
+                log.error("Not reloaded, so the old settings stay: %s", error)
+        log.info("Draining")
+        await server.drain()

@@ -101,6 +101,7 @@ class Caching:
             self._scorer_identity,
             _policy_identity(exchange.policy),
             _upstream_identity(exchange.upstream.settings),
+            exchange.client and exchange.client.name,
             target.path,
             target.query,
             sorted(header for header in exchange.call.headers if not header[0].startswith(_HEADERS_WITHOUT_EFFECT)),
@@ -157,5 +158,9 @@ def _policy_identity(policy: Policy) -> str:
 
 
 def _upstream_identity(upstream: UpstreamSettings) -> list[object]:
-    secrets = {**upstream.headers, "": upstream.api_key}
-    return [upstream.url, {name: secret and secret.get_secret_value() for name, secret in secrets.items()}]
+    secrets = {**upstream.headers, **upstream.provider_options, "": upstream.api_key}
+    return [
+        upstream.url,
+        upstream.provider,
+        {name: secret and secret.get_secret_value() for name, secret in secrets.items()},
+    ]

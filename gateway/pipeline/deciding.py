@@ -66,5 +66,5 @@ def decide(exchange: Exchange, drawn: Drawn, policy: Policy) -> Decision:
     if shows_answer:
         return Decision(report, sample.body, sample.headers)
     if policy.on_block == "refusal":
-        return Decision(report, exchange.api.refusal(sample.body, policy.refusal_message, exchange.id))
+        return Decision(report, exchange.api.refusal(exchange.body, sample.body, policy.refusal_message, exchange.id))
     return Decision(report, None)

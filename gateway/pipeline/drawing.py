@@ -9,7 +9,7 @@ from typing import Any
 
 from gateway.pipeline import stabilisers
 from gateway.pipeline.exchange import Exchange
-from gateway.pipeline.metrics import Metrics
+from gateway.pipeline.ledger import Ledger
 from gateway.pipeline.tasks import cancel_all
 from gateway.scoring.reading import without_reasoning
 from gateway.upstream.base import Call, Reply
@@ -23,10 +23,10 @@ _NOT_IN_PROBES = ("seed", "top_p", "top_k")
 
 
 class Drawer:
-    def __init__(self, exchange: Exchange, metrics: Metrics, max_reply_bytes: int) -> None:
+    def __init__(self, exchange: Exchange, ledger: Ledger, max_reply_bytes: int) -> None:
         self.max_reply_bytes = max_reply_bytes
         self._exchange = exchange
-        self._metrics = metrics
+        self._ledger = ledger
         self._shared: list[asyncio.Future[Any]] = []
         self.rewords_probes = stabilisers.rewords_probes(exchange.policy, exchange.body, exchange.question)
         self._own_body = exchange.body
@@ -68,12 +68,14 @@ class Drawer:
 
     @contextlib.asynccontextmanager
     async def open(self, call: Call) -> AsyncIterator[Reply]:
-        self._exchange.spent.calls += 1
-        self._metrics.call_made(self._exchange)
+        self._ledger.started(self._exchange)
+        reply = None
         try:
             async with self._exchange.upstream.open(call) as reply:
                 yield reply
         except Failure as failure:
+            if reply is None and failure.kind != "upstream_timeout":
+                self._ledger.refused(self._exchange)
             self.note(failure)
             raise
 
@@ -90,20 +92,17 @@ class Drawer:
             completion = codec.load_object(data)
         except ValueError as error:
             raise invalid_reply(f"it is not JSON ({error})") from error
-        if completion.get("error") and not completion.get("choices"):
+        if completion.get("error") and not completion.get("choices") and "output" not in completion:
             raise Failure(502, data, reply.headers)
         return self.sample_of(completion, reply.headers)
 
     def sample_of(self, completion: Json, headers: Headers) -> Sample:
-        usage, spent = self._exchange.api.usage(completion), self._exchange.spent
-        spent.prompt_tokens += usage.prompt_tokens
-        spent.completion_tokens += usage.completion_tokens
-        self._metrics.tokens_spent(self._exchange, usage)
-        return Sample(completion, self._exchange.api.answer(completion), headers)
+        sample = Sample(completion, self._exchange.api.answer(completion), headers)
+        self._ledger.finished(self._exchange, sample)
+        return sample
 
     def note(self, failure: Failure) -> Failure:
-        self._metrics.upstream_error(self._exchange.upstream.name, failure)
-        return failure.redact(self._exchange.upstream.settings.secrets)
+        return self._ledger.failed(self._exchange, failure)
 
     @cached_property
     def _own_call(self) -> Call:

@@ -8,11 +8,15 @@ from functools import cached_property
 from typing import Literal, Protocol
 
 from gateway.settings.policy import Policy
+from gateway.settings.schema import ClientKey
 from gateway.upstream.base import Call, Upstream
 from gateway.wire.api import Api
+from gateway.wire.content import estimate_tokens
 from gateway.wire.report import Report
 from gateway.wire.sse import Event
 from gateway.wire.types import Headers, Json, Question, Usage
+
+_MAX_CONTEXT_TOKENS = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,7 @@ class Exchange:
     policy_name: str
     policy: Policy
     upstream: Upstream
+    client: ClientKey | None = None
     agent: str = ""
     cache_control: frozenset[str] = frozenset()
 
@@ -69,6 +74,16 @@ class Exchange:
     @cached_property
     def question(self) -> Question:
         return self.api.question(self.body)
+
+    @cached_property
+    def prompt_tokens(self) -> int:
+        """An estimate. Far above the policy's limit, counting stops and the body's size stands in."""
+        counted = estimate_tokens(self.body, stop_above=self.policy.max_prompt_tokens)
+        return (
+            counted
+            if counted <= self.policy.max_prompt_tokens
+            else max(counted, min(len(self.call.body) // 4, _MAX_CONTEXT_TOKENS))
+        )
 
     @property
     def deadline(self) -> float:

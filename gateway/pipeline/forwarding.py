@@ -1,17 +1,17 @@
-"""The step that forwards a request once: modes `off` and `shadow`, and whatever must not be sent twice."""
+"""The steps that forward a request once, with no probes beside it."""
 
 import asyncio
 import logging
 import random
 from dataclasses import replace
 
+from gateway.pipeline.backoff import Backoff
 from gateway.pipeline.deciding import unverified, unverified_report, withholds_unverified
 from gateway.pipeline.exchange import Decision, Exchange, Handler, Outcome, Relay
 from gateway.pipeline.metrics import Metrics
 from gateway.pipeline.relaying import open_own, relay_events
 from gateway.pipeline.tasks import cancel_all
 from gateway.pipeline.verifying import Verifier
-from gateway.wire.content import estimate_tokens
 from gateway.wire.report import Reason
 from gateway.wire.types import Sample, Usage
 
@@ -21,15 +21,24 @@ _MAX_SHADOW_JOBS = 64
 
 
 class ForwardOnce:
-    def __init__(self, verifier: Verifier, metrics: Metrics) -> None:
+    def __init__(self, verifier: Verifier, backoff: Backoff, metrics: Metrics) -> None:
         self._verifier = verifier
+        self._backoff = backoff
         self._metrics = metrics
         self._shadow_jobs: set[asyncio.Task[None]] = set()
 
-    async def __call__(self, exchange: Exchange, proceed: Handler) -> Outcome:
+    async def unless_sampled(self, exchange: Exchange, proceed: Handler) -> Outcome:
+        """Modes `off` and `shadow`, and whatever must not be sent twice."""
         reason = self._reason(exchange)
-        if reason is None:
-            return await proceed(exchange)
+        return await (self._forward(exchange, reason) if reason else proceed(exchange))
+
+    async def while_backing_off(self, exchange: Exchange, proceed: Handler) -> Outcome:
+        """An upstream that asked for a pause gets only what it would get without the gateway."""
+        return await (
+            self._forward(exchange, "overloaded") if self._backoff.applies_to(exchange) else proceed(exchange)
+        )
+
+    async def _forward(self, exchange: Exchange, reason: Reason) -> Outcome:
         report = unverified_report(exchange, reason)
         if withholds_unverified(exchange.policy):
             # The answer would be withheld, so the call is not made: it may have side effects, and it costs.
@@ -56,7 +65,8 @@ class ForwardOnce:
     def _maybe_shadow(self, exchange: Exchange, sample: Sample) -> None:
         policy = exchange.policy
         chosen = policy.sampling == "shadow" and random.random() < policy.shadow_rate
-        if chosen and len(self._shadow_jobs) < _MAX_SHADOW_JOBS and _can_sample(exchange):
+        has_room = len(self._shadow_jobs) < _MAX_SHADOW_JOBS and not self._backoff.applies_to(exchange)
+        if chosen and has_room and _can_sample(exchange):
             later = replace(exchange, spent=Usage(), started=asyncio.get_running_loop().time())
             job = asyncio.create_task(self._shadow(later, sample))
             self._shadow_jobs.add(job)
@@ -74,5 +84,5 @@ class ForwardOnce:
 def _can_sample(exchange: Exchange) -> bool:
     limit = exchange.policy.max_prompt_tokens
     # The estimate is never above the body's size in bytes, apart from media, so small requests skip it.
-    small = len(exchange.call.body) <= limit or estimate_tokens(exchange.body) <= limit
+    small = len(exchange.call.body) <= limit or exchange.prompt_tokens <= limit
     return small and exchange.api.can_sample(exchange.body)

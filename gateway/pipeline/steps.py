@@ -7,15 +7,19 @@ from functools import partial
 
 from gateway._version import __version__
 from gateway.models.interfaces import Models
+from gateway.pipeline.backoff import Backoff
 from gateway.pipeline.caching import Caching
 from gateway.pipeline.exchange import Handler, Step
 from gateway.pipeline.forwarding import ForwardOnce
+from gateway.pipeline.ledger import Ledger
 from gateway.pipeline.metrics import Metrics
+from gateway.pipeline.quotas import Quotas
 from gateway.pipeline.scoring_pool import ScoringPool
 from gateway.pipeline.verifying import Verifier
 from gateway.scoring import SCORER_VERSION
 from gateway.settings.schema import Settings
 from gateway.store.cache import Cache, MemoryCache
+from gateway.store.counters import Counters
 from gateway.store.redis import RedisCache, RedisLink
 from gateway.upstream.routing import Upstreams
 
@@ -26,6 +30,7 @@ class Pipeline:
     upstreams: Upstreams
     scoring: ScoringPool
     metrics: Metrics
+    quotas: Quotas
     redis: RedisLink | None
 
 
@@ -38,20 +43,23 @@ async def open_pipeline(settings: Settings, models: Models) -> AsyncIterator[Pip
         cache: Cache = MemoryCache(settings.cache.max_bytes)
         link = None
         if settings.cache.url:
-            link = RedisLink(settings.cache.url, on_state=lambda up: metrics.redis_down.set(not up))
+            link = RedisLink(settings.cache, on_state=lambda up: metrics.redis_down.set(not up))
             await (await stack.enter_async_context(contextlib.aclosing(link))).start()
             cache = RedisCache(link)
-        verifier = Verifier(scoring, metrics, settings.limits)
+        quotas, backoff = Quotas(Counters(link)), Backoff()
+        verifier = Verifier(scoring, Ledger(metrics, quotas, backoff), metrics, settings.limits)
+        forward_once = await stack.enter_async_context(contextlib.aclosing(ForwardOnce(verifier, backoff, metrics)))
         # The release is part of the identity, so replicas in a rolling upgrade never read each other's entries.
         scorer_identity = " ".join([__version__, SCORER_VERSION, *(info.digest for info in models.info.values())])
 
         # A request meets the steps in this order. Each answers it or hands it on; the verifier comes last.
         steps: list[Step] = [
-            await stack.enter_async_context(contextlib.aclosing(ForwardOnce(verifier, metrics))),
+            forward_once.unless_sampled,
             Caching(cache, settings.cache, scorer_identity, metrics),
+            forward_once.while_backing_off,
         ]
 
         handle: Handler = verifier
         for step in reversed(steps):
             handle = partial(step, proceed=handle)
-        yield Pipeline(handle, upstreams, scoring, metrics, link)
+        yield Pipeline(handle, upstreams, scoring, metrics, quotas, link)

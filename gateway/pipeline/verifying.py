@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Sequence
 from gateway.pipeline.deciding import decide, unverified
 from gateway.pipeline.drawing import Drawer
 from gateway.pipeline.exchange import Decision, Exchange, Outcome, Relay
+from gateway.pipeline.ledger import Ledger
 from gateway.pipeline.metrics import Metrics
 from gateway.pipeline.relaying import open_own, relay_events
 from gateway.pipeline.sampler import Sampler
@@ -23,13 +24,14 @@ def is_live(exchange: Exchange) -> bool:
 
 
 class Verifier:
-    def __init__(self, scoring: ScoringPool, metrics: Metrics, limits: Limits) -> None:
+    def __init__(self, scoring: ScoringPool, ledger: Ledger, metrics: Metrics, limits: Limits) -> None:
         self._scoring = scoring
+        self._ledger = ledger
         self._metrics = metrics
         self._limits = limits
 
     def drawer(self, exchange: Exchange) -> Drawer:
-        return Drawer(exchange, self._metrics, self._limits.max_reply_bytes)
+        return Drawer(exchange, self._ledger, self._limits.max_reply_bytes)
 
     async def __call__(self, exchange: Exchange) -> Outcome:
         return await (self._live(exchange) if is_live(exchange) else self.verify(exchange, exchange.policy))

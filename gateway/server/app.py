@@ -1,5 +1,6 @@
 """The routes, and a server that runs them."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -10,8 +11,10 @@ from yarl import URL
 from gateway.errors import ConfigError
 from gateway.models.interfaces import Models
 from gateway.pipeline.steps import open_pipeline
-from gateway.server import operations
-from gateway.server.edge import add_ids, edge
+from gateway.pipeline.tasks import cancel_all
+from gateway.server import api_docs, operations
+from gateway.server.access import new_hop
+from gateway.server.edge import edge, finish_headers
 from gateway.server.forwarded import handle_forwarded
 from gateway.server.score import score
 from gateway.server.state import STATE, State
@@ -20,8 +23,9 @@ from gateway.settings.schema import Settings
 from gateway.wire.api import Api
 from gateway.wire.chat import CHAT
 from gateway.wire.paths import parse_target
+from gateway.wire.responses import RESPONSES
 
-_VERIFIED: dict[str, Api] = {"chat/completions": CHAT}
+_VERIFIED: dict[str, Api] = {"chat/completions": CHAT, "responses": RESPONSES}
 _MAX_HEADER_BYTES = 2**15
 """Above aiohttp's default, which an Entra token with many groups can pass."""
 
@@ -31,19 +35,38 @@ class Server:
     url: str
     state: State
 
+    async def drain(self) -> None:
+        """Fail readiness, and go on serving until the requests that were in flight have finished."""
+        self.state.draining = True
+        await asyncio.sleep(self.state.settings.drain_delay_s)
+        if self.state.in_flight:
+            _, unfinished = await asyncio.wait(self.state.in_flight, timeout=self.state.settings.drain_s)
+            await cancel_all(unfinished)
+
+    def reload(self, fresh: Settings) -> None:
+        """Take the policies and client keys. Requests in flight keep theirs; other settings need a restart."""
+        running = self.state.settings
+        if running.keys and not fresh.keys:
+            raise ConfigError("removing the last client key would open the gateway to all; restart it to do that")
+        self.state.settings = running.model_copy(update={"policies": fresh.policies, "keys": fresh.keys})
+
 
 def create_app(state: State) -> web.Application:
     app = web.Application(middlewares=[edge], client_max_size=state.settings.limits.max_body_bytes)
     app[STATE] = state
-    app.on_response_prepare.append(add_ids)
+    app.on_response_prepare.append(finish_headers)
     app.add_routes(
         [
-            web.route("*", "/v1/{rest:.*}", _dispatch),
-            web.route("*", "/p/{policy}/v1/{rest:.*}", _dispatch),
+            *(
+                web.route("*", f"{prefix}/{root}/{{rest:.*}}", _dispatch)
+                for prefix in ("", "/p/{policy}")
+                for root in ("v1", "openai")
+            ),
             web.post("/score", score),
             web.get("/health", operations.health),
             web.get("/ready", operations.ready),
             web.get("/metrics", operations.metrics),
+            *api_docs.routes(),
         ]
     )
     return app
@@ -53,9 +76,13 @@ def create_app(state: State) -> web.Application:
 async def run_server(settings: Settings, models: Models) -> AsyncIterator[Server]:
     """Listen until the block ends; requests in flight then get time to finish."""
     async with open_pipeline(settings, models) as pipeline:
-        state = State(settings, pipeline)
+        state = State(settings, pipeline, new_hop())
         runner = web.AppRunner(
-            create_app(state), handler_cancellation=True, access_log=None, max_field_size=_MAX_HEADER_BYTES
+            create_app(state),
+            handler_cancellation=True,
+            access_log=None,
+            shutdown_timeout=settings.drain_s,
+            max_field_size=_MAX_HEADER_BYTES,
         )
         await runner.setup()
         try:

@@ -1,5 +1,6 @@
 """What every request passes: it gets an id, its errors get OpenAI's envelope, and it leaves one log line."""
 
+import asyncio
 import logging
 import time
 
@@ -26,8 +27,11 @@ async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
         return await handler(request)
     logs.request_id.set(request[REQUEST_ID])
     facts = request[FACTS] = {}
-    metrics = request.app[STATE].pipeline.metrics
+    state, task = request.app[STATE], asyncio.current_task()
+    assert task
+    metrics = state.pipeline.metrics
     started, status = time.perf_counter(), _CLIENT_LEFT
+    state.in_flight.add(task)
     metrics.in_flight.inc()
     try:
         try:
@@ -42,6 +46,7 @@ async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
         status = response.status
         return response
     finally:
+        state.in_flight.discard(task)
         metrics.in_flight.dec()
         if log.isEnabledFor(logging.INFO):
             # The query is left out: some providers take the key there.
@@ -70,7 +75,10 @@ def as_failure(request: web.Request, error: Exception) -> Failure:
     return failure
 
 
-async def add_ids(request: web.Request, response: web.StreamResponse) -> None:
+async def finish_headers(request: web.Request, response: web.StreamResponse) -> None:
+    if request.app[STATE].draining:
+        response.force_close()
+        response.headers["Connection"] = "close"
     if request_id := request.get(REQUEST_ID):
         response.headers["X-Reliability-Id"] = request_id
         response.headers.setdefault("X-Request-Id", request_id)

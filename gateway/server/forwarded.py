@@ -2,29 +2,51 @@
 
 import asyncio
 import contextlib
+import re
 
 from aiohttp import web
 
+from gateway.errors import RequestError
 from gateway.pipeline.policies import NO_OPTIONS, choose_policy
+from gateway.server.access import admit
 from gateway.server.edge import as_failure
 from gateway.server.replies import read_body
 from gateway.server.state import STATE
 from gateway.upstream.base import Call
-from gateway.wire import codec, headers
+from gateway.upstream.routing import matches
+from gateway.wire import codec
 from gateway.wire.failures import Failure, timed_out
 from gateway.wire.paths import Target
+
+_BYTES_PER_TOKEN = 4
+"""A forwarded reply is not read, so a budget is charged by the request's size."""
+_MODEL_FIELD = re.compile(rb'; name="model"\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,200})\r\n')
 
 
 async def handle_forwarded(request: web.Request, target: Target) -> web.StreamResponse:
     state = request.app[STATE]
+    caller = await admit(request)
+    if request.headers.get("Upgrade", "").lower() == "websocket":
+        raise RequestError(
+            400, "websocket_unsupported", "The gateway does not carry WebSockets; connect to the provider."
+        )
     body = await read_body(request)
     model = target.deployment or _named_model(request, body)
-    _, policy = choose_policy(state.settings.policies, NO_OPTIONS, model=model, in_path=target.policy)
+    _, policy = choose_policy(
+        state.settings.policies, NO_OPTIONS, model=model, in_path=target.policy, bound=caller.policy
+    )
     upstream = state.pipeline.upstreams.for_model(model)
-    call = Call(request.method, target, headers.to_upstream(request.headers.items()), body)
+    if upstream.settings.holds_key and not _may_use_held_key(
+        request.method, target.route, state.settings.forward_routes
+    ):
+        message = f"The gateway's key is not used for {request.method} on `{target.route[:200]}`; see `forward_routes`."
+        raise RequestError(403, "route_not_forwarded", message)
+    call = Call(request.method, target, caller.headers, body)
     response = None
     try:
         async with asyncio.timeout(policy.deadline_s), upstream.open(call) as reply:
+            if request.content_type == "application/json":
+                state.pipeline.quotas.charge(caller.client, len(body) // _BYTES_PER_TOKEN)
             response = web.StreamResponse(status=reply.status, headers=reply.headers)
             await response.prepare(request)
             async for chunk in reply.chunks:
@@ -42,7 +64,16 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
         return response
 
 
+def _may_use_held_key(method: str, route: str, allowed: tuple[str, ...]) -> bool:
+    if method == "DELETE" and route.startswith("models"):
+        return False  # `models` is listed so that clients can list them, not delete a fine-tuned one.
+    names = (name.lower().strip("/").removeprefix("v1/") for name in allowed)
+    return matches(route, [pattern for name in names for pattern in (name, f"{name}/*")])
+
+
 def _named_model(request: web.Request, body: bytes) -> str:
+    if request.content_type == "multipart/form-data" and (field := _MODEL_FIELD.search(body)):
+        return field[1].decode(errors="replace")
     if request.content_type == "application/json":
         # A body that cannot be read names no model, and is the upstream's to refuse.
         with contextlib.suppress(ValueError):

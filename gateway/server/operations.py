@@ -2,9 +2,11 @@
 
 import asyncio
 from datetime import UTC, datetime
+from typing import Literal
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel
 
 from gateway._version import __version__
 from gateway.scoring import SCORER_VERSION
@@ -12,26 +14,48 @@ from gateway.server.replies import json_reply
 from gateway.server.state import STATE
 
 
+class ModelHealth(BaseModel):
+    name: str
+    precision: str
+
+
+class CacheHealth(BaseModel):
+    backend: Literal["memory", "redis"]
+    up: bool
+
+
+class Health(BaseModel):
+    status: Literal["ok", "degraded"]
+    version: str = __version__
+    timestamp: str
+    scorer_version: str = SCORER_VERSION
+    models: dict[str, ModelHealth]
+    cache: CacheHealth
+
+
+class Readiness(BaseModel):
+    status: Literal["ready", "draining"]
+
+
 async def health(request: web.Request) -> web.Response:
     """Always 200 while the process serves: a restart would not bring Redis back."""
     pipeline = request.app[STATE].pipeline
-    redis_down = pipeline.redis is not None and not pipeline.redis.up
-    models = pipeline.scoring.models.info
-    return json_reply(
-        {
-            "status": "degraded" if redis_down else "ok",
-            "version": __version__,
-            "timestamp": datetime.now(UTC).isoformat(timespec="seconds"),
-            "scorer_version": SCORER_VERSION,
-            "models": {role: {"name": info.name, "precision": info.precision} for role, info in models.items()},
-            "cache": {"backend": "redis" if pipeline.redis else "memory", "up": not redis_down},
-        }
+    cache = CacheHealth(
+        backend="redis" if pipeline.redis else "memory", up=not pipeline.redis or bool(pipeline.redis.up)
     )
+    models = pipeline.scoring.models.info
+    found = Health(
+        status="ok" if cache.up else "degraded",
+        timestamp=datetime.now(UTC).isoformat(timespec="seconds"),
+        models={role: ModelHealth(name=info.name, precision=info.precision) for role, info in models.items()},
+        cache=cache,
+    )
+    return json_reply(found.model_dump())
 
 
 async def ready(request: web.Request) -> web.Response:
     draining = request.app[STATE].draining
-    return json_reply({"status": "draining" if draining else "ready"}, 503 if draining else 200)
+    return json_reply(Readiness(status="draining" if draining else "ready").model_dump(), 503 if draining else 200)
 
 
 async def metrics(request: web.Request) -> web.Response:

@@ -1,6 +1,8 @@
 """What a running gateway holds. It lives on the application, so several can run in one process."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, field
+from typing import Any
 
 from aiohttp import web
 
@@ -12,7 +14,9 @@ from gateway.settings.schema import Settings
 class State:
     settings: Settings
     pipeline: Pipeline
+    hop: str
     draining: bool = False
+    in_flight: set[asyncio.Task[Any]] = field(default_factory=set)
 
 
 STATE = web.AppKey("state", State)

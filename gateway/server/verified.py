@@ -9,12 +9,13 @@ from aiohttp import web
 from gateway.errors import RequestError
 from gateway.pipeline.exchange import Decision, Exchange, Relay
 from gateway.pipeline.policies import choose_policy, read_options
+from gateway.server.access import admit
 from gateway.server.edge import as_failure
 from gateway.server.event_stream import EventStream
 from gateway.server.replies import json_reply, own_content_type, read_body
 from gateway.server.state import FACTS, REQUEST_ID, STATE
 from gateway.upstream.base import Call
-from gateway.wire import codec, headers
+from gateway.wire import codec
 from gateway.wire.api import Api
 from gateway.wire.failures import JSON_HEADER, NO_RETRY_HEADER, envelope
 from gateway.wire.paths import Target
@@ -44,6 +45,7 @@ async def handle_verified(request: web.Request, target: Target, api: Api) -> web
 
 async def _parse(request: web.Request, target: Target, api: Api) -> Exchange:
     state = request.app[STATE]
+    caller = await admit(request)
     raw = await read_body(request)
     body = codec.load_request(raw)
     api.validate(body)
@@ -56,8 +58,10 @@ async def _parse(request: web.Request, target: Target, api: Api) -> Exchange:
     if "reliability" in body:
         del body["reliability"]
         raw = codec.dumps(body)
-    policy_name, policy = choose_policy(state.settings.policies, options, model=model, in_path=target.policy)
-    sent = own_content_type(headers.to_upstream(request.headers.items()), JSON_HEADER[1])
+    policy_name, policy = choose_policy(
+        state.settings.policies, options, model=model, in_path=target.policy, bound=caller.policy
+    )
+    sent = own_content_type(caller.headers, JSON_HEADER[1])
     return Exchange(
         id=request[REQUEST_ID],
         api=api,
@@ -67,6 +71,7 @@ async def _parse(request: web.Request, target: Target, api: Api) -> Exchange:
         policy_name=policy_name,
         policy=policy,
         upstream=state.pipeline.upstreams.for_model(model),
+        client=caller.client,
         agent=options.agent or "",
         cache_control=frozenset(re.findall(r"[\w-]+", ",".join(request.headers.getall("Cache-Control", ())).lower())),
     )

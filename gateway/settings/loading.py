@@ -21,7 +21,9 @@ Location = tuple[str, ...]
 _PREFIX = "QUORUM_"
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _SHORTHANDS = ("upstream", "redis", "config")
-_SECRET_KEYS = frozenset({"api_key", "headers", "key", "keys", "url", "upstreams", "cache"})
+_SECRET_KEYS = frozenset(
+    {"api_key", "headers", "key", "keys", "url", "upstreams", "cache", "provider_options", "sentinel_password"}
+)
 # What Kubernetes sets for a Service whose name starts with quorum.
 _SERVICE_LINK = re.compile(r"\w+_(?:SERVICE_(?:HOST|PORT)\w*|PORT_\d+_\w+)=.*|\w+_PORT=(?:tcp|udp)://.*")
 _MAX_VALUES = 100_000
@@ -109,7 +111,7 @@ class _Layers:
             if problem["type"] == "extra_forbidden" and (glued := re.match(r"\w+(?=[:= ])", location[-1])):
                 lines.append(f"{self._origin(location)}: `{glued[0]}` needs a colon and a space before its value")
                 continue
-            where = f"{self._origin(location)}: `{'.'.join(location)}`"
+            where = f"{self._origin(location)}: `{'.'.join(location)}`" if location else "settings"
             if problem["type"] == "extra_forbidden":
                 lines.append(f"{where} is an unknown key{suggest(location[-1], _keys_at(location[:-1]))}")
                 continue

@@ -1,11 +1,13 @@
 """Every setting, with its default and meaning. `docs/settings.md` is generated from these types."""
 
 import re
+from functools import cached_property
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_cache_path
-from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, field_validator, model_validator
 from yarl import URL
 
 from gateway.settings.policy import Keyword, Names, Policy, Seconds, Section
@@ -40,6 +42,10 @@ def _plain_name(name: str) -> str:
     return name
 
 
+def _expanded(path: Any) -> Any:
+    return Path(path).expanduser() if isinstance(path, str) else path
+
+
 Secret = Annotated[SecretStr, AfterValidator(_header_safe)]
 Name = Annotated[str, AfterValidator(_plain_name)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
@@ -50,31 +56,49 @@ class UpstreamSettings(Section):
     models: Names = ("*",)
     """Model patterns that go here. The first upstream that matches wins."""
     url: Annotated[str, _url_of("http", "https")] = "https://api.openai.com/v1"
-    """The base URL of an OpenAI-compatible API. It may be left out only where `models` is `*`."""
+    """The base URL of an OpenAI-compatible API. With `provider`, it replaces that provider's own address."""
+    provider: Name | None = None
+    """A litellm provider, such as `anthropic`, `gemini` or `bedrock`, for an API that is not OpenAI's."""
+    provider_options: dict[Name, Secret] = Field(default_factory=dict)
+    """Further arguments for litellm, such as `aws_region_name`."""
     api_key: Secret | None = None
     """Unset, the client's own key is forwarded."""
     headers: dict[Name, Secret] = Field(default_factory=dict)
     """Headers added to every call."""
     timeout_s: Seconds = 570
     """The longest silence allowed from this upstream."""
+    ca_file: Annotated[FilePath, BeforeValidator(_expanded)] | None = None
+    """A PEM file of certificate authorities to trust beside the system's."""
+    max_concurrency: Positive | None = None
+    """The most calls in flight from this process; others wait their turn."""
     honours_n: bool = False
     """Draw each round of probes in one call, with `n`."""
 
     @model_validator(mode="after")
     def _has_an_address(self) -> Self:
         # Left to the default, another provider's key and prompts would go to OpenAI.
-        if "url" not in self.model_fields_set and self.models != ("*",):
-            raise ValueError("it needs a `url`")
+        if not (self.has_own_url or self.provider or self.models == ("*",)):
+            raise ValueError("it needs a `url` or a `provider`")
         if URL(self.url).user or URL(self.url).password:
             raise ValueError("a user and password go in `headers: {Authorization: Basic ...}`, not in `url`")
         return self
 
     @property
+    def has_own_url(self) -> bool:
+        return "url" in self.model_fields_set
+
+    @property
+    def holds_key(self) -> bool:
+        """A provider may find its key in the environment, so it always counts as holding one."""
+        return bool(self.secrets or self.provider)
+
+    @cached_property
     def secrets(self) -> list[str]:
         """Every credential that the gateway holds for this upstream."""
+        configured = {**self.headers, **self.provider_options}
         named = [
             *URL(self.url).query.items(),
-            *((name, value.get_secret_value()) for name, value in self.headers.items()),
+            *((name, value.get_secret_value()) for name, value in configured.items()),
         ]
         held = [value.rpartition(" ")[2] for name, value in named if re.search("key|auth|token|secret|sig", name, re.I)]
         return [*held, self.api_key.get_secret_value()] if self.api_key else held
@@ -83,12 +107,39 @@ class UpstreamSettings(Section):
 class CacheSettings(Section):
     url: Annotated[str, _url_of("redis", "rediss", "unix")] | None = Field(default=None, repr=False)
     """A Redis URL. Unset, the cache is in memory."""
+    cluster: bool = False
+    """Whether `url` is a node of a Redis Cluster."""
+    sentinels: Names = ()
+    """Sentinels as `host:port`. The host in `url` is then the name of the master."""
+    sentinel_password: Secret | None = None
+    """For Sentinels that need one. The master's goes in `url`."""
     pass_ttl_s: Annotated[float, Field(ge=0, le=31_536_000)] = 300
     """How long a `pass` is kept; 0 keeps none."""
     block_ttl_s: Annotated[float, Field(ge=0, le=31_536_000)] = 10
     """How long a `block` is kept; 0 keeps none."""
     max_bytes: Positive = 64 * MIB
     """The size of the in-memory cache."""
+
+    @model_validator(mode="after")
+    def _is_one_topology(self) -> Self:
+        if (self.cluster or self.sentinels) and (not self.url or (self.cluster and self.sentinels)):
+            raise ValueError("`cluster` and `sentinels` each need `url`, and exclude each other")
+        if not all(re.fullmatch(r"\S+:\d{1,5}", address) for address in self.sentinels):
+            raise ValueError("each of `sentinels` is host:port")
+        return self
+
+
+class ClientKey(Section):
+    name: Name
+    """Stands for the key in logs and in Redis."""
+    key: Secret
+    """What the client sends."""
+    policy: Name | None = None
+    """Binds the key: its requests cannot leave or weaken this policy."""
+    requests_per_minute: Positive | None = None
+    """Counted by the minute of the clock."""
+    tokens_per_day: Positive | None = None
+    """Counts every sample's tokens, by the UTC day."""
 
 
 _PRESETS: dict[str, dict[str, object]] = {
@@ -145,6 +196,13 @@ class Settings(Section):
     """`info` writes one JSON line per request."""
     keepalive_s: Seconds = 15
     """How long a streamed reply may stay silent before a keep-alive is sent."""
+    drain_delay_s: Annotated[float, Field(ge=0, le=3600)] = 0
+    """After SIGTERM, the least time to go on listening while `/ready` fails, so that a load balancer can notice."""
+    drain_s: Seconds = 600
+    """After that, the longest wait for requests in flight."""
+    forward_routes: Names = ("models", "embeddings")
+    """Routes below `/v1`, beside the verified ones, that may use a key that the gateway holds."""
+    keys: tuple[ClientKey, ...] = ()
     upstreams: Annotated[tuple[UpstreamSettings, ...], Field(min_length=1)] = (UpstreamSettings(),)
     policies: dict[Name, Policy] = Field(default_factory=dict, validate_default=True)
     cache: CacheSettings = CacheSettings()
@@ -158,3 +216,21 @@ class Settings(Section):
             if name != "default" and name.lower() == "default":
                 raise ValueError(f"write `{name}` as `default`, or give it another name")
         return policies if "default" in policies else {**policies, "default": Policy()}
+
+    @model_validator(mode="after")
+    def _guards_its_keys(self) -> Self:
+        for client in self.keys:
+            if client.policy and client.policy not in self.policies:
+                raise ValueError(f"the key `{client.name}` names the policy `{client.policy}`, which does not exist")
+        if min(len({client.name for client in self.keys}), len({client.key for client in self.keys})) < len(self.keys):
+            raise ValueError("each of `keys` needs a name and a key of its own")
+        if not (self.keys or _is_loopback(self.host)) and any(upstream.holds_key for upstream in self.upstreams):
+            raise ValueError(f"anyone who reaches {self.host} could spend the provider's key: add client `keys`")
+        return self
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

@@ -5,38 +5,27 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from redis.asyncio import Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
-from redis.driver_info import DriverInfo
-from redis.exceptions import RedisError, ResponseError
+from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
-from gateway.errors import ConfigError
+from gateway.settings.schema import CacheSettings
+from gateway.store.redis_clients import open_clients
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-WAIT_S = 0.04
-"""How long a request waits for one command. It sends a read and a write, so an outage adds under 100 ms."""
+WAIT_S = 0.03
+"""How long a request waits for one command. It sends at most three, so an outage adds under 100 ms."""
 _COMMAND_TIMEOUT_S = 1.0
 """A command that outlasts the request's wait goes on this long, so that a slow handshake can still complete."""
 _PING_EVERY_S = 0.5
 _CONNECTIONS = 32
 _MAX_PENDING = 2048
-_DRIVER = DriverInfo()
-"""Made once: left to itself, each new connection reads the library's version from disk, on the event loop."""
 
 
 class RedisLink:
-    def __init__(self, url: str, on_state: Callable[[bool], None]) -> None:
-        try:
-            # One retry replaces a pooled connection that Redis has closed.
-            self._client: Any = Redis.from_url(url, retry=Retry(NoBackoff(), 1), driver_info=_DRIVER)
-            pool: Any = self._client.connection_pool
-            pool.make_connection()  # Checks the URL's options; it does not connect.
-        except (ValueError, TypeError, RedisError) as error:
-            raise ConfigError(f"cache.url: {error}") from error
+    def __init__(self, settings: CacheSettings, on_state: Callable[[bool], None]) -> None:
+        self._clients = open_clients(settings)
         self.up: bool | None = None
         self._on_state = on_state
         self._last_refusal: str | None = None
@@ -51,15 +40,18 @@ class RedisLink:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self._client.aclose()
+        for client in self._clients:
+            await client.aclose()
 
     async def run(self, command: Callable[[Any], Awaitable[T]]) -> T | None:
         """Return the command's result, or None if Redis is down, slow or refuses it."""
-        if not self.up or len(self._tasks) >= _MAX_PENDING:
+        if (task := self.send(command)) is None:
             return None
-        task = self._spawn(self._attempt(command))
         await asyncio.wait([task], timeout=WAIT_S)
         return task.result() if task.done() else None
+
+    def send(self, command: Callable[[Any], Awaitable[T]]) -> asyncio.Task[T | None] | None:
+        return self._spawn(self._attempt(command)) if self.up and len(self._tasks) < _MAX_PENDING else None
 
     def _spawn(self, work: Awaitable[T]) -> asyncio.Task[T]:
         task = asyncio.ensure_future(work)
@@ -70,19 +62,22 @@ class RedisLink:
     async def _attempt(self, command: Callable[[Any], Awaitable[T]]) -> T | None:
         try:
             async with asyncio.timeout(_COMMAND_TIMEOUT_S), self._slots:
-                return await command(self._client)
+                return await command(self._clients[0])
         except ResponseError as error:
             # Redis is there but says no, as when it is full or read-only. Reads may still work.
             if type(error).__name__ != self._last_refusal:
                 self._last_refusal = type(error).__name__
                 log.warning("Redis refused a command: %s", error)
-        except (RedisError, OSError) as error:
+        except (RedisError, RedisClusterException, OSError) as error:
             self._set_state(False, error)
         return None
 
     async def _ping(self) -> None:
-        if await self._attempt(lambda client: client.ping()):
+        # A read, which a full or read-only Redis still answers, and which goes to one node of a cluster.
+        if await self._attempt(lambda client: client.exists("quorum:alive")) is not None:
             self._set_state(True)
+        elif self.up is None:
+            self._set_state(False)
 
     async def _watch(self) -> None:
         while True:
@@ -93,7 +88,7 @@ class RedisLink:
         if up == self.up:
             return
         if not up:
-            log.warning("Redis is down; requests go on without it (%s)", str(error) or "no answer in time")
+            log.warning("Redis is down; requests go on without it (%s)", str(error or "") or "no answer in time")
         elif self.up is not None:
             log.warning("Redis is back")
         self.up = up

@@ -1,12 +1,18 @@
 """An OpenAI-compatible upstream, over aiohttp."""
 
 import contextlib
+import io
 import re
+import ssl
 from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+from urllib.parse import unquote
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
+from gateway.errors import ConfigError
 from gateway.settings.schema import UpstreamSettings
 from gateway.upstream.base import Call, Reply
 from gateway.wire import headers
@@ -15,8 +21,25 @@ from gateway.wire.paths import Target
 from gateway.wire.types import Headers
 
 _CONNECT_TIMEOUT_S = 10
+_WRITE_AT_ONCE_BYTES = 2**18
 _MAX_ERROR_BYTES = 2**20
 _MAX_HEADER_BYTES = 2**16
+
+
+def trusting(ca_file: Path) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    try:
+        context.load_verify_locations(ca_file)
+    except OSError as error:
+        raise ConfigError(f"ca_file: {ca_file} holds no PEM certificate ({error.strerror})") from error
+    return context
+
+
+def _proxy_for(url: URL) -> str | None:
+    proxy = getproxies().get(url.scheme)
+    if not proxy or proxy_bypass(url.host_port_subcomponent or ""):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 class HttpUpstream:
@@ -27,10 +50,12 @@ class HttpUpstream:
         self._key = settings.api_key.get_secret_value() if settings.api_key else None
         self._added = [(name.lower(), value.get_secret_value()) for name, value in settings.headers.items()]
         self._replaced = {name for name, _ in self._added}
-        if self._key or self._replaced & headers.CREDENTIALS:
+        if settings.holds_key:
             self._replaced |= headers.CREDENTIALS
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, ssl=trusting(settings.ca_file) if settings.ca_file else True),
+            # Not `trust_env`: it reads the environment for every call, and sends passwords from ~/.netrc.
+            proxy=_proxy_for(self._base),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_TIMEOUT_S, sock_read=settings.timeout_s),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("content-type",),
@@ -39,12 +64,13 @@ class HttpUpstream:
 
     @contextlib.asynccontextmanager
     async def open(self, call: Call) -> AsyncIterator[Reply]:
+        url = self._url(call.target)
         with self._as_failure():
             response = await self._session.request(
                 call.method,
-                self._url(call.target),
-                headers=self._headers(call),
-                data=aiohttp.BytesPayload(call.body) if call.body else None,
+                url,
+                headers=self._headers(call, url),
+                data=io.BytesIO(call.body) if len(call.body) > _WRITE_AT_ONCE_BYTES else call.body or None,
                 allow_redirects=False,
             )
         async with response:
@@ -58,16 +84,27 @@ class HttpUpstream:
         await self._session.close()
 
     def _url(self, target: Target) -> URL:
-        path = self._base.raw_path.rstrip("/") + re.sub(r"^/v1", "", target.path)
-        query = "&".join(filter(None, (self._base.raw_query_string, target.query)))
+        base = self._base.raw_path.rstrip("/")
+        if target.path.startswith("/v1"):
+            path = base + target.path.removeprefix("/v1")
+        elif azure_root := re.fullmatch(r"(.*)/openai(?:/.*)?|()", base):
+            path = (azure_root[1] or "") + target.path
+        else:  # An Azure client in front of another provider.
+            path = f"{base}/{target.rest}"
+        asked = [pair for pair in target.query.split("&") if unquote(pair.partition("=")[0]) not in self._base.query]
+        query = "&".join(filter(None, (self._base.raw_query_string, *asked)))
         return URL.build(
             scheme=self._base.scheme, authority=self._base.raw_authority, path=path, query_string=query, encoded=True
         )
 
-    def _headers(self, call: Call) -> Headers:
+    def _headers(self, call: Call, url: URL) -> Headers:
         sent = [(name, value) for name, value in call.headers if name not in self._replaced] + self._added
+        if not self.settings.holds_key and "/openai/" not in url.path and "authorization" not in dict(sent):
+            sent += [("authorization", f"Bearer {value}") for name, value in call.headers if name == "api-key"]
         if self._key:
-            sent.append(("authorization", f"Bearer {self._key}"))
+            # Azure's versioned API takes a key in a header of its own.
+            is_azure = "api-version" in url.query and "/openai/" in url.path and "/openai/v1/" not in url.path
+            sent.append(("api-key", self._key) if is_azure else ("authorization", f"Bearer {self._key}"))
         return sent
 
     async def _chunks(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
@@ -82,6 +119,8 @@ class HttpUpstream:
             yield
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             cause = getattr(error, "strerror", None) or type(error).__name__
+            if isinstance(error, aiohttp.ClientConnectorCertificateError):
+                cause = "its certificate is not trusted; for a private authority, set `ca_file`"
             message = f"The gateway cannot connect to its upstream {self.name}: {cause}."
             raise Failure.of(502, "upstream_unreachable", message) from error
         except TimeoutError as error:

@@ -6,16 +6,23 @@ from fnmatch import fnmatchcase
 from gateway.errors import RequestError
 from gateway.settings.schema import UpstreamSettings
 from gateway.upstream.base import Upstream
+from gateway.upstream.capped import Capped
 from gateway.upstream.http import HttpUpstream
+from gateway.upstream.providers import LitellmUpstream
 
 
 def matches(model: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(model.lower(), pattern.lower()) for pattern in patterns)
 
 
+def _open(settings: UpstreamSettings) -> Upstream:
+    upstream: Upstream = LitellmUpstream(settings) if settings.provider else HttpUpstream(settings)
+    return Capped(upstream, settings.max_concurrency) if settings.max_concurrency else upstream
+
+
 class Upstreams:
     def __init__(self, settings: Sequence[UpstreamSettings]) -> None:
-        self._upstreams: list[Upstream] = [HttpUpstream(entry) for entry in settings]
+        self._upstreams: list[Upstream] = [_open(entry) for entry in settings]
 
     def for_model(self, model: str | None) -> Upstream:
         if not model:

@@ -24,8 +24,6 @@ class StreamReader(Protocol):
 
 
 class Api(Protocol):
-    name: str
-
     def validate(self, request: Json) -> None:
         """Raise `RequestError` for what the gateway cannot work with; the rest is the upstream's to judge."""
 
@@ -47,7 +45,7 @@ class Api(Protocol):
 
     def usage(self, completion: Json) -> Usage: ...
 
-    def refusal(self, completion: Json, message: str, report_id: str) -> Json:
+    def refusal(self, request: Json, completion: Json, message: str, report_id: str) -> Json:
         """Return a completion that holds the message and none of the sample's text."""
 
     def events(self, request: Json, completion: Json, report: Json) -> list[Event]:

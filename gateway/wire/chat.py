@@ -12,8 +12,6 @@ from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
 
 
 class Chat:
-    name = "chat"
-
     def validate(self, request: Json) -> None:
         if not isinstance(request.get("messages"), list):
             raise RequestError(400, "invalid_request", "`messages` must be a list of messages.", param="messages")
@@ -59,7 +57,7 @@ class Chat:
         usage = as_object(completion.get("usage"))
         return Usage(1, as_count(usage.get("prompt_tokens")), as_count(usage.get("completion_tokens")))
 
-    def refusal(self, completion: Json, message: str, report_id: str) -> Json:
+    def refusal(self, request: Json, completion: Json, message: str, report_id: str) -> Json:
         said = {"role": "assistant", "content": message, "refusal": message}
         return {
             "id": f"chatcmpl-{report_id}",

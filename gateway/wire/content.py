@@ -45,10 +45,18 @@ def runs_only_client_tools(request: Json) -> bool:
     return all(tool.get("type", "function") in ("function", "custom") for tool in as_objects(request.get("tools")))
 
 
-def estimate_tokens(value: object) -> int:
+def estimate_tokens(value: object, stop_above: float = float("inf")) -> int:
     """A rough size of a request. Media count as a flat figure, since base64 says little about their cost."""
-    if isinstance(value, str):
-        return len(value if value.isascii() else value.encode(errors="replace")) // _CHARS_PER_TOKEN
-    if isinstance(value, dict):
-        return sum(_TOKENS_PER_MEDIUM if key in _MEDIA_KEYS else estimate_tokens(item) for key, item in value.items())
-    return sum(map(estimate_tokens, value)) if isinstance(value, list) else 0
+    total, unread = 0, [value]
+    while unread and total <= stop_above:
+        item = unread.pop()
+        if isinstance(item, str):
+            # Other scripts take more tokens a character, roughly as they take more bytes.
+            total += len(item if item.isascii() else item.encode(errors="replace")) // _CHARS_PER_TOKEN
+        elif isinstance(item, dict):
+            unread += [child for key, child in item.items() if key not in _MEDIA_KEYS]
+            total += len(item) + _TOKENS_PER_MEDIUM * len(item.keys() & _MEDIA_KEYS)
+        elif isinstance(item, list):
+            unread += item
+            total += len(item)
+    return total

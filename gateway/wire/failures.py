@@ -39,6 +39,8 @@ class Failure(QuorumError):
         failure = cls.of(error.status, error.code, str(error), error.param)
         if error.retry_after_s is not None:
             failure.headers.append(("retry-after", str(math.ceil(error.retry_after_s))))
+        if error.final:
+            failure.headers.append(NO_RETRY_HEADER)
         return failure
 
     @property

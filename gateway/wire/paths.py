@@ -1,7 +1,7 @@
 """The paths under which clients address the API."""
 
 from dataclasses import dataclass
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from gateway.errors import RequestError
 
@@ -11,14 +11,18 @@ class Target:
     path: str
     """From `/v1` or Azure's `/openai` on, encoded as the client sent it."""
     query: str
-    route: str
-    """The path without its prefix, in one spelling: `chat/completions`."""
+    rest: str
+    """The path below that prefix and any deployment."""
     policy: str | None = None
     deployment: str | None = None
 
+    @property
+    def route(self) -> str:
+        """One spelling for all that an upstream may take for one route, so that none slips past a policy."""
+        return self.rest.lower()
+
 
 def parse_target(raw_path: str, query: str) -> Target:
-    """Spellings that an upstream may take for one route give one `route`, so none slips past a policy."""
     raw = [segment for segment in raw_path.split("/") if segment]
     policy = None
     if raw[0] == "p":
@@ -32,4 +36,4 @@ def parse_target(raw_path: str, query: str) -> Target:
         rest = rest[1:]
     elif root == "openai" and rest[:1] == ["deployments"] and len(rest) > 2:
         deployment, rest = rest[1], rest[2:]
-    return Target("/".join(["", root, *raw[1:]]), query, "/".join(rest).lower(), policy, deployment)
+    return Target("/".join(["", root, *raw[1:]]), query, quote("/".join(rest), safe="/:@"), policy, deployment)

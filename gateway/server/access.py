@@ -1,0 +1,76 @@
+"""Who may call, and what of their headers goes on."""
+
+import hashlib
+import hmac
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+
+from aiohttp import web
+from pydantic import SecretStr
+
+from gateway.errors import RequestError
+from gateway.server.state import FACTS, STATE
+from gateway.settings.schema import ClientKey
+from gateway.wire import headers
+from gateway.wire.types import Headers
+
+_KEY_HEADERS = ("x-reliability-key", "authorization", "api-key")
+_MAX_HOPS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    client: ClientKey | None
+    headers: Headers
+    """For the upstream: without a key that is the gateway's own."""
+
+    @property
+    def policy(self) -> str | None:
+        return self.client.policy if self.client else None
+
+
+def new_hop() -> str:
+    """This gateway's entry in `Via`, by which it knows its own calls."""
+    return f"1.1 quorum-{os.urandom(6).hex()}"
+
+
+async def admit(request: web.Request, *, spends_tokens: bool = True) -> Caller:
+    """Runs before the body is read, so a stranger cannot make the gateway hold one."""
+    state = request.app[STATE]
+    via = ", ".join(request.headers.getall("Via", ()))
+    # Replicas behind one address each have a name of their own, so a long chain counts too.
+    if state.hop in via or via.count(" quorum-") >= _MAX_HOPS:
+        message = "This gateway's upstream is the gateway itself. Set `--upstream` to the provider's URL."
+        raise RequestError(508, "gateway_loop", message, final=True)
+    sent = [*headers.to_upstream(request.headers.items()), ("via", state.hop)]
+    if not state.settings.keys:
+        if request.headers.get("Sec-Fetch-Site") == "cross-site" and any(u.holds_key for u in state.settings.upstreams):
+            raise RequestError(403, "cross_site", "A page from another site may not use this gateway without a key.")
+        return Caller(None, sent)
+    name = next((name for name in _KEY_HEADERS if name in request.headers), _KEY_HEADERS[0])
+    client = _client_with(_bare(request.headers.get(name, "")), state.settings.keys)
+    if client is None:
+        message = "This gateway needs one of its client keys, in `Authorization` or `X-Reliability-Key`."
+        raise RequestError(401, "invalid_api_key", message)
+    request[FACTS]["client"] = client.name
+    await state.pipeline.quotas.admit(client, spends_tokens=spends_tokens)
+    own = client.key.get_secret_value()
+    return Caller(client, [pair for pair in sent if not (pair[0] in headers.CREDENTIALS and _bare(pair[1]) == own)])
+
+
+def _bare(value: str) -> str:
+    scheme, _, token = value.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else value
+
+
+def _client_with(given: str, clients: tuple[ClientKey, ...]) -> ClientKey | None:
+    """Digests are compared, all of them, so the time shows neither a key's length nor its place."""
+    digest = hashlib.sha256(given.encode(errors="replace")).digest()
+    matches = [client for client in clients if hmac.compare_digest(digest, _digest_of(client.key))]
+    return matches[0] if matches else None
+
+
+@lru_cache(maxsize=10_000)
+def _digest_of(key: SecretStr) -> bytes:
+    return hashlib.sha256(key.get_secret_value().encode()).digest()

@@ -1,0 +1,37 @@
+"""A cap on an upstream's calls in flight."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from gateway.upstream.base import Call, Reply, Upstream
+from gateway.wire.failures import Failure
+
+MAX_WAITING = 4096
+
+
+class Capped:
+    """The wait for a turn is bounded by the request's deadline."""
+
+    def __init__(self, upstream: Upstream, limit: int) -> None:
+        self.settings = upstream.settings
+        self.name = upstream.name
+        self._upstream = upstream
+        self._turns = asyncio.Semaphore(limit)
+        self._room = limit + MAX_WAITING
+
+    @contextlib.asynccontextmanager
+    async def open(self, call: Call) -> AsyncIterator[Reply]:
+        if not self._room:
+            raise Failure.of(
+                503, "overloaded", f"{MAX_WAITING} calls are already waiting for the upstream {self.name}."
+            )
+        self._room -= 1
+        try:
+            async with self._turns, self._upstream.open(call) as reply:
+                yield reply
+        finally:
+            self._room += 1
+
+    async def aclose(self) -> None:
+        await self._upstream.aclose()

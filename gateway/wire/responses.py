@@ -1,0 +1,94 @@
+"""The Responses format."""
+
+import time
+
+from gateway.errors import RequestError
+from gateway.wire import codec, content, responses_stream
+from gateway.wire.api import StreamReader
+from gateway.wire.codec import as_count, as_object, as_objects, as_text
+from gateway.wire.failures import invalid_reply
+from gateway.wire.sse import Event
+from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
+
+# A stored prompt may bring tools that the provider runs, and the gateway cannot see them.
+_NOT_REPEATABLE = ("conversation", "background", "prompt")
+
+
+class Responses:
+    def validate(self, request: Json) -> None:
+        if not isinstance(request.get("input"), str | list | None):
+            raise RequestError(400, "invalid_request", "`input` must be a text or a list of items.", param="input")
+
+    def question(self, request: Json) -> Question:
+        rules = {"role": "system", "content": request.get("instructions")}
+        output_format = as_object(request.get("text")).get("format")
+        return content.question_of(request, [rules, *as_objects(_items(request))], output_format)
+
+    def with_question(self, request: Json, text: str) -> Json:
+        return {**request, "input": content.with_last_user_text(_items(request), text, "input_text")}
+
+    def side_request(self, request: Json, text: str) -> Json:
+        kept: Json = {key: request[key] for key in ("model", "max_output_tokens") if key in request}
+        return {**kept, "input": text, "store": False}
+
+    def can_sample(self, request: Json) -> bool:
+        return not any(map(request.get, _NOT_REPEATABLE)) and content.runs_only_client_tools(request)
+
+    def can_cache(self, request: Json) -> bool:
+        return request.get("store") is False
+
+    def answer(self, completion: Json) -> Answer:
+        if not isinstance(completion.get("output"), list):
+            raise invalid_reply("it has no output")
+        items = as_objects(completion["output"]) if completion.get("status") != "failed" else []
+        parts = [part for item in items if item.get("type") == "message" for part in as_objects(item.get("content"))]
+        refusal = "".join(as_text(part.get("refusal")) for part in parts)
+        return Answer(
+            text="".join(as_text(part.get("text")) for part in parts) or refusal,
+            tool_calls=tuple(
+                ToolCall(as_text(item.get("name")), as_text(item.get("arguments") or item.get("input")))
+                for item in items
+                if item.get("type") in ("function_call", "custom_tool_call")
+            ),
+            refused=bool(refusal),
+            complete=completion.get("status") in ("completed", None),
+            citations=content.cited_urls([note for part in parts for note in as_objects(part.get("annotations"))]),
+        )
+
+    def usage(self, completion: Json) -> Usage:
+        usage = as_object(completion.get("usage"))
+        return Usage(1, as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens")))
+
+    def refusal(self, request: Json, completion: Json, message: str, report_id: str) -> Json:
+        """It has an id of its own: with the sample's, the client could fetch the withheld text from the upstream."""
+        parts: list[Json] = [{"type": "refusal", "refusal": message}]
+        if not self.question(request).structured:  # The SDK parses every text part of a structured reply as JSON.
+            parts.insert(0, {"type": "output_text", "text": message, "annotations": [], "logprobs": []})
+        item = {"id": f"msg_{report_id}", "type": "message", "role": "assistant", "status": "completed"}
+        return {
+            **{key: completion.get(key) for key in ("model", "usage", "tools", "tool_choice", "parallel_tool_calls")},
+            "id": f"resp_{report_id}",
+            "object": "response",
+            "created_at": int(time.time()),
+            "status": "completed",
+            "output": [{**item, "content": parts}],
+        }
+
+    def events(self, request: Json, completion: Json, report: Json) -> list[Event]:
+        return responses_stream.replay(completion, report)
+
+    def error_event(self, error: Json) -> Event:
+        """The format's own error event is flat, but the SDK raises only on a nested `error`, so it has both."""
+        flat = {key: error["error"].get(key) for key in ("code", "message", "param")}
+        return Event(codec.dumps({**error, **flat, "type": "error", "sequence_number": 0}), b"error")
+
+    def stream_reader(self) -> StreamReader:
+        return responses_stream.Reader()
+
+
+def _items(request: Json) -> list[object]:
+    given = request.get("input")
+    return [{"role": "user", "content": given}] if isinstance(given, str) else given or []
+
+
+RESPONSES = Responses()

@@ -1,0 +1,112 @@
+"""Responses streams: a response as events, and events as a response."""
+
+from collections.abc import Iterator
+
+from gateway.wire import codec
+from gateway.wire.codec import as_object, as_objects, as_text
+from gateway.wire.failures import JSON_HEADER, Failure, invalid_reply
+from gateway.wire.sse import Event
+from gateway.wire.types import Json
+
+_Step = tuple[str, Json]
+
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+# By an item's or a part's type: the field that grows, and the name of its events.
+_GROWING = {
+    "function_call": ("arguments", "function_call_arguments"),
+    "custom_tool_call": ("input", "custom_tool_call_input"),
+    "output_text": ("text", "output_text"),
+    "refusal": ("refusal", "refusal"),
+    "reasoning_text": ("text", "reasoning_text"),
+    "summary_text": ("text", "reasoning_summary_text"),
+}
+# By the list that holds the parts: the name of their events, and of their index.
+_PART_LISTS = {"summary": ("reasoning_summary_part", "summary_index"), "content": ("content_part", "content_index")}
+
+
+def replay(response: Json, report: Json) -> list[Event]:
+    unsaid: Json = {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+    started = {"response": {key: value for key, value in {**response, **unsaid}.items() if key != "output_text"}}
+    steps: list[_Step] = [("created", started), ("in_progress", started)]
+    for index, item in enumerate(as_objects(response.get("output"))):
+        steps += _item_steps(item, index)
+    ending = response["status"] if response.get("status") in ("incomplete", "failed") else "completed"
+    steps.append((ending, _reporting({"response": response}, report)))
+    return [
+        Event(
+            codec.dumps({"type": f"response.{name}", "sequence_number": number, **fields}), f"response.{name}".encode()
+        )
+        for number, (name, fields) in enumerate(steps)
+    ]
+
+
+class Reader:
+    """The last event holds the whole response, so nothing is put together from the deltas."""
+
+    def __init__(self) -> None:
+        self._last: Json | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self._last is not None
+
+    def feed(self, event: Event) -> bool:
+        try:
+            fields = codec.load_object(event.data)
+        except ValueError as error:
+            raise invalid_reply(f"an event of its stream is not JSON ({error})") from error
+        if fields.get("type") == "error" or fields.get("error"):
+            raise Failure(502, codec.dumps({"error": fields.get("error") or fields}), [JSON_HEADER])
+        if fields.get("type") in _LAST_EVENTS:
+            self._last = fields
+        return self.ended
+
+    def completion(self) -> Json:
+        if self._last is None:
+            raise invalid_reply("its stream ended before the answer did")
+        response = as_object(self._last.get("response"))
+        return {**response, "output": response.get("output") or []}
+
+    def close_with(self, closing: list[Event], report: Json) -> list[Event]:
+        return [Event(codec.dumps(_reporting(self._last or {}, report)), closing[-1].name)]
+
+
+def _reporting(last: Json, report: Json) -> Json:
+    """On the event for callers that read events, and on the response for `get_final_response()`."""
+    return {**last, "response": {**as_object(last.get("response")), "reliability": report}, "reliability": report}
+
+
+def _item_steps(item: Json, index: int) -> Iterator[_Step]:
+    lists = [key for key in _PART_LISTS if isinstance(item.get(key), list)]
+    opened: Json = (
+        _emptied(item) | {key: [] for key in lists} | ({"status": "in_progress"} if item.get("status") else {})
+    )
+    place = {"item_id": item.get("id"), "output_index": index}
+    yield "output_item.added", {"output_index": index, "item": opened}
+    for key in lists:
+        name, index_name = _PART_LISTS[key]
+        for position, part in enumerate(as_objects(item[key])):
+            within = {**place, index_name: position}
+            yield f"{name}.added", {**within, "part": _emptied(part)}
+            yield from _growth_steps(part, within)
+            yield f"{name}.done", {**within, "part": part}
+    yield from _growth_steps(item, place)
+    yield "output_item.done", {"output_index": index, "item": item}
+
+
+def _emptied(thing: Json) -> Json:
+    if (kind := as_text(thing.get("type"))) not in _GROWING:
+        return thing
+    return {**thing, _GROWING[kind][0]: "", **{key: [] for key in ("annotations", "logprobs") if key in thing}}
+
+
+def _growth_steps(thing: Json, place: Json) -> Iterator[_Step]:
+    if (kind := as_text(thing.get("type"))) not in _GROWING:
+        return
+    field, name = _GROWING[kind]
+    whole = as_text(thing.get(field))
+    logprobs = {"logprobs": thing.get("logprobs") or []} if kind == "output_text" else {}
+    yield f"{name}.delta", {**place, "delta": whole, **logprobs}
+    for position, note in enumerate(as_objects(thing.get("annotations"))):
+        yield f"{name}.annotation.added", {**place, "annotation_index": position, "annotation": note}
+    yield f"{name}.done", {**place, field: whole, **logprobs, **({"name": thing["name"]} if "name" in thing else {})}
