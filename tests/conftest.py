@@ -37,6 +37,8 @@ def no_blocking_calls():
         # These two guard a few list operations, and every thread pool and metric takes one.
         buster.functions["threading.Lock.acquire"].deactivate()
         buster.functions["threading.Lock.acquire_lock"].deactivate()
+        # redis-py checks its certificate file's age for each new TLS connection: one `stat`, and no read.
+        buster.functions["os.stat"].can_block_in("redis/asyncio/connection.py", "get")
         yield
 
 

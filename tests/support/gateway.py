@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import json
 import os
 import socket
@@ -70,7 +71,8 @@ class Gateway:
             return Reply(response.status, response.headers, await response.read())
 
     async def ask(self, question=QUESTION, *, headers=None, path="/v1/chat/completions", **fields):
-        return await self.send("POST", path, json=request(question, **fields), headers=headers)
+        body = io.BytesIO(json.dumps(request(question, **fields)).encode())
+        return await self.send("POST", path, data=body, headers={"Content-Type": "application/json", **(headers or {})})
 
     async def metric(self, name, **labels):
         families = text_string_to_metric_families((await self.send("GET", "/metrics")).text)

@@ -43,6 +43,22 @@ def completion(content, finish_reason="stop", **message):
     }
 
 
+def response(text=None, *, items=(), **fields):
+    """A reply in the Responses format."""
+    part = {"type": "output_text", "text": text, "annotations": [], "logprobs": []}
+    said = {"id": f"msg_{next(_ids)}", "type": "message", "role": "assistant", "status": "completed", "content": [part]}
+    return {
+        "id": f"resp_{next(_ids)}",
+        "object": "response",
+        "created_at": 1,
+        "model": "m",
+        "status": "completed",
+        "output": [*items, *([said] if text is not None else [])],
+        "usage": {"input_tokens": 11, "output_tokens": 7, "total_tokens": 18},
+        **fields,
+    }
+
+
 def tool_turn(*calls, **message):
     listed = [
         {"id": f"call_{next(_ids)}", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
@@ -90,14 +106,14 @@ def stream(*parts, headers=None):
     """A part is a chunk, raw bytes, or an event to wait for."""
 
     async def reply(request):
-        response = web.StreamResponse(headers={"content-type": "text/event-stream", **(headers or {})})
-        await response.prepare(request)
+        sent = web.StreamResponse(headers={"content-type": "text/event-stream", **(headers or {})})
+        await sent.prepare(request)
         for part in parts:
             if isinstance(part, asyncio.Event):
                 await part.wait()
             else:
-                await response.write(part if isinstance(part, bytes) else f"data: {json.dumps(part)}\n\n".encode())
-        return response
+                await sent.write(part if isinstance(part, bytes) else f"data: {json.dumps(part)}\n\n".encode())
+        return sent
 
     return reply
 
@@ -134,12 +150,12 @@ class Upstream:
         )
         self.seen.append(seen)
         try:
-            response = await respond(request, self._own if b'"seed"' in seen.raw else next(self._probes))
+            sent = await respond(request, self._own if b'"seed"' in seen.raw else next(self._probes))
         except (asyncio.CancelledError, ConnectionError):
             seen.cancelled = True
             raise asyncio.CancelledError from None
         seen.finished = True
-        return response
+        return sent
 
 
 @contextlib.asynccontextmanager
