@@ -1,0 +1,92 @@
+"""An upstream whose calls litellm translates."""
+
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from typing import Any
+
+from gateway.settings.schema import UpstreamSettings
+from gateway.upstream.base import Call, Reply
+from gateway.upstream.providers import faults, fields, gaps, library, naming, rendering
+from gateway.upstream.providers.transport import Attempt, Connections
+from gateway.wire import codec, sse
+from gateway.wire.failures import JSON_HEADER, Failure
+from gateway.wire.types import Json
+
+_STREAM_HEADER = ("content-type", sse.CONTENT_TYPE)
+
+
+class LitellmUpstream:
+    def __init__(self, settings: UpstreamSettings) -> None:
+        assert settings.provider, "routing gives an upstream with no provider to HttpUpstream"
+        self.settings = settings
+        self.name = settings.provider
+        self._connections = Connections(settings)
+        self._controls: Json = {name: value.get_secret_value() for name, value in settings.provider_options.items()}
+        self._controls |= {"custom_llm_provider": self.name, "timeout": settings.timeout_s, "max_retries": 0}
+        if settings.api_key:
+            self._controls["api_key"] = settings.api_key.get_secret_value()
+        if settings.has_own_url:
+            self._controls["api_base"] = settings.url.rstrip("/")
+
+    @contextlib.asynccontextmanager
+    async def open(self, call: Call) -> AsyncIterator[Reply]:
+        route, body = self._read(call)
+        arguments = fields.admit(route, body)
+        litellm = await library.load()
+        arguments["model"] = naming.qualified(litellm, self.name, call.target.deployment or body.get("model"))
+        gaps.refuse_if_dropped(self.name, arguments)
+        attempt = Attempt(self._connections)
+        answer = _ask(litellm, route, arguments | self._controls)
+        async with contextlib.aclosing(attempt), contextlib.aclosing(answer):
+            # Some streams connect only when first read, and an error status must come before our 200.
+            with self._as_failure(attempt), attempt.as_current():
+                first = await anext(answer)
+            async with contextlib.aclosing(self._chunks(first, answer, attempt)) as chunks:
+                yield Reply(200, [_STREAM_HEADER if arguments.get("stream") else JSON_HEADER], chunks)
+
+    async def aclose(self) -> None:
+        await self._connections.aclose()
+
+    def _read(self, call: Call) -> tuple[str, Json]:
+        if call.method != "POST" or call.target.route not in fields.FIELDS:
+            served = ", ".join(f"/v1/{route}" for route in fields.FIELDS)
+            raise Failure.of(404, "unsupported_route", f"The provider {self.name} is served only for POST {served}.")
+        try:
+            return call.target.route, codec.load_object(call.body)
+        except ValueError as error:
+            raise Failure.of(400, "invalid_json", f"The request body cannot be read as JSON: {error}.") from error
+
+    async def _chunks(self, first: bytes, rest: AsyncIterator[bytes], attempt: Attempt) -> AsyncGenerator[bytes]:
+        yield first
+        with self._as_failure(attempt):
+            async for chunk in rest:
+                if attempt.failure:
+                    raise attempt.failure
+                yield chunk
+
+    @contextlib.contextmanager
+    def _as_failure(self, attempt: Attempt) -> Iterator[None]:
+        """The cause is left off, since litellm's errors quote requests and keys."""
+        try:
+            yield
+        except Exception as error:  # litellm lets any type through.
+            own = error if isinstance(error, Failure) else None
+            failure = attempt.failure or own or faults.from_library(error, was_sent=attempt.began)
+            raise failure.redact([*self.settings.secrets, *attempt.keys]) from None
+
+
+async def _ask(litellm: Any, route: str, arguments: Json) -> AsyncGenerator[bytes]:
+    if route == fields.EMBEDDINGS:
+        # OpenAI's SDKs ask for base64 by default, which few providers offer.
+        as_base64 = arguments.pop("encoding_format", None) == "base64"
+        yield rendering.embeddings(await litellm.aembedding(**arguments), as_base64=as_base64)
+        return
+    if route == fields.RESPONSES:
+        result, events = await litellm.aresponses(**arguments, use_chat_completions_api=True), rendering.response_events
+    else:
+        result, events = await litellm.acompletion(**arguments), rendering.chat_events
+    if arguments.get("stream"):
+        async for event in events(result):
+            yield event
+    else:
+        yield rendering.whole(result)
