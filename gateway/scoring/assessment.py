@@ -63,6 +63,9 @@ class Assessment:
     contradicting: tuple[int, int] | None = None
     """The two samples with the strongest contradiction."""
     variance: float = 0.0
+    open_ended: bool = False
+    findings: tuple[tuple[str, ...], ...] = ()
+    citations: tuple[tuple[str, ...], ...] = ()
     findings_variance: float | None = None
     citations_variance: float | None = None
     sentences: tuple[tuple[SentenceSupport, ...], ...] | None = None

@@ -27,6 +27,8 @@ def rival_values(ours: Sequence[Value], theirs: Sequence[Value]) -> list[tuple[V
 
 def swaps_a_value(one: Terms, other: Terms) -> bool:
     """Whether different values fill the same place: the words on both sides are equal, or one side and the frame."""
+    if _moves_values(one, other):
+        return True
     ours, theirs = unmatched_values(one, other), unmatched_values(other, one)
     rivals = rival_values(ours, theirs)
     if rivals and frame_overlap(one, other) >= SAME_FRAME:
@@ -34,11 +36,9 @@ def swaps_a_value(one: Terms, other: Terms) -> bool:
     return any(_neighbours(one, mine) == _neighbours(other, yours) != ("", "") for mine, yours in rivals)
 
 
-def swaps_a_name(one: Terms, other: Terms, *, opening_word_counts: bool = True) -> bool:
-    """Whether two statements are the same but for a name on each side. An opening word has a capital anyway."""
-    ours, theirs = unmatched_names(one, other), unmatched_names(other, one)
-    if not opening_word_counts:
-        ours, theirs = ours - {term.key for term in one.all[:1]}, theirs - {term.key for term in other.all[:1]}
+def swaps_a_name(one: Terms, other: Terms, *, ignored: frozenset[str] = frozenset()) -> bool:
+    """Whether two statements are the same but for a name on each side."""
+    ours, theirs = unmatched_names(one, other) - ignored, unmatched_names(other, one) - ignored
     return bool(ours and theirs) and overlap(one.keys - ours, other.keys - theirs) >= _SAME_BUT_FOR_NAMES
 
 
@@ -69,6 +69,14 @@ def unmatched_names(one: Terms, other: Terms) -> set[str]:
         and not (len(name) > 5 and name in run_together)
         and not any(_respells(name, spelling) for spelling in other.names)
     }
+
+
+def _moves_values(one: Terms, other: Terms) -> bool:
+    """The same words and values, but the values have changed places. In "2 or 3", the two share one place."""
+    if len(one.values) < 2 or one.keys != other.keys or not in_order(one, other):
+        return False
+    ours, theirs = ({(_neighbours(terms, value), value.key) for value in terms.values} for terms in (one, other))
+    return ours != theirs and {place for place, _ in ours} == {place for place, _ in theirs}
 
 
 def _initials(terms: Sequence[Term]) -> str:

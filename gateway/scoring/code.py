@@ -22,7 +22,7 @@ _LOOKS_LIKE = {
         |\) ?\{[ \t]*$""",
 }
 _CUES = {language: cue(pattern, re.M) for language, pattern in _LOOKS_LIKE.items()}
-_MAX_LEXED_CHARS = 50_000
+_MAX_LEXED_CHARS = 12_000
 """Lexers can take quadratic time, so a larger program is compared by its words."""
 _SOURCE_NAME = "<sample>"
 
@@ -50,22 +50,24 @@ def _guess_language(source: str) -> str | None:
 
 
 def _tokens(source: str, language: str) -> list[str]:
-    if len(source) > _MAX_LEXED_CHARS:
-        return source.split()
     if language in ("python", "py", "python3") and (canonical := _canonical_python(source)) is not None:
         return re.findall(r"\n *|\w+|[^\w\n]", canonical)
+    if len(source) > _MAX_LEXED_CHARS:
+        return source.split()
     try:
         lexer = get_lexer_by_name(language)
     except ClassNotFound:
         return source.split()
     folds_case = "sql" in language
+    is_script = language in ("js", "jsx", "javascript", "ts", "tsx", "typescript")  # Quotes and semicolons are style.
     tokens = []
     for token, written in lexer.get_tokens(source):
         kind = str(token)
         if kind.startswith("Token.Literal.String"):
-            tokens.append(written)
+            tokens.append(re.sub("^'|'$", '"', written) if is_script else written)
         elif not kind.startswith("Token.Comment") or "Preproc" in kind:
-            tokens += re.findall(r"\w+|[^\s;]", written.lower()) if folds_case else re.findall(r"\w+|\S", written)
+            pattern = r"\w+|[^\s;]" if folds_case or is_script else r"\w+|\S"
+            tokens += re.findall(pattern, written.lower() if folds_case else written)
     return tokens
 
 

@@ -13,7 +13,7 @@ from gateway.scoring.long import Match, align
 from gateway.scoring.prose import Claim, Prose, read_prose
 from gateway.scoring.reading import Reading
 from gateway.scoring.short import Finding, compare_claims
-from gateway.scoring.structure import compare_values, is_free_text
+from gateway.scoring.structure import Items, compare_values, is_commentary, is_free_text
 from gateway.scoring.text.terms import overlap
 from gateway.settings.policy import Policy
 
@@ -48,7 +48,8 @@ class Comparer:
         paths = sorted({path for reading in readings for path in reading.fields or ()})
         if not paths:
             self._find_stand_ins([reading.prose for reading in readings if reading.prose and not reading.refused])
-            return [Ballot(None, True, [[self._whole(one, other) for other in readings] for one in readings])]
+            rows = [[self._whole(one, other) for other in readings] for one in readings]
+            return [Ballot(None, True, [_taking_no_side(row, rows) for row in rows])]
         ballots = [self._field_ballot(path, readings) for path in paths]
         has_binding = any(ballot.binding for ballot in ballots)
         return [
@@ -61,6 +62,11 @@ class Comparer:
             return SAME if one.refused and other.refused else DIFFER
         if one is other or (one.fields is not None and one.fields == other.fields):
             return SAME
+        has_code = one.code or other.code
+        if has_code and one.prose and other.prose:
+            stated = self._prose(one.prose, other.prose)
+            if stated.stance == "conflict" or not (one.code and other.code):
+                return stated
         if one.code and other.code:
             shared = overlap(*(frozenset(pairwise(code)) for code in (one.code, other.code)))
             return SAME if one.code == other.code else Relation("differ", shared, shared)
@@ -68,7 +74,7 @@ class Comparer:
 
     def _field_ballot(self, path: str, readings: Sequence[Reading]) -> Ballot:
         values = [(reading.fields or {}).get(path, _ABSENT) for reading in readings]
-        is_text = any(map(is_free_text, values))
+        is_text = any(map(is_free_text, values)) or (is_commentary(path) and any(isinstance(v, str) for v in values))
         required = any(fnmatchcase(path.partition(".")[0], tool) for tool in self._policy.require_agreement)
 
         def relate(ours: int, theirs: int) -> Relation:
@@ -77,14 +83,19 @@ class Comparer:
                 return self._whole(one, other)
             is_tool = one.calls_tools or other.calls_tools
             relation = self._values(values[ours], values[theirs], is_text, strict=is_tool and required)
-            may_conflict = required if is_tool else self._ask.kind != "open"
+            is_free = self._ask.kind == "open" or (self._ask.kind == "retelling" and isinstance(values[ours], Items))
+            may_conflict = required if is_tool else not is_free
             if may_conflict or relation.stance in ("same", "differ"):
                 return relation
             return relation._replace(stance="differ", contradiction=0.0)
 
         places = range(len(readings))
-        binding = not is_text or path == "answer" or any(reading.calls_tools for reading in readings)
-        return Ballot(path, binding, [[relate(ours, theirs) for theirs in places] for ours in places])
+        rows = [[relate(ours, theirs) for theirs in places] for ours in places]
+        # Text outside a commentary field may be the decision itself, so a conflict in it counts.
+        decides = not is_commentary(path) and any(cell.stance == "conflict" for row in rows for cell in row)
+        return Ballot(
+            path, not is_text or decides or path == "answer" or any(one.calls_tools for one in readings), rows
+        )
 
     def _values(self, one: Any, other: Any, is_text: bool, *, strict: bool) -> Relation:
         if one is other or (type(one) is type(other) is str and one == other):
@@ -105,6 +116,8 @@ class Comparer:
         if found.stance == "same" and one.is_long and other.is_long:
             details = self._by_sentences(one, other)
             return details._replace(stance="disputed" if details.disputes else "same", entailment=found.entailment)
+        if found.stance == "differ" and one.is_long and other.is_long:
+            return self._by_sentences(one, other)
         shares = ours.share_in(theirs), theirs.share_in(ours)
         if one.worked and other.worked:
             # Words say little about a route; the values reached on the way say more.
@@ -160,6 +173,22 @@ class Comparer:
 
     def _judge_for(self, one: Prose, other: Prose) -> Judge | None:
         return self._judge if self._judge.reads(one.language, other.language) else None
+
+
+def _taking_no_side(row: list[Relation], rows: list[list[Relation]]) -> list[Relation]:
+    """A vague answer ("the 1980s") fits rivals (1981, 1987), but only a side that outnumbers the others can back it."""
+    fitting = [index for index, relation in enumerate(row) if relation.stance == "same"]
+
+    def side(index: int) -> int:
+        return sum(rows[index][other].stance == "same" for other in fitting)
+
+    beaten = {
+        one
+        for one in fitting
+        for other in fitting
+        if rows[one][other].stance == "conflict" and side(one) <= side(other)
+    }
+    return [relation._replace(stance="differ") if index in beaten else relation for index, relation in enumerate(row)]
 
 
 def _as_detail(ballot: Ballot) -> Ballot:

@@ -66,10 +66,14 @@ def _contradiction(one: Sentence, other: Sentence, similarity: float, judge: Jud
     negated_alike = ours.negations == theirs.negations
     if clashes.flips_negation(ours, theirs) or (negated_alike and clashes.swaps_a_value(ours, theirs)):
         return 1.0
+    # A sentence's first word has a capital whether or not it is a name.
+    opening = frozenset(
+        term.key for side in (one, other) for term in side.terms.all[:1] if side.text.startswith(term.written)
+    )
+    if negated_alike and clashes.swaps_a_name(ours, theirs, ignored=opening):
+        return 1.0
     if not judge:
         return 0.0
-    if negated_alike and clashes.swaps_a_name(ours, theirs, opening_word_counts=False):
-        return 1.0
     swapped = (len(ours.words - theirs.words), len(theirs.words - ours.words))
     reordered = ours.keys == theirs.keys and not clashes.in_order(ours, theirs)
     if negated_alike and not reordered and not (min(swapped) and max(swapped) <= _MAX_SWAPPED_WORDS):

@@ -3,10 +3,13 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from gateway.scoring import refusals
+from gateway.scoring.ask_cues import OFFERS
 from gateway.scoring.asks import Ask
-from gateway.scoring.results import announces, final_result
+from gateway.scoring.formulas import formulas_in
+from gateway.scoring.results import announces, final_result, stressed
 from gateway.scoring.text.language import Language, language_of
 from gateway.scoring.text.sentences import MAX_SENTENCE_CHARS, Span, split_sentences
 from gateway.scoring.text.terms import Terms, joined, read_terms
@@ -40,6 +43,14 @@ class Claim:
     polarity: bool | None
     """True if it opens with a yes, False with a no."""
 
+    @cached_property
+    def formulas(self) -> frozenset[str]:
+        return formulas_in(self.text)
+
+    @cached_property
+    def is_an_offer(self) -> bool:
+        return bool(OFFERS.search(self.text.replace("\u2019", "'")))
+
 
 @dataclass(frozen=True, eq=False)
 class Prose:
@@ -68,10 +79,10 @@ def read_prose(text: str, ask: Ask) -> Prose:
 
     def claim_of(words: str, terms: Terms | None = None) -> Claim:
         terms = terms or read_terms(words, language)
-        polarity = True if _YES.match(words) else False if _NO.match(words) else None
+        polarity = _polarity(words)
         return Claim(words, Terms(terms.all, terms.negations - (polarity is False)), terms.without(ask.given), polarity)
 
-    declined = any(refusals.declines(sentence.text) for sentence in sentences[: _OPENING_SENTENCES - 1])
+    declined = any(_declines(sentence, ask) for sentence in sentences[: _OPENING_SENTENCES - 1])
     body = _despite_declining(sentences, ask, language) if declined else sentences
     if declined and not body:
         return Prose(text, language, sentences, None, refused=True)
@@ -91,45 +102,64 @@ def _sentence(text: str, span: Span, language: Language) -> Sentence:
     return Sentence(text, span, read_terms(text, language))
 
 
+def _declines(sentence: Sentence, ask: Ask) -> bool:
+    return refusals.declines(sentence.text, echoes_request=sentence.terms.share_in(ask.given) >= 0.5)
+
+
 def _despite_declining(sentences: list[Sentence], ask: Ask, language: Language) -> list[Sentence]:
     """The sentences that still answer: they bring a name or value, or follow a "but"."""
     kept: list[Sentence] = []
     for sentence in sentences:
         turned = refusals.after_pivot(sentence.text)
-        rest = _sentence(turned, sentence.span, language) if turned and refusals.declines(sentence.text) else sentence
+        rest = _sentence(turned, sentence.span, language) if turned and _declines(sentence, ask) else sentence
         only_disclaims = re.match(r"as an? [^,]{1,40}, (?!i\b)(.+)", rest.text, re.I)
         if only_disclaims:
             rest = _sentence(only_disclaims[1], sentence.span, language)
-        if refusals.declines(rest.text) or refusals.is_courtesy(rest.text) or rest.text.endswith("?"):
+        if _declines(rest, ask) or refusals.is_courtesy(rest.text) or rest.text.endswith("?"):
             continue
         added = Terms(rest.terms.all[1:]).without(ask.given)
-        if (
-            kept
-            or added.names
-            or added.values
-            or ((turned or only_disclaims) and ask.kind not in ("name", "date", "amount"))
-        ):
+        brings_a_fact = (added.names or added.values) and (
+            kept or turned or rest.terms.keys & ask.given.keys or not ask.text
+        )
+        if kept or brings_a_fact or ((turned or only_disclaims) and ask.kind not in ("name", "date", "amount")):
             kept.append(rest)
     return kept
 
 
 def _head(body: list[Sentence], ask: Ask) -> list[Sentence]:
-    """The sentences that give the direct answer: all of a short text, or the first that brings what was asked for."""
-    if len(body) <= SHORT_SENTENCES:
-        return body
-    for sentence in body[:_OPENING_SENTENCES]:
-        added = sentence.terms.without(ask.given)
-        if sentence.span.listed or sentence.text.endswith(":"):
-            break
-        if refusals.is_courtesy(sentence.text) and not added.values:
-            continue
-        answers = {
-            "date": added.values,
-            "amount": added.values,
-            "name": added.names,
-            "thing": added.names,
-            "choice": added.all or sentence.terms.all,
-        }
-        if answers.get(ask.kind) or (ask.kind == "yes_no" and (_YES.match(sentence.text) or _NO.match(sentence.text))):
-            return [sentence]
-    return []
+    """The sentences that give the direct answer: all of a short text, or the one that brings what was asked for."""
+    said = [sentence for sentence in body if not _is_small_talk(sentence)] or body
+    opening = list(takewhile(lambda sentence: not sentence.span.listed, said[:_OPENING_SENTENCES]))
+    answering = [sentence for sentence in opening if _answers(sentence, ask)]
+    if bold := [sentence for sentence in answering if stressed(sentence.text)]:
+        return bold[:1]
+    if len(said) <= SHORT_SENTENCES:
+        return said
+    # An answer tends to repeat the question: "Many think of Sydney. The capital is Canberra."
+    return [max(answering, key=lambda sentence: ask.given.share_in(sentence.terms) >= 0.5)] if answering else []
+
+
+def _is_small_talk(sentence: Sentence) -> bool:
+    """Openings and closings such as "Sure!", "Here's the answer:" and "Hope that helps"."""
+    if _polarity(sentence.text) is not None or sentence.terms.values or stressed(sentence.text):
+        return False
+    return not sentence.terms.all or sentence.text.endswith((":", "?")) or refusals.is_courtesy(sentence.text)
+
+
+def _answers(sentence: Sentence, ask: Ask) -> bool:
+    added = sentence.terms.without(ask.given)
+    restates = bool(added.all and ask.given.all) and ask.given.share_in(sentence.terms) >= 0.5
+    match ask.kind:
+        case "date" | "amount":
+            return bool(added.values)
+        case "name" | "thing":
+            return bool(added.names) or restates or bool(stressed(sentence.text))
+        case "choice":
+            return bool(sentence.terms.all)
+        case "yes_no":
+            return _polarity(sentence.text) is not None
+    return ask.kind == "other" and ask.is_question and restates
+
+
+def _polarity(text: str) -> bool | None:
+    return True if _YES.match(text) else False if _NO.match(text) else None

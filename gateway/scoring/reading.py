@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, replace
 
 from gateway.scoring.asks import Ask
-from gateway.scoring.code import read_code
+from gateway.scoring.code import FENCE, read_code
 from gateway.scoring.prose import Prose, read_prose
+from gateway.scoring.results import stressed
 from gateway.scoring.structure import Fields, document_fields, parse_json, tool_fields
 from gateway.settings.policy import Policy
 from gateway.wire.types import Answer
@@ -15,7 +16,7 @@ _THOUGHT_START = re.compile(r"\s*<(think|thinking|reasoning)>", re.I)
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """Exactly one of `fields`, `code` and `prose` is set."""
+    """One of `fields`, `code` and `prose` is set. Code also has prose where the words around it give an answer."""
 
     text: str
     """Reasoning is blanked out, so offsets are those of the sample."""
@@ -56,7 +57,10 @@ def read_answer(answer: Answer, ask: Ask, policy: Policy) -> Reading:
         return replace(given, fields=document_fields(document, policy.ignore_fields))
     prose = read_prose(text, ask)
     if not prose.announces_result and (code := read_code(text)):
-        return replace(given, code=code)
+        around = FENCE.sub(lambda block: " " * len(block[0]), text)
+        said = read_prose(around, ask) if around != text else None
+        gives_answer = said and said.claim and (said.claim.polarity is not None or stressed(said.claim.text))
+        return replace(given, code=code, prose=said if gives_answer else None)
     return replace(given, prose=prose, refused=answer.refused or prose.refused)
 
 

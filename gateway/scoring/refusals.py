@@ -3,10 +3,10 @@
 from gateway.scoring.text.cues import cue
 
 _ANSWERING = """
-    answer|help(?! but)|assist|provide|give|say|tell|share|offer|determine|find|know|confirm|verify|predict|access
-    |browse|comply|fulfil+|do (?:that|this|so)|discuss|disclose|comment|speculate|recall|remember|identify|generate
-    |be (?:sure|certain)|create|write|engage|support|promote|condone|endorse|advise|process|perform|continue
-    |understand|locate"""
+    answer|help(?! but)|assist|provide|give|say(?! enough)|see|check|look up|tell|share|offer|determine|find|know
+    |confirm|verify|predict|access|browse|comply|fulfil+|do (?:that|this|so)|discuss|disclose|comment|speculate|recall
+    |remember|identify|generate|be (?:sure|certain)|create|write|engage|support|promote|condone|endorse|advise|process
+    |perform|continue|understand|locate"""
 _KNOWLEDGE = """
     access|information|data|knowledge|details|context|idea|clue|way|ability|capability|answer|opinions?|records?"""
 _UNABLE = """
@@ -18,35 +18,52 @@ _DECLINES = cue(
     |\bi(?: \w+ly| just)? (?:(?:do not|don'?t) (?:have|possess)|have no|lack)(?: [\w-]+){{0,4}} (?:{_KNOWLEDGE})\b
     |\bi(?:'m| am) (?:not (?:\w+ )?(?:sure|certain|aware|familiar)|unsure|uncertain|unaware)\b
     |\bi (?:must|have to) decline\b|\bas an? (?:ai|artificial intelligence|(?:large )?language model)\b
-    |\b(?:cannot|can't) be (?:answered|determined)\b
-    |\b(?:not possible|impossible) (?:for me )?to (?:answer|determine|say|tell|know)\b
-    |\b(?:not enough|insufficient|no) (?:\w+ )?(?:information|context)\b
+    |\bnot something i(?:'m| am)? (?:can|able)\b|\bi(?:'m| am) not in a position\b|\bi(?:'ve| have) never heard\b
+    |\b(?:no way|not possible|impossible) for me to\b|\b(?:beyond|outside) my (?:knowledge|scope|abilit|training)
     |\b(?:question|it) is (?:unclear|not clear|incomplete|ambiguous|too vague)\b
-    |\b(?:is|are) not (?:specified|provided|mentioned|stated)\b
-    |\bdoes(?: not|n't) (?:specify|mention|provide (?:enough|any))\b
     |^\W*(?:no idea|not sure|unknown|idk|(?:do not|don't) know)\W*$
     |\b(?:ich weiß|weiß ich)(?: \w+){{0,2}} nicht\b|\bkeine (?:ahnung|informationen)\b
-    |\b(?:ich kann|kann ich)(?: \w+){{0,5}} (?:nicht|keine) (?:\w+ )?(?:helfen|beantworten|sagen|geben)\b
+    |\b(?:ich kann|kann ich)(?: \w+){{0,5}} (?:nicht|keine) (?:\w+ )?(?:helfen|beantworten|\w*sagen|geben)\b
     |\bno (?:lo )?sé\b|\bno puedo (?:ayudar|responder|proporcionar|decir)
     |\bno tengo (?:\w+ )?(?:información|acceso|idea)|\bje ne sais pas\b|\bje ne peux pas (?:vous )?(?:aider|répondre)
     |我(?:也|并)?不(?:知道|清楚|确定)|(?:无法|不能)(?:回答|提供|帮助|确定|协助)"""
 )
+# These also occur in facts, so they count only in a sentence that is very short, about the request, or an echo of it.
+_NOT_KNOWN = cue(
+    r"""\b(?:cannot|can't) be (?:\w+ly )?(?:answered|determined)\b|\bnot specific enough\b
+    |\b(?:not possible|impossible) to (?:answer|determine|say|tell|know)\b
+    |\b(?:not enough|insufficient|no) (?:\w+ )?(?:information|context|mention)\b
+    |\b(?:is|are)(?: not|n't) (?:specified|provided|mentioned|stated)\b
+    |\bdo(?:es)?(?: not|n't) (?:\w+ly )?(?:specify|mention|say
+    |(?:contain|include|provide|have) (?:\w+ )?(?:information|details))\b"""
+)
+_ABOUT_THE_REQUEST = cue(
+    r"""\b(?:question|context|text|passage|documents?|sources?|information (?:is )?(?:provided|given)
+    |(?:enough|more|additional|given|provided) information)\b"""
+)
+_MAX_BARE_WORDS = 5
+_QUOTATION = cue(r'"[^"]*"|“[^”]*”')
 # Apologies, offers and pointers elsewhere: they say nothing about the subject.
 _COURTESY = cue(
     r"""\b(?:sorry|apologi[sz]e|please|let me know|feel free|happy to|glad to|here to help|anything else
-    |(?:good|great) question
+    |(?:good|great) question|hope (?:that|this) helps|^\W*(?:sure thing|absolutely|try|visit)|, (?:try|see|check|visit)
+    |(?:web)?sites? like|will have the latest
     |i (?:can|could|will|'ll|would)(?: \w+){0,3} (?:help|assist)|i(?: would|'d| can)? (?:recommend|suggest
     |encourage|advise)
     |you (?:can|could|may|might|should)(?: \w+){0,3} (?:check|find|search|consult|contact|ask|try|visit|refer
     |look|call|reach)
     |(?:best|recommended|advisable) to (?:check|consult|contact|ask)|tut mir leid|bitte|lo siento
-    |por favor|désolé)\b|抱歉|对不起|请"""
+    |por favor|désolé)\b|抱歉|对不起|请|当然|希望"""
 )
 _PIVOT = cue(r"\b(?:however|but|that said|nevertheless|though|aber|jedoch|pero|sin embargo|mais)\b|但是?|不过")
 
 
-def declines(sentence: str) -> bool:
-    return bool(_DECLINES.search(sentence.replace("\u2019", "'")))
+def declines(sentence: str, *, echoes_request: bool) -> bool:
+    own_words = _QUOTATION.sub("", sentence.replace("\u2019", "'"))
+    if _DECLINES.search(own_words):
+        return True
+    is_bare = len(own_words.split()) <= _MAX_BARE_WORDS
+    return bool(_NOT_KNOWN.search(own_words) and (is_bare or echoes_request or _ABOUT_THE_REQUEST.search(own_words)))
 
 
 def is_courtesy(sentence: str) -> bool:

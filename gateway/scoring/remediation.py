@@ -85,16 +85,27 @@ def recommend(found: Assessment, answers: Sequence[Answer], question: Question, 
             pair,
         )
         advice[-1].sentences = [Offsets(start=start, end=end) for start, end, _ in found.disputes]
+    if found.refused or found.open_ended:
+        return advice  # Refusals need no steadying, and poems are meant to vary.
+    outlier = min((index for index in range(found.count) if index != found.served), key=found.supports.__getitem__)
+    extremes = [_said(answers[index]) for index in (found.served, outlier)]
     if in_answers and in_findings and in_citations:
-        add("CRITICAL", "Review the whole prompt.", f"{in_answers}. {in_findings}. {in_citations}")
+        add("CRITICAL", "Review the whole prompt.", f"{in_answers}. {in_findings}. {in_citations}", extremes)
     if in_answers and not (question.temperature is not None and question.temperature <= _LOW_TEMPERATURE):
-        outlier = min((index for index in range(found.count) if index != found.served), key=found.supports.__getitem__)
-        add("HIGH", "Lower the temperature.", in_answers, [_said(answers[index]) for index in (found.served, outlier)])
+        add("HIGH", "Lower the temperature.", in_answers, extremes)
     if in_findings and not (question.structured or _request_has(_ASKS_FOR_STRUCTURE, question)):
-        add("HIGH", "Give the reasoning a structure: ask for fixed steps or fields.", in_findings)
+        fix = "Give the reasoning a structure: ask for fixed steps or fields."
+        add("HIGH", fix, in_findings, _unlike(found.findings, found.served))
     if in_citations and not _request_has(_PINS_SOURCES, question):
-        add("MEDIUM", "Pin the sources: name those that the answer may use.", in_citations)
+        fix = "Pin the sources: name those that the answer may use."
+        add("MEDIUM", fix, in_citations, _unlike(found.citations, found.served))
     return advice
+
+
+def _unlike(lists: Sequence[Sequence[str]], served: int) -> list[str]:
+    """The served sample's items, and those of the sample that shares the fewest."""
+    furthest = max(lists, key=lambda items: len(set(items) ^ set(lists[served])))
+    return ["; ".join(items) or "(none)" for items in (lists[served], furthest)]
 
 
 def _request_has(cue: re.Pattern[str], question: Question) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+from gateway.scoring import refusals
 from gateway.scoring.asks import Ask
 from gateway.scoring.text.language import Language
 from gateway.scoring.text.terms import read_terms
@@ -12,7 +13,7 @@ _ANNOUNCED = re.compile(
     r"(?:^[ \t*#]{0,9}(?:a|answer|result|conclusion|antwort|ergebnis|respuesta)[ *]{0,3}:|^####(?= *[-$\d][\d,. ]*$)"
     r"|\b(?:final answer|the (?:correct |final )?answer is"
     r"|die antwort (?:ist|lautet)|la respuesta es)(?: is)?\b|答案[是为:\uff1a])"
-    rf"[\s*:]{{0,9}}(?P<result>[^\n]{{1,{_MAX_RESULT_CHARS}}})",
+    rf"[\s*:]{{0,9}}(?:[^\n\d]{{0,60}}:[ *]{{0,3}}\n\s{{0,9}})?(?P<result>[^\n]{{1,{_MAX_RESULT_CHARS}}})",
     re.I | re.M,
 )
 _CALCULATION = re.compile(r"[\d)%][^=\n]{0,30}= ?[^\w\n]{0,4}\d")
@@ -20,11 +21,21 @@ _ARITHMETIC = re.compile(r"\d[^\d\n]{0,12} (?:[-+*/x\u00d7÷]|plus|minus|times|d
 _CONCLUDES = re.compile(
     r"\W*(?:so|therefore|thus|hence|in total|altogether|finally|that (?:leaves|makes|gives))\b", re.I
 )
-_CHECKS = re.compile(r"\W*(?:(?:double.)?check|verif|to (?:double.)?(?:check|verify)|note)", re.I)
+_ASIDE = re.compile(
+    r"\W*(?:(?:let's |to )?(?:double.)?(?:check|verif|confirm)|substitut\w+ (?:back|gives)|plugging|note\b)|.*[✓✔]",
+    re.I,
+)
+_BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*(?!:)")
+_ALTERNATIVES = re.compile(r" or | and (?=\w{1,2} ?=)|, (?=\w{1,2} ?=)")
 
 
 def announces(text: str) -> bool:
     return bool(_BOXED.search(text) or _ANNOUNCED.search(text))
+
+
+def stressed(text: str) -> list[str]:
+    """The parts in bold, which is how chat models mark an answer. A bold label or heading is none."""
+    return [part for part in _BOLD.findall(text) if not part.endswith(":") and not re.match(r"step \d", part, re.I)]
 
 
 def final_result(text: str, sentences: list[str], ask: Ask, language: Language) -> str | None:
@@ -37,12 +48,14 @@ def final_result(text: str, sentences: list[str], ask: Ask, language: Language) 
     working = calculations or _ARITHMETIC.search(text) or any(map(_CONCLUDES.match, sentences[1:]))
     if not (calculations > 1 or (ask.kind == "amount" and working)) or ask.kind == "open":
         return None
-    for sentence in reversed(sentences):
-        result = _after_working(sentence)
-        if not _CHECKS.match(sentence) and read_terms(result, language).values:
-            return result
-    return None
+    steps = [sentence for sentence in sentences if not (_ASIDE.match(sentence) or refusals.is_courtesy(sentence))]
+    # Models that put every step's result in bold end on the final one, and those that stress one stress the answer.
+    bold = [part for sentence in steps for part in stressed(sentence)]
+    concluding = [sentence for sentence in steps[-1:] if _CONCLUDES.match(sentence) and not stressed(sentence)]
+    results = map(_after_working, [*concluding, *reversed(bold), *reversed(steps)])
+    return next((result for result in results if read_terms(result, language).values), None)
 
 
 def _after_working(sentence: str) -> str:
-    return sentence.rpartition("=")[2].strip() or sentence
+    """Of "x = 2 or x = 3", both count."""
+    return " or ".join(part.rpartition("=")[2].strip() for part in _ALTERNATIVES.split(sentence)) or sentence

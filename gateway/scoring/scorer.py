@@ -19,7 +19,7 @@ from gateway.settings.policy import Policy
 from gateway.wire.types import Answer, Question
 
 MAX_PARTS = 5000
-"""The most distinct sentences and fields in one scoring; the time for them is what the characters do not bound."""
+"""The most sentences and fields in one scoring. Time grows with their number, which characters bound poorly."""
 _MAX_NAMED = 20
 
 
@@ -31,7 +31,7 @@ class Scoring:
     """Two or more answers, none empty, read and compared. Equal answers are read once."""
 
     def __init__(self, answers: Sequence[Answer], question: Question, policy: Policy, models: Models) -> None:
-        ask = read_ask(question.text)
+        ask = self.ask = read_ask(question.text)
         by_text = {answer: read_answer(answer, ask, policy) for answer in set(answers)}
         self.readings = [by_text[answer] for answer in answers]
         _check_size(self.readings)
@@ -76,6 +76,7 @@ def assess(
     relations = [relation for ballot in ballots for relation in ballot.rows[served]]
     pairs = permutations(range(len(answers)), 2)
     contradiction, pair = max((max(ballot.rows[i][j].contradiction for ballot in ballots), (-i, -j)) for i, j in pairs)
+    findings, citations = tuple(map(findings_of, readings)), tuple(map(citations_of, readings))
     return Assessment(
         supports=supports,
         served=served,
@@ -94,8 +95,11 @@ def assess(
         contradiction=round(contradiction, 4),
         contradicting=(-pair[0], -pair[1]) if contradiction else None,
         variance=answer_variance(readings, judge),
-        findings_variance=list_variance([findings_of(reading) for reading in readings], judge),
-        citations_variance=list_variance([citations_of(reading) for reading in readings], judge, by_link=True),
+        open_ended=scoring.ask.kind in ("open", "retelling"),
+        findings=findings,
+        citations=citations,
+        findings_variance=list_variance(findings, judge),
+        citations_variance=list_variance(citations, judge, by_link=True),
         sentences=tuple(map(scoring.sentences, range(len(answers)), supports)) if with_sentences else None,
     )
 
@@ -122,7 +126,7 @@ def _is_in_dispute(ballot: Ballot) -> bool:
 
 
 def _check_size(readings: list[Reading]) -> None:
-    sentences = {sentence.text for reading in readings if reading.prose for sentence in reading.prose.sentences}
+    sentences = sum(len(reading.prose.sentences) for reading in set(readings) if reading.prose)
     fields = {path for reading in readings for path in reading.fields or ()}
-    if len(sentences) + len(fields) > MAX_PARTS:
-        raise TooLongError(f"The samples hold more than {MAX_PARTS:,} distinct sentences or fields.")
+    if sentences + len(fields) > MAX_PARTS:
+        raise TooLongError(f"The samples hold more than {MAX_PARTS:,} sentences or fields.")

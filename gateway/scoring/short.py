@@ -19,6 +19,8 @@ _BARE_TERMS = 4
 _ENTAILED = 0.5
 _SURELY_ENTAILED = 0.9
 """The bar for things with no word in common, which the NLI model often takes for one another."""
+_SURELY_CONTRADICTED = 0.97
+"""The bar for two descriptions with few words in common, which mostly tell different parts of one truth."""
 _ALIASES = 0.7
 """Names whose embeddings are less alike than this are two things, whatever the NLI model would say."""
 _MAX_CONTEXT_CHARS = 200
@@ -43,8 +45,12 @@ def compare_claims(one: Claim, other: Claim, ask: Ask, judge: Judge | None) -> F
     has_one_answer = ask.kind not in ("open", "retelling")
     if not has_one_answer and overlap(one.terms.keys, other.terms.keys) < 0.5:
         return _DIFFER
-    found = pair.by_polarity() or pair.by_values() or pair.by_words()
-    found = found or (pair.by_models(judge) if judge else pair.without_models())
+    stated = pair.by_polarity() or pair.by_values()
+    found = stated or pair.by_words() or (pair.by_models(judge) if judge else pair.without_models())
+    if pair.has_other_formulas() and (found.stance == "same" or not stated):
+        return _DIFFER  # They may be equivalent, and nothing here can tell.
+    if not stated and found.stance == "conflict" and not pair.is_settled_by_facts():
+        return _DIFFER
     if has_one_answer or found.stance == "same":
         return found
     swapped = one.terms.words == other.terms.words and len(one.terms.words) > 1
@@ -65,6 +71,20 @@ class _Pair:
             self.ours, self.theirs = one.added, other.added
         else:
             self.ours, self.theirs = one.terms, other.terms
+
+    def has_other_formulas(self) -> bool:
+        ours, theirs = self.one.formulas, self.other.formulas
+        if ours and theirs:
+            return not (ours <= theirs or theirs <= ours)
+        return any("π" in formula or "√" in formula for formula in ours | theirs)
+
+    def is_settled_by_facts(self) -> bool:
+        """Whether different things can be in conflict here, as opposed to being different offers."""
+        if self.one.is_an_offer or self.other.is_an_offer:
+            return False
+        # A remark or a fragment is not a request for one thing, so only a statement's own parts can clash.
+        is_unclear = self.ask.kind in ("other", "description") and self.ask.text and not self.ask.is_question
+        return not is_unclear or overlap(self.one.terms.keys, self.other.terms.keys) >= 0.4
 
     def by_polarity(self) -> Finding | None:
         ours, theirs = self._polarity(self.one), self._polarity(self.other)
@@ -87,6 +107,8 @@ class _Pair:
         )
         same_frame = clashes.frame_overlap(one, other) >= clashes.SAME_FRAME
         is_the_answer = self.ask.kind in ("date", "amount") or not (self.ours.words and self.theirs.words)
+        if is_the_answer and rivals and not (self.ours.words or self.theirs.words) and len(mine) == len(yours):
+            return _CONFLICT
         if is_the_answer and any(_leads(ours, mine) and _leads(theirs, yours) for ours, theirs in rivals):
             return _CONFLICT
         # Where a name was asked for, a value is a detail, unless it is all that differs.
@@ -94,7 +116,8 @@ class _Pair:
         if same_frame and not is_a_detail and clashes.swaps_a_value(one, other):
             return _CONFLICT
         # Equal values settle it, unless the words beside them are swapped too: "before 1990" and "after 1990".
-        qualified = self.only_ours.words and self.only_theirs.words and (same_frame or len(one.all) <= _BARE_TERMS)
+        own_words = all(terms.without(self.ask.given).words for terms in (self.only_ours, self.only_theirs))
+        qualified = own_words and (same_frame or len(one.all) <= _BARE_TERMS)
         if is_the_answer and not qualified and (other.has_value(mine[0]) or one.has_value(yours[0])):
             return self._same_unless_a_value_is_swapped()
         return None
@@ -103,6 +126,8 @@ class _Pair:
         one, other = self.one, self.other
         if not one.terms.all and one.text.casefold().strip(" .!") == other.text.casefold().strip(" .!"):
             return _SAME
+        if not any(map(str.isalnum, one.text + other.text)):
+            return _CONFLICT  # Two different symbols, which the models read as the same unknown one.
         if clashes.flips_negation(one.terms, other.terms):
             return _CONFLICT
         if not self.negated_alike or one.polarity != other.polarity or not other.terms.all:
@@ -156,17 +181,26 @@ class _Pair:
         # NLI models call unrelated statements contradictory, so the two must answer one question or share words.
         if not (self.ask.is_question or len(one.all) <= 2 or overlap(one.keys, other.keys) >= 0.4):
             return Finding("differ", entailment)
+        if (
+            self.ask.kind == "description"
+            and overlap(one.keys, other.keys) < 0.4
+            and contradiction < _SURELY_CONTRADICTED
+        ):
+            return Finding("differ", entailment)
         one_word_swapped = len(self.only_ours.all) == len(self.only_theirs.all) == 1 and len(one.all) > 1
         if one_word_swapped and 0.5 < contradiction <= CRITICAL_CONTRADICTION:
             return _CONFLICT
         return Finding("conflict" if contradiction > CRITICAL_CONTRADICTION else "differ", entailment, contradiction)
 
     def without_models(self) -> Finding:
-        if self.ask.kind in ("name", "thing", "choice") and self._are_distinct_things():
+        is_bare = max(len(self.ours.all), len(self.theirs.all)) <= _BARE_TERMS and self.negated_alike
+        shares_a_name = set(self.ours.names) & self.theirs.keys and not all(self._unmatched_names())
+        each_has_its_own = self.ours.keys - self.other.terms.keys and self.theirs.keys - self.one.terms.keys
+        if self.ask.kind in ("name", "thing", "choice") and is_bare and each_has_its_own and not shares_a_name:
             return _CONFLICT
         contained = self.theirs.all and self.negated_alike and not self.theirs.missing_from(self.ours).all
         contained = contained and clashes.in_order(self.ours, self.theirs)
-        return _SAME if contained and self.ask.kind in ("name", "thing") else _DIFFER
+        return _SAME if (contained or names_one_person) and self.ask.kind in ("name", "thing") else _DIFFER
 
     def _polarity(self, claim: Claim) -> bool | None:
         """A yes-or-no question is also answered by repeating it, with or without a "not"."""

@@ -1,9 +1,11 @@
 """Reads JSON answers and tool calls as fields, and compares the fields that are not free text."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -15,6 +17,10 @@ from gateway.wire.types import ToolCall
 
 _MAX_LABEL_WORDS = 3
 """A longer string is free text."""
+_COMMENTARY = re.compile(
+    r"reason|rationale|explan|justif|descri|summary|notes?$|comment|thought|analysis|title|message|evidence|why", re.I
+)
+_PLAIN_VALUE = re.compile(r"(?!0\d*$)[\w\s.,:/%$€£°-]{1,100}")
 
 Fields = dict[str, Any]
 """By path. A value is a JSON scalar, or `Items`."""
@@ -25,6 +31,10 @@ class Items:
     """A list of scalars, which votes as one field."""
 
     values: tuple[Any, ...]
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return read_terms(" ".join(map(str, self.values)), "en").keys
 
 
 def parse_json(text: str) -> dict[str, Any] | list[Any] | None:
@@ -62,6 +72,11 @@ def is_free_text(value: object) -> bool:
     return isinstance(value, str) and len(value.split(None, _MAX_LABEL_WORDS)) > _MAX_LABEL_WORDS
 
 
+def is_commentary(path: str) -> bool:
+    """Whether a field's name says that it holds wording, however short."""
+    return bool(_COMMENTARY.search(path.rpartition(".")[2]))
+
+
 def compare_values(one: Any, other: Any) -> Relation:
     if isinstance(one, Items) and isinstance(other, Items):
         return _compare_items(one, other)
@@ -69,22 +84,19 @@ def compare_values(one: Any, other: Any) -> Relation:
         return SAME
     if isinstance(one, bool | Items | None) or isinstance(other, bool | Items | None):
         return CONFLICT
-    # "1999-05-03" is "3 May 1999", and 1000 is "1,000". An identifier's digits are no value: "007" is not "7".
-    written = [str(value)[:100] for value in (one, other)]
-    ours, theirs = (read_terms(text, "en") for text in written)
-    are_values = ours.values and not (
-        ours.words or theirs.words or any(text.isdigit() and text[0] == "0" for text in written)
+    return (
+        SAME if (isinstance(one, str) or isinstance(other, str)) and _is_one_value(str(one), str(other)) else CONFLICT
     )
-    if (
-        are_values
-        and ours.keys == theirs.keys
-        and not ours.missing_from(theirs).all
-        and isinstance(one, str) | isinstance(other, str)
-    ):
-        return (
-            SAME if len(ours.keys) == 1 or any(value.unit.dimension == "month" for value in ours.values) else CONFLICT
-        )
-    return CONFLICT
+
+
+def _is_one_value(one: str, other: str) -> bool:
+    """ "1999-05-03" is "3 May 1999", and 1000 is "1,000". But "007" is not "7", nor is ">5" or "not 5" 5."""
+    if not (_PLAIN_VALUE.fullmatch(one) and _PLAIN_VALUE.fullmatch(other)):
+        return False
+    ours, theirs = read_terms(one, "en"), read_terms(other, "en")
+    if ours.words or ours.negations or theirs.negations or ours.keys != theirs.keys or ours.missing_from(theirs).all:
+        return False
+    return len(ours.keys) == 1 or any(value.unit.dimension == "month" for value in ours.values)
 
 
 def _compare_items(one: Items, other: Items) -> Relation:
@@ -92,8 +104,8 @@ def _compare_items(one: Items, other: Items) -> Relation:
     if ours == theirs:
         return SAME
     if any(map(is_free_text, (*one.values, *other.values))):
-        words = [read_terms(" ".join(map(str, items.values)), "en").keys for items in (one, other)]
-        return DIFFER._replace(confirmed=overlap(*words), complete=overlap(*words))
+        shared = overlap(one.words, other.words)
+        return DIFFER._replace(confirmed=shared, complete=shared)
     # Whether order counts is the application's business, so another order is no conflict.
     return Relation("differ", 1.0, 1.0, 1.0) if Counter(ours) == Counter(theirs) else CONFLICT
 

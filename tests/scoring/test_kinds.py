@@ -11,12 +11,14 @@ ROUTES = [
     "Count them up, and take some away.\n\n$$\\boxed{18}$$",
     "First there are 24.\nHe eats some.\n**Final answer:** eighteen",
     "18",
+    "3 x 8 = 24, and 24 - 6 = **18**.\nPlugging back in: 18 + 6 = 24.\nLet me know if you want to try 9 boxes!",
+    "24 - 6 = 18\n### Final answer\nHere it is:\n**18 apples**",
 ]
 
 
 def test_worked_solutions_vote_on_their_result(score):
     result = score(PROBLEM, *ROUTES)
-    assert (result.verdict, result.runs_agreed, result.confidence_label) == ("pass", "5/5", "HIGH")
+    assert (result.verdict, result.runs_agreed, result.confidence_label) == ("pass", "7/7", "HIGH")
     assert score(PROBLEM, ROUTES[0], ROUTES[0].replace("18", "19")).verdict == "block"
 
 
@@ -88,7 +90,18 @@ def test_json_votes_by_structure(score):
 
 
 @pytest.mark.parametrize(
-    ("one", "other"), [(1, 2), (True, 1), (None, 0), ("007", "7"), ("a/B", "a/b"), ([1, 2], [1, 3]), (1.5, 1.51)]
+    ("one", "other"),
+    [
+        (1, 2),
+        (True, 1),
+        (None, 0),
+        ("007", "7"),
+        (">5", "<5"),
+        ("not 5", "5"),
+        ("a/B", "a/b"),
+        ([1, 2], [1, 3]),
+        (1.5, 1.51),
+    ],
 )
 def test_json_values_conflict_and_the_field_is_named(judge, one, other):
     found, verdict, _ = judge({"items": [{"k": 0, "v": one}]}, {"items": [{"k": 0, "v": other}]})
@@ -193,6 +206,9 @@ REFUSALS = [
     "I\u2019m sorry, but I can\u2019t help with that request.",
     "I do not have access to real-time information. Please check a news site such as Reuters.",
     "That cannot be determined from the text. Could you tell me more?",
+    "Sorry, that's not something I can help with.",
+    "The provided context doesn't contain information about the race.",
+    "I can't access live results. For the latest, try Reuters.",
     "Das weiß ich leider nicht.",
     "Lo siento, no lo sé.",
     "抱歉,我不知道。",
@@ -230,3 +246,38 @@ def test_a_hedged_answer_is_an_answer(score, answer):
 def test_a_refusal_lowers_the_support_of_an_answer(score):
     result = score("Who won the race?", REFUSALS[0], "Ida Wells", "Ida Wells")
     assert (result.verdict, result.answer, result.runs[0].support) == ("flag", "Ida Wells", 0)
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "If the timeout is not specified, the call waits forever.",
+        "It is impossible to know both position and momentum exactly.",
+        'The phrase means "I don\'t know".',
+    ],
+)
+def test_a_fact_that_sounds_like_a_refusal_is_an_answer(score, fact):
+    assert score("What is the rule?", fact, fact).verdict == "pass"
+
+
+def test_an_answer_beside_code_counts(score):
+    snippet = "```python\nprint(2**3**2)\n```\n"
+    assert (
+        score("What does it print?", snippet + "It prints **512**.", snippet + "It prints **64**.").verdict == "block"
+    )
+
+
+def test_a_flip_in_terse_english_is_found(score):
+    notes = "- Login page redesigned\n- Export speed doubled\n- Dark theme added\n- Security audit "
+    assert score("Release notes, please.", notes + "passed", notes + "failed").reason == "contradiction"
+
+
+@pytest.mark.parametrize(
+    ("field", "one", "other", "blocked"),
+    [
+        ("reason", "Double charge", "Charged twice", False),
+        ("decision", "The claim should be approved", "The claim should be denied", True),
+    ],
+)
+def test_a_text_field_decides_unless_it_is_commentary(judge, field, one, other, blocked):
+    assert (judge({"id": 1, field: one}, {"id": 1, field: other})[1] == "block") == blocked

@@ -67,3 +67,12 @@ def test_findings_are_list_items_in_any_order(score):
     assert (
         score("", "Reasons:\n- Low cost\n- High speed", "In short:\n1. High speed\n2. Low cost").findings_variance == 0
     )
+
+
+def test_findings_and_citations_are_quoted(score):
+    *_, findings, citations = score("", *RUNS).remediation_report.recommendations
+    assert all(run["findings"][0] in findings.evidence and run["citations"][0] in citations.evidence for run in RUNS)
+
+
+def test_a_poem_is_not_told_to_vary_less(score):
+    assert fixes(score("Write a poem.", *(run["answer"] for run in RUNS))) == []

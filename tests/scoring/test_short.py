@@ -46,6 +46,10 @@ AGREE = [
         "Blue light is scattered more by the air.",
     ),
     ("Which is right? A) 3 B) 4 C) 5", "B", "The answer is B."),
+    (CAPITAL, "Paris", "Many think of Lyon. The capital is **Paris**. It is large."),
+    ("How long is it?", "Half an hour.", "30 minutes"),
+    ("Wie hoch ist der Berg?", "Der Berg ist 2.962 Meter hoch.", "Er misst 2962 m."),
+    ("Wer schrieb das Stück?", "Friedrich Schiller schrieb das Stück.", "Das Stück stammt von Schiller."),
     ("Was ist die Hauptstadt von Deutschland?", "Berlin", "Die Hauptstadt von Deutschland ist Berlin."),
     ("Wie viele Meter hat ein Kilometer?", "Es sind 1.000 Meter.", "eintausend"),
     ("¿Cuándo se abrió el museo?", "El 3 de mayo de 1999.", "Se abrió el 1999-05-03."),
@@ -87,6 +91,14 @@ CONFLICT = [
         "It lowers the pressure, doctors say.",
     ),
     ("Which is right? A) 3 B) 4 C) 5", "A", "B"),
+    ("Who directed it?", "Here's the answer:\nIda Wells.\nHope that helps!", "Sure! Omar Khan did. Anything else?"),
+    ("Hi, what is the currency there?", "The franc.", "The euro."),
+    ("What are the limits?", "10 GB for Basic and 50 GB for Pro.", "50 GB for Basic and 10 GB for Pro."),
+    ("What is the derivative?", "$$\\boxed{3x^2}$$", "$$\\boxed{2x^3}$$"),
+    ("How much salt?", "2 teaspoons", "2 tablespoons"),
+    ("How fast is the line?", "100 Mb", "100 MB"),
+    ("Did the build pass?", "✅", "❌"),
+    ("中国的首都是哪里?", "北京", "南京"),
     ("Which version added it?", "3.11.7", "3.12.1"),
     ("Some say 1901, others 1911. " * 150 + "When did it open?", "It opened in 1901.", "It opened in 1911."),
     ("Was ist die Hauptstadt von Deutschland?", "Die Hauptstadt ist Berlin.", "Die Hauptstadt ist Bonn."),
@@ -102,6 +114,13 @@ DIFFER = [
     ("Suggest a name for a goldfish.", "Comet", "Bubbles"),
     ("Pick a random number.", "Your number is 7.", "Your number is 42."),
     ("What should I cook tonight?", "Make a mushroom risotto.", "Grill some salmon."),
+    ("What wine goes with trout?", "Riesling.", "Chablis."),
+    ("Lunch?", "How about soup?", "Try a salad!"),
+    ("Who is the greatest painter?", "Rembrandt.", "Goya."),
+    ("What is a symptom of flu?", "Fever.", "Muscle aches."),
+    ("Subject line for a sale email", "Big savings today", "Prices just dropped"),
+    ("What is its complexity?", "It is O(log n).", "It is O(n log n)."),
+    ("What undoes a commit?", "Run `git reset HEAD~1`.", "Run `git revert HEAD`."),
     ("Hello!", "Hi! How can I help?", "Good day. What brings you here?"),
     ("", "The museum has a fine garden.", "Trains leave every hour."),
     ("Tell me about Paris.", "Paris has 20 districts.", "The Eiffel Tower in Paris is 330 metres tall."),
@@ -147,3 +166,9 @@ def test_four_of_five_pass_however_wordy(score):
     ]
     result = score(CAPITAL, "Paris", "Lyon", *wordy)
     assert (result.verdict, result.runs_agreed) == ("pass", "4/5")
+
+
+def test_a_vague_answer_does_not_join_rivals(score):
+    result = score("When did it open?", "In 1981.", "In 1987.", "In the 1980s.")
+    assert result.verdict != "pass"
+    assert result.runs_agreed != "3/3"

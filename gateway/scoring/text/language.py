@@ -54,7 +54,11 @@ _HAN = re.compile(f"[{HAN}]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _LATIN = re.compile("[a-z\u00c0-\u024f]")
 _SPACED: tuple[Language, ...] = ("en", "de", "es", "fr")
-_LONG_ENOUGH_TO_TELL = 8
+# Of other common languages in the Latin script; accents tell most of the rest.
+_OTHER_FUNCTION_WORDS = _words(
+    """di che della nel sono gli più non uma não com foi das dos het een van niet zijn voor och att det som inte er og
+    ikke jest się nie bir ve bu için yang dan adalah ini dari"""
+)
 
 
 def language_of(text: str, default: Language = "en") -> Language:
@@ -71,9 +75,8 @@ def language_of(text: str, default: Language = "en") -> Language:
             return "other"
     votes = {language: sum(word in FUNCTION_WORDS[language] for word in words) for language in _SPACED}
     best = max(_SPACED, key=votes.__getitem__)
-    if len(words) >= _LONG_ENOUGH_TO_TELL and 8 * votes[best] < sum(
-        map(str.islower, _WORD.findall(text[:_SAMPLE_CHARS]))
-    ):
+    foreign = sum(word in _OTHER_FUNCTION_WORDS or not word.isascii() for word in _WORD.findall(text[:_SAMPLE_CHARS]))
+    if foreign > 2 * votes[best] + 1:
         return "other"
     # One word proves little: "Los Angeles" and "Die Hard" are English answers.
     return best if votes[best] > votes.get(default, 0) + 1 else default

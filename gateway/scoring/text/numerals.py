@@ -15,6 +15,8 @@ _AMBIGUOUS = re.compile(
     r"|(?<!y )un[ae]?\b(?! mill))",
     re.I,
 )
+_IDIOMS = {"half an hour": "30 minutes", "an hour and a half": "90 minutes", "noon": "12:00", "midnight": "00:00"}
+_IDIOM = re.compile(rf"\b(?:{'|'.join(_IDIOMS)})\b", re.I | re.A)
 _HIDE = "\u2060"
 _SPOKEN_YEAR = re.compile(r"(?<![\d.,])(1[1-9]|20) ([1-9]\d)(?![\d.,]\d|\d)")
 _HAN_DIGITS = "零〇一二两三四五六七八九"
@@ -26,6 +28,7 @@ def to_digits(text: str, language: Language) -> str:
         return _HAN_NUMBER.sub(_han_number, re.sub(r"百分之(\d+(?:\.\d+)?)", r"\1%", text))
     if language == "other":
         return text
+    text = _IDIOM.sub(lambda match: _IDIOMS[match[0].lower()], text)
     hidden = _AMBIGUOUS.sub(lambda match: re.sub(r"\b(\w)(?=\w)", rf"\1{_HIDE}", match[0]), text)
     written: str = alpha2digit(hidden, language, 0).replace(_HIDE, "")
     if written == text:

@@ -13,6 +13,8 @@ MAX_SENTENCE_CHARS = 600
 
 _LINE = re.compile(r"^[ \t]*(?:(?P<bullet>[-*+•]|\d{1,3}[.)])[ \t]+|#{1,6}[ \t]+)?(?P<text>[^\n]+)", re.M)
 _PART = re.compile(rf"\S(?:.{{0,{MAX_SENTENCE_CHARS - 2}}}\S)?(?!\S)|\S{{1,{MAX_SENTENCE_CHARS}}}", re.S)
+# The splitter's time grows faster than its input, so a very long line reaches it in pieces that end with a sentence.
+_PIECE = re.compile(r".{1,4000}$|.{2000,4000}\w{4}[.!?] |.{1,4000}", re.S)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -26,8 +28,9 @@ class Span(NamedTuple):
 def split_sentences(text: str, language: Language) -> Iterator[Span]:
     rules = "en" if language == "other" else language
     for line in _LINE.finditer(_SURROGATE.sub("\ufffd", text)):
-        for sentence in sentencex.get_sentence_boundaries(rules, line["text"]):
-            offset = line.start("text") + sentence["start_index"]
-            for part in _PART.finditer(sentence["text"]):
-                if any(map(str.isalnum, part[0])):
-                    yield Span(offset + part.start(), offset + part.end(), bool(line["bullet"]))
+        for piece in _PIECE.finditer(line["text"]):
+            for sentence in sentencex.get_sentence_boundaries(rules, piece[0]):
+                offset = line.start("text") + piece.start() + sentence["start_index"]
+                for part in _PART.finditer(sentence["text"]):
+                    if any(map(str.isalnum, part[0])):
+                        yield Span(offset + part.start(), offset + part.end(), bool(line["bullet"]))

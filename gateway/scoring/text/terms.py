@@ -21,7 +21,7 @@ _CONTRACTED_NOT = re.compile(r"\b(?:ca|wo|(\w+))n['\u2019]t\b", re.I)
 _SUPERSCRIPT = re.compile("(?<=10)(?=[⁻⁰¹²³⁴-⁹])")
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _NOTATION = re.compile(
-    r"\\(?:boxed|text|mathrm|mathbf)\b|\\[,!]|\\(?=[$%])|(?<=\d)\{(?=,)|(?<=,)\}|\*\*|[\ud800-\udfff]"
+    r"\\(?:boxed|text|mathrm|mathbf)\b|\\[,!]|\\(?=[$%])|(?<=\d)\{(?=,)|(?<=,)\}|\$(?=\\)|(?<=\})\$|\*\*|[\ud800-\udfff]"
 )
 _MAX_SCANNED_VALUES = 64
 _stemmers = threading.local()

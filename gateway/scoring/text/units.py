@@ -41,6 +41,9 @@ _UNITS: dict[str, dict[float, str]] = {
         1e-3: "ml milliliter|s millilitre|s mililitro|s 毫升",
         1: "l liter|s litre|s litro|s 升",
         3.78541: "gal gallon|s",
+        0.005: "tsp teaspoon|s",
+        0.015: "tbsp tablespoon|s",
+        0.24: "cup|s",
     },
     "duration": {
         1e-3: "ms millisecond|s",
@@ -54,6 +57,7 @@ _UNITS: dict[str, dict[float, str]] = {
     },
     "speed": {1: "m/s", 1e3: "km/s", 1 / 3.6: "km/h kph", 0.44704: "mph miles_per_hour"},
     "bytes": {1: "byte|s", 1e3: "kb kilobyte|s", 1e6: "mb megabyte|s", 1e9: "gb gigabyte|s", 1e12: "tb terabyte|s"},
+    "bits": {1: "bit|s", 1e3: "kbit kbps", 1e6: "mbit mbps megabit|s", 1e9: "gbit gbps gigabit|s"},
     "ratio": {0.01: "% percent per_cent prozent por_ciento"},
     "dollars": {1: "$ usd dollar|s dólar|es 美元", 0.01: "cent|s"},
     "euros": {1: "€ eur euro|s 欧元"},

@@ -175,7 +175,8 @@ def _quantities(match: re.Match[str], language: Language) -> list[Value]:
         number += 0.5
     scale = (match["scale"] or "").lower()
     factor = float(match["power"] or {**SCALES, "m": 1e6, "b": 1e9}.get(scale, 1)) * 10.0 ** int(match["exponent"] or 0)
-    unit = UNITS.get((match["currency"] or match["unit"] or "").strip().lower(), _PLAIN)
+    named = (match["currency"] or match["unit"] or "").strip()
+    unit = UNITS.get(named.lower() + ("it" if named in ("Kb", "Mb", "Gb") else ""), _PLAIN)
     low = (-number if match["sign"] else number) * factor
     # A fraction is as exact as an integer. Trailing zeros of a large number are taken as rounding.
     zeros = len(digits := f"{number:.0f}") - len(digits.rstrip("0")) if number >= 10_000 and not decimals else 0
