@@ -193,14 +193,16 @@ class _Pair:
         return Finding("conflict" if contradiction > CRITICAL_CONTRADICTION else "differ", entailment, contradiction)
 
     def without_models(self) -> Finding:
-        is_bare = max(len(self.ours.all), len(self.theirs.all)) <= _BARE_TERMS and self.negated_alike
+        if self.ask.kind not in ("name", "thing", "choice") or not self.negated_alike or not self.theirs.all:
+            return _DIFFER
+        is_bare = max(len(self.ours.all), len(self.theirs.all)) <= _BARE_TERMS
         shares_a_name = set(self.ours.names) & self.theirs.keys and not all(self._unmatched_names())
         each_has_its_own = self.ours.keys - self.other.terms.keys and self.theirs.keys - self.one.terms.keys
-        if self.ask.kind in ("name", "thing", "choice") and is_bare and each_has_its_own and not shares_a_name:
+        if is_bare and each_has_its_own and not shares_a_name:
             return _CONFLICT
-        contained = self.theirs.all and self.negated_alike and not self.theirs.missing_from(self.ours).all
-        contained = contained and clashes.in_order(self.ours, self.theirs)
-        return _SAME if (contained or names_one_person) and self.ask.kind in ("name", "thing") else _DIFFER
+        contained = not self.theirs.missing_from(self.ours).all
+        same = contained or (shares_a_name and is_bare and self.ask.kind == "name")
+        return _SAME if same and self.ask.kind != "choice" and clashes.in_order(self.ours, self.theirs) else _DIFFER
 
     def _polarity(self, claim: Claim) -> bool | None:
         """A yes-or-no question is also answered by repeating it, with or without a "not"."""
