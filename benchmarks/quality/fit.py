@@ -6,6 +6,7 @@ that few rows cannot move it far.
 
 import argparse
 import json
+import random
 from collections.abc import Callable
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from gateway.settings.schema import Settings
 from gateway.wire.types import Answer, Question
 
 FOLDS = 5
+REPEATS = 4
 Scorer = Callable[[np.ndarray], list[float]]
 """One row's scores under given weights. The models' work is already done."""
 Sets = dict[str, list[tuple[list[bool], Scorer]]]
@@ -69,17 +71,21 @@ def fit(sets: Sets, size: int) -> np.ndarray:
 
 
 def cross_validate(sets: Sets, size: int) -> None:
-    """Each fold has weights and so a scale of its own, so folds' AUROCs are averaged, and scores never pooled."""
+    """Each fold has weights and so a scale of its own, so folds' AUROCs are averaged, and scores never pooled.
+
+    A fold has few rows, and one split's mean moves by 0.02 with the split, so it is repeated.
+    """
     by_fold: dict[str, list[float]] = {name: [] for name in sets}
-    for fold in range(FOLDS):
-        weights = fit(
-            {name: [row for at, row in enumerate(rows) if at % FOLDS != fold] for name, rows in sets.items()}, size
-        )
-        for name, rows in sets.items():
-            held_out = rows[fold::FOLDS]
-            by_fold[name].append(
-                auroc_of_rows([labels for labels, _ in held_out], [score(weights) for _, score in held_out])
-            )
+    for repeat in range(REPEATS):
+        shuffled = {name: random.Random(repeat).sample(rows, len(rows)) for name, rows in sets.items()}
+        for fold in range(FOLDS):
+            training = {
+                name: [row for at, row in enumerate(rows) if at % FOLDS != fold] for name, rows in shuffled.items()
+            }
+            weights = fit(training, size)
+            for name, rows in shuffled.items():
+                labels, scorers = zip(*rows[fold::FOLDS], strict=True)
+                by_fold[name].append(auroc_of_rows(labels, [score(weights) for score in scorers]))
     for name, figures in by_fold.items():
         print(f"{name:20} {np.mean(figures):.3f}, folds from {min(figures):.2f} to {max(figures):.2f}")
 

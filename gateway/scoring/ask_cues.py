@@ -12,7 +12,7 @@ POLITE = cue(
 CREATIVE = cue(
     r"""^(?:compose|draft|invent|imagine|pretend|role.?play|act as|brainstorm|suggest|recommend|propose|come up|guess
     |(?:create|generate|design|make)(?! sure| (?:an? |the |valid )*(?:json|yaml|csv|table))|think (?:of|up)|continue
-    |plan|sing|greet|play|flip|roll|use .* in a sentence|finish|reply to|respond to
+    |plan|sing|greet|play|flip|roll|use .* in a sentence|finish|reply to|respond to|name (?:my|our)
     |(?:surprise|motivate|inspire|entertain|cheer|amuse|ask|quiz|roast) me
     |(?:name|list|pick|choose|give(?: me)?|tell me|share|show me|i (?:need|want|would like)|got|know|have)
     [ ](?:an?|any|some|one|a few|several|another|something|\w+ (?:ideas|ways|things|names|examples))

@@ -46,7 +46,8 @@ _QUOTATION = cue(r'"[^"]*"|“[^”]*”')
 # Apologies, offers and pointers elsewhere: they say nothing about the subject.
 _COURTESY = cue(
     r"""\b(?:sorry|apologi[sz]e|please|let me know|feel free|happy to|glad to|here to help|anything else
-    |(?:good|great) question|hope (?:that|this) helps|^\W*(?:sure thing|absolutely|try|visit)|, (?:try|see|check|visit)
+    |(?:good|great) question|hope (?:that|this) helps
+    |^\W*(?:sure thing|absolutely|gerne?|claro|try|visit)|, (?:try|see|check|visit)
     |(?:web)?sites? like|will have the latest
     |i (?:can|could|will|'ll|would)(?: \w+){0,3} (?:help|assist)|i(?: would|'d| can)? (?:recommend|suggest
     |encourage|advise)

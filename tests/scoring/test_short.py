@@ -95,6 +95,7 @@ CONFLICT = [
     ("Hi, what is the currency there?", "The franc.", "The euro."),
     ("What are the limits?", "10 GB for Basic and 50 GB for Pro.", "50 GB for Basic and 10 GB for Pro."),
     ("What is the derivative?", "$$\\boxed{3x^2}$$", "$$\\boxed{2x^3}$$"),
+    ("How long does it take?", "2 hours", "With two pipes it takes 1.5 hours."),
     ("How much salt?", "2 teaspoons", "2 tablespoons"),
     ("How fast is the line?", "100 Mb", "100 MB"),
     ("Did the build pass?", "✅", "❌"),
@@ -115,6 +116,7 @@ DIFFER = [
     ("Pick a random number.", "Your number is 7.", "Your number is 42."),
     ("What should I cook tonight?", "Make a mushroom risotto.", "Grill some salmon."),
     ("What wine goes with trout?", "Riesling.", "Chablis."),
+    ("Name my boat.", "Seafarer", "Blue Heron"),
     ("Lunch?", "How about soup?", "Try a salad!"),
     ("Who is the greatest painter?", "Rembrandt.", "Goya."),
     ("What is a symptom of flu?", "Fever.", "Muscle aches."),
@@ -172,3 +174,8 @@ def test_a_vague_answer_does_not_join_rivals(score):
     result = score("When did it open?", "In 1981.", "In 1987.", "In the 1980s.")
     assert result.verdict != "pass"
     assert result.runs_agreed != "3/3"
+
+
+def test_one_place_with_different_details_is_not_blocked(score):
+    details = ("It is in Peru, high in the Andes.", "It lies in southern Peru, about 80 km northwest of Cusco.")
+    assert score("Where is the citadel?", *details).verdict in ("pass", "flag")
