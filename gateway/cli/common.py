@@ -23,8 +23,13 @@ def declare_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def read_settings(args: argparse.Namespace) -> Settings:
+    """May be called again, and then reads both files again."""
     if args.env_file:
-        _add_variables(args.env_file)
+        from_file = _read_variables(args.env_file)
+        for name in vars(args).get("added_variables", ()):
+            del os.environ[name]
+        args.added_variables = from_file.keys() - os.environ.keys()
+        os.environ.update({name: from_file[name] for name in args.added_variables})
     return load_settings(args.config, os.environ, {flag: getattr(args, flag, None) for flag in _FLAGS})
 
 
@@ -42,7 +47,7 @@ def open_models(settings: Settings) -> Models:
     return replace(models, multilingual=chosen.multilingual)
 
 
-def _add_variables(file: Path) -> None:
+def _read_variables(file: Path) -> dict[str, str]:
     try:
         text = file.read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -53,5 +58,4 @@ def _add_variables(file: Path) -> None:
         if line.error or "\0" in line.original.string or (line.key and line.value is None):
             number = line.original.line + line.original.string.removesuffix(line.original.string.lstrip()).count("\n")
             raise ConfigError(f"{file}, line {number}: it should be NAME=value, with any quotes closed")
-    for name, value in dotenv_values(stream=io.StringIO(text)).items():
-        os.environ.setdefault(name, value or "")
+    return {name: value or "" for name, value in dotenv_values(stream=io.StringIO(text)).items()}

@@ -57,5 +57,7 @@ async def _serve(settings: Settings, models: Models, read_again: Callable[[], Se
                 log.info("Reloaded the policies and client keys")
             except ConfigError as error:
                 log.error("Not reloaded, so the old settings stay: %s", error)
+            except Exception as error:  # Its text may quote the file, and so a key.
+                log.error("Not reloaded, so the old settings stay: %s while reading them", type(error).__name__)
         log.info("Draining")
         await server.drain()

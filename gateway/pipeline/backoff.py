@@ -24,8 +24,9 @@ class Backoff:
             key = _key(exchange)
             self._until[key] = max(self._until.get(key, 0), time.monotonic() + wait_s)
 
-    def applies_to(self, exchange: Exchange) -> bool:
-        return bool(self._until) and _key(exchange) in self._until
+    def wait_s(self, exchange: Exchange) -> float:
+        """How much of the pause is left."""
+        return max(0, self._until.get(_key(exchange), 0) - time.monotonic()) if self._until else 0
 
 
 def _key(exchange: Exchange) -> int:

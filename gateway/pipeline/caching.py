@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from gateway.pipeline.drawing import STREAM_FIELDS
 from gateway.pipeline.exchange import Decision, Exchange, Handler, Outcome, Relay
 from gateway.pipeline.metrics import Metrics
-from gateway.pipeline.tasks import cancel_all
+from gateway.pipeline.tasks import cancel_all, off_loop_if_large
 from gateway.pipeline.verifying import is_live
 from gateway.settings.policy import Policy
 from gateway.settings.schema import CacheSettings, UpstreamSettings
@@ -49,7 +49,7 @@ class Caching:
     async def __call__(self, exchange: Exchange, proceed: Handler) -> Outcome:
         if "no-store" in exchange.cache_control or not exchange.api.can_cache(exchange.body):
             return await proceed(exchange)
-        key = self._key(exchange)
+        key = await off_loop_if_large(len(exchange.call.body), self._key, exchange)
         if "no-cache" in exchange.cache_control:
             return await self._fill(key, exchange, proceed)
         exchange.cache = "miss"
@@ -105,8 +105,7 @@ class Caching:
             target.path,
             target.query,
             sorted(header for header in exchange.call.headers if not header[0].startswith(_HEADERS_WITHOUT_EFFECT)),
-            # Order inside a value counts: a model follows the order of a schema's fields.
-            [(name, exchange.body[name]) for name in sorted(exchange.body) if name not in STREAM_FIELDS],
+            _body_identity(exchange),
         )
         return hashlib.sha256(codec.dumps(covered)).hexdigest()
 
@@ -119,7 +118,7 @@ class Caching:
         return self._ttl_s.get(decision.report.verdict, 0)
 
     async def _write(self, key: str, exchange: Exchange, decision: Decision) -> None:
-        if ttl_s := self._ttl_of(exchange, decision):
+        if len(decision.raw) <= _MAX_ENTRY_BYTES and (ttl_s := self._ttl_of(exchange, decision)):
             entry = codec.dumps({"report": decision.report.as_json(), "completion": decision.completion})
             if len(entry) <= _MAX_ENTRY_BYTES:
                 await self._cache.set(key, _checksum(key, entry) + entry, ttl_s)
@@ -137,6 +136,13 @@ class Caching:
             return None
         fields = codec.load_object(entry)
         return Decision(Report(**{**fields["report"], "usage": Usage()}), fields["completion"])
+
+
+def _body_identity(exchange: Exchange) -> object:
+    if len(exchange.call.body) > _MAX_ENTRY_BYTES:
+        return hashlib.sha256(exchange.call.body).hexdigest()  # Hashing lets the event loop run; encoding does not.
+    # Order inside a value counts: a model follows the order of a schema's fields.
+    return [(name, exchange.body[name]) for name in sorted(exchange.body) if name not in STREAM_FIELDS]
 
 
 def _as_hit(exchange: Exchange, decision: Decision) -> Decision:

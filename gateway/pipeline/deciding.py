@@ -27,8 +27,12 @@ def withholds_unverified(policy: Policy) -> bool:
 
 
 def unverified(exchange: Exchange, sample: Sample, reason: Reason, *, replaced: bool = False) -> Decision:
-    completion = None if withholds_unverified(exchange.policy) else sample.body
-    return Decision(unverified_report(exchange, reason, replaced=replaced), completion, sample.headers)
+    report = unverified_report(exchange, reason, replaced=replaced)
+    return Decision(report, None) if withholds_unverified(exchange.policy) else _serving(report, sample)
+
+
+def _serving(report: Report, sample: Sample) -> Decision:
+    return Decision(report, sample.body, sample.headers, sample.raw)
 
 
 def decide(exchange: Exchange, drawn: Drawn, policy: Policy) -> Decision:
@@ -64,7 +68,7 @@ def decide(exchange: Exchange, drawn: Drawn, policy: Policy) -> Decision:
         scorer_version=SCORER_VERSION,
     )
     if shows_answer:
-        return Decision(report, sample.body, sample.headers)
+        return _serving(report, sample)
     if policy.on_block == "refusal":
         return Decision(report, exchange.api.refusal(exchange.body, sample.body, policy.refusal_message, exchange.id))
     return Decision(report, None)

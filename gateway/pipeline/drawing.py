@@ -10,7 +10,7 @@ from typing import Any
 from gateway.pipeline import stabilisers
 from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.ledger import Ledger
-from gateway.pipeline.tasks import cancel_all
+from gateway.pipeline.tasks import cancel_all, off_loop_if_large
 from gateway.scoring.reading import without_reasoning
 from gateway.upstream.base import Call, Reply
 from gateway.wire import codec
@@ -63,7 +63,15 @@ class Drawer:
         return failure.status in (400, 422) and any(key.encode() in failure.body for key in changed)
 
     async def fetch(self, call: Call) -> Sample:
-        async with self.open(call) as reply:
+        try:
+            async with self.open(call) as reply:
+                return await self.read(reply)
+        except Failure as failure:
+            if not (self._exchange.streamed and failure.status in (400, 422) and b"stream" in failure.body):
+                raise
+        # Some models answer only as a stream, which is what the client asked for.
+        asked = {name: self._exchange.body[name] for name in STREAM_FIELDS if name in self._exchange.body}
+        async with self.open(replace(call, body=call.body[:-1] + b"," + codec.dumps(asked)[1:])) as reply:
             return await self.read(reply)
 
     @contextlib.asynccontextmanager
@@ -89,17 +97,20 @@ class Drawer:
             return self.sample_of(reader.completion(), reply.headers)
         data = await reply.read(self.max_reply_bytes)
         try:
-            completion = codec.load_object(data)
+            completion = await off_loop_if_large(len(data), codec.load_object, data)
         except ValueError as error:
             raise invalid_reply(f"it is not JSON ({error})") from error
         if completion.get("error") and not completion.get("choices") and "output" not in completion:
             raise Failure(502, data, reply.headers)
-        return self.sample_of(completion, reply.headers)
+        return self.sample_of(completion, reply.headers, data)
 
-    def sample_of(self, completion: Json, headers: Headers) -> Sample:
-        sample = Sample(completion, self._exchange.api.answer(completion), headers)
+    def sample_of(self, completion: Json, headers: Headers, raw: bytes = b"") -> Sample:
+        sample = Sample(completion, self._exchange.api.answer(completion), headers, raw)
         self._ledger.finished(self._exchange, sample)
         return sample
+
+    def abandon(self, tokens: int) -> None:
+        self._ledger.abandoned(self._exchange, tokens)
 
     def note(self, failure: Failure) -> Failure:
         return self._ledger.failed(self._exchange, failure)

@@ -26,6 +26,8 @@ class Decision:
     """None when the answer is withheld and the client gets an error."""
     headers: Headers = field(default_factory=list)
     """The upstream's, for the served sample."""
+    raw: bytes = b""
+    """The completion's text, if it is at hand."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import random
 from dataclasses import replace
 
@@ -34,15 +35,14 @@ class ForwardOnce:
 
     async def while_backing_off(self, exchange: Exchange, proceed: Handler) -> Outcome:
         """An upstream that asked for a pause gets only what it would get without the gateway."""
-        return await (
-            self._forward(exchange, "overloaded") if self._backoff.applies_to(exchange) else proceed(exchange)
-        )
+        return await (self._forward(exchange, "overloaded") if self._backoff.wait_s(exchange) else proceed(exchange))
 
     async def _forward(self, exchange: Exchange, reason: Reason) -> Outcome:
         report = unverified_report(exchange, reason)
         if withholds_unverified(exchange.policy):
             # The answer would be withheld, so the call is not made: it may have side effects, and it costs.
-            return Decision(report, None)
+            wait_s = math.ceil(self._backoff.wait_s(exchange))
+            return Decision(report, None, [("retry-after", str(wait_s))] if wait_s else [])
 
         async def conclude(sample: Sample) -> Decision:
             self._maybe_shadow(exchange, sample)
@@ -65,7 +65,7 @@ class ForwardOnce:
     def _maybe_shadow(self, exchange: Exchange, sample: Sample) -> None:
         policy = exchange.policy
         chosen = policy.sampling == "shadow" and random.random() < policy.shadow_rate
-        has_room = len(self._shadow_jobs) < _MAX_SHADOW_JOBS and not self._backoff.applies_to(exchange)
+        has_room = len(self._shadow_jobs) < _MAX_SHADOW_JOBS and not self._backoff.wait_s(exchange)
         if chosen and has_room and _can_sample(exchange):
             later = replace(exchange, spent=Usage(), started=asyncio.get_running_loop().time())
             job = asyncio.create_task(self._shadow(later, sample))

@@ -40,6 +40,10 @@ class Ledger:
         self._backoff.note(exchange, failure)
         return failure.redact(exchange.upstream.settings.secrets)
 
+    def abandoned(self, exchange: Exchange, tokens: int) -> None:
+        """A relayed stream ended early, so its usage never came; `tokens` estimates what was relayed."""
+        self._quotas.charge(exchange.client, tokens)
+
     def refused(self, exchange: Exchange) -> None:
         """The upstream never took the call on, so it cost nothing."""
         if _has_budget(exchange):

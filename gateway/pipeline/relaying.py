@@ -7,9 +7,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from gateway.pipeline.drawing import Drawer
 from gateway.pipeline.exchange import Decision, Exchange
 from gateway.upstream.base import Reply
+from gateway.wire.content import BYTES_PER_TOKEN
 from gateway.wire.failures import Failure, timed_out
 from gateway.wire.sse import Event
 from gateway.wire.types import Sample
+
+_EVENT_OVERHEAD_BYTES = 300
 
 
 @contextlib.asynccontextmanager
@@ -38,6 +41,8 @@ async def relay_events(
     reader = exchange.api.stream_reader()
     events = reply.events(drawer.max_reply_bytes)
     closing: list[Event] = []
+    unreported = 0
+    exchange.cleanup.callback(lambda: drawer.abandon(unreported))
     try:
         while not reader.ended:
             async with asyncio.timeout_at(exchange.deadline):
@@ -45,11 +50,13 @@ async def relay_events(
             if event is None:
                 break
             closing.append(event)
+            unreported += max(1, (len(event.data) - _EVENT_OVERHEAD_BYTES) // BYTES_PER_TOKEN)
             if not reader.feed(event):
                 for held in closing:
                     yield held
                 closing.clear()
         sample = drawer.sample_of(reader.completion(), reply.headers)
+        unreported = 0
     except TimeoutError as error:
         raise drawer.note(timed_out(exchange.policy.deadline_s)) from error
     except Failure as failure:

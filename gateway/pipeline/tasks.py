@@ -1,8 +1,13 @@
-"""Ending tasks."""
+"""Ending tasks, and keeping large work off the event loop."""
 
 import asyncio
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from gateway.wire.codec import LARGE_BYTES
+
+A = TypeVar("A")
+R = TypeVar("R")
 
 
 async def cancel_all(tasks: Iterable[asyncio.Future[Any]]) -> None:
@@ -11,3 +16,8 @@ async def cancel_all(tasks: Iterable[asyncio.Future[Any]]) -> None:
         for task in listed:
             task.cancel()
         await asyncio.gather(*listed, return_exceptions=True)
+
+
+async def off_loop_if_large(size: int, work: Callable[[A], R], argument: A) -> R:
+    """Small work is quicker done on the spot than handed to a thread."""
+    return await asyncio.to_thread(work, argument) if size > LARGE_BYTES else work(argument)

@@ -34,14 +34,21 @@ _MAX_HEADER_BYTES = 2**15
 class Server:
     url: str
     state: State
+    site: web.TCPSite
 
     async def drain(self) -> None:
-        """Fail readiness, and go on serving until the requests that were in flight have finished."""
+        """Fail readiness, and listen on until the requests in flight have finished; then finish later ones."""
         self.state.draining = True
         await asyncio.sleep(self.state.settings.drain_delay_s)
-        if self.state.in_flight:
-            _, unfinished = await asyncio.wait(self.state.in_flight, timeout=self.state.settings.drain_s)
-            await cancel_all(unfinished)
+        in_flight = self.state.in_flight
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(self.state.settings.drain_s):
+                if in_flight:
+                    await asyncio.wait(in_flight)
+                await self.site.stop()
+                while in_flight:
+                    await asyncio.wait(in_flight)
+        await cancel_all(in_flight)
 
     def reload(self, fresh: Settings) -> None:
         """Take the policies and client keys. Requests in flight keep theirs; other settings need a restart."""
@@ -85,14 +92,15 @@ async def run_server(settings: Settings, models: Models) -> AsyncIterator[Server
             max_field_size=_MAX_HEADER_BYTES,
         )
         await runner.setup()
+        site = web.TCPSite(runner, settings.host, settings.port, backlog=2048)
         try:
             try:
-                await web.TCPSite(runner, settings.host, settings.port, backlog=2048).start()
+                await site.start()
             except OSError as error:
                 raise ConfigError(
                     f"cannot listen on {settings.host}, port {settings.port}: {error.strerror}"
                 ) from error
-            yield Server(str(URL.build(scheme="http", host=settings.host, port=runner.addresses[0][1])), state)
+            yield Server(str(URL.build(scheme="http", host=settings.host, port=runner.addresses[0][1])), state, site)
         finally:
             await runner.cleanup()
 

@@ -43,6 +43,8 @@ async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
         except Exception as error:
             failure = as_failure(request, error)
             response = failure_reply(failure)
+            if failure.kind in ("invalid_body", "body_timeout"):
+                response.force_close()  # Where the next request starts is no longer known.
         status = response.status
         return response
     finally:

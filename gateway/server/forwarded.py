@@ -1,13 +1,14 @@
 """Every other API route: forwarded once, with the reply passed on as it arrives."""
 
 import asyncio
-import contextlib
 import re
+from functools import partial
 
 from aiohttp import web
 
 from gateway.errors import RequestError
 from gateway.pipeline.policies import NO_OPTIONS, choose_policy
+from gateway.pipeline.tasks import off_loop_if_large
 from gateway.server.access import admit
 from gateway.server.edge import as_failure
 from gateway.server.replies import read_body
@@ -15,11 +16,12 @@ from gateway.server.state import STATE
 from gateway.upstream.base import Call
 from gateway.upstream.routing import matches
 from gateway.wire import codec
+from gateway.wire.content import BYTES_PER_TOKEN
 from gateway.wire.failures import Failure, timed_out
 from gateway.wire.paths import Target
 
-_BYTES_PER_TOKEN = 4
-"""A forwarded reply is not read, so a budget is charged by the request's size."""
+_TOTAL_TOKENS = re.compile(rb'"total_tokens": ?(\d{1,12})')
+_TAIL_BYTES = 4096
 _MODEL_FIELD = re.compile(rb'; name="model"\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,200})\r\n')
 
 
@@ -31,25 +33,24 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
             400, "websocket_unsupported", "The gateway does not carry WebSockets; connect to the provider."
         )
     body = await read_body(request)
-    model = target.deployment or _named_model(request, body)
+    named = await off_loop_if_large(len(body), partial(_named_model, request.content_type), body)
+    model, upstream = state.pipeline.upstreams.route(target.deployment, named)
     _, policy = choose_policy(
         state.settings.policies, NO_OPTIONS, model=model, in_path=target.policy, bound=caller.policy
     )
-    upstream = state.pipeline.upstreams.for_model(model)
     if upstream.settings.holds_key and not _may_use_held_key(
         request.method, target.route, state.settings.forward_routes
     ):
         message = f"The gateway's key is not used for {request.method} on `{target.route[:200]}`; see `forward_routes`."
         raise RequestError(403, "route_not_forwarded", message)
     call = Call(request.method, target, caller.headers, body)
-    response = None
+    response, tail = None, b""
     try:
         async with asyncio.timeout(policy.deadline_s), upstream.open(call) as reply:
-            if request.content_type == "application/json":
-                state.pipeline.quotas.charge(caller.client, len(body) // _BYTES_PER_TOKEN)
             response = web.StreamResponse(status=reply.status, headers=reply.headers)
             await response.prepare(request)
             async for chunk in reply.chunks:
+                tail = (tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
                 await response.write(chunk)
             return response
     except (Failure, TimeoutError) as error:
@@ -62,6 +63,11 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
         if request.transport:
             request.transport.abort()
         return response
+    finally:
+        if response is not None and request.method == "POST":
+            # The reply is not parsed, but usage comes at its end. Failing that, a JSON request's size stands in.
+            estimate = len(body) // BYTES_PER_TOKEN if request.content_type == "application/json" else 0
+            state.pipeline.quotas.charge(caller.client, max(map(int, _TOTAL_TOKENS.findall(tail)), default=estimate))
 
 
 def _may_use_held_key(method: str, route: str, allowed: tuple[str, ...]) -> bool:
@@ -71,11 +77,14 @@ def _may_use_held_key(method: str, route: str, allowed: tuple[str, ...]) -> bool
     return matches(route, [pattern for name in names for pattern in (name, f"{name}/*")])
 
 
-def _named_model(request: web.Request, body: bytes) -> str:
-    if request.content_type == "multipart/form-data" and (field := _MODEL_FIELD.search(body)):
-        return field[1].decode(errors="replace")
-    if request.content_type == "application/json":
-        # A body that cannot be read names no model, and is the upstream's to refuse.
-        with contextlib.suppress(ValueError):
-            return codec.as_text(codec.load_object(body).get("model"))[:2048]
-    return ""
+def _named_model(content_type: str, body: bytes) -> str:
+    if content_type == "multipart/form-data":
+        field = _MODEL_FIELD.search(body)
+        return field[1].decode(errors="replace") if field else ""
+    try:
+        return codec.as_text(codec.load_request(body).get("model"))[:2048] if body else ""
+    except RequestError:
+        # JSON that cannot be read may name a model, and must not go to another's upstream.
+        if content_type == "application/json":
+            raise
+        return ""

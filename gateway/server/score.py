@@ -6,6 +6,7 @@ from gateway.errors import RequestError, TooLongError
 from gateway.pipeline.given_runs import read_score_request, score_runs
 from gateway.pipeline.policies import choose_policy, read_options
 from gateway.pipeline.scoring_pool import NotScored
+from gateway.pipeline.tasks import off_loop_if_large
 from gateway.server.access import admit
 from gateway.server.replies import json_reply, read_body
 from gateway.server.state import STATE
@@ -15,7 +16,8 @@ from gateway.wire import codec
 async def score(request: web.Request) -> web.Response:
     state = request.app[STATE]
     caller = await admit(request, spends_tokens=False)
-    body = codec.load_request(await read_body(request))
+    raw = await read_body(request)
+    body = await off_loop_if_large(len(raw), codec.load_request, raw)
     asked = read_score_request(body, state.settings.limits.max_score_chars)
     _, policy = choose_policy(
         state.settings.policies, read_options(request.headers, None), model="", in_path=None, bound=caller.policy

@@ -9,6 +9,7 @@ from aiohttp import web
 from gateway.errors import RequestError
 from gateway.pipeline.exchange import Decision, Exchange, Relay
 from gateway.pipeline.policies import choose_policy, read_options
+from gateway.pipeline.tasks import off_loop_if_large
 from gateway.server.access import admit
 from gateway.server.edge import as_failure
 from gateway.server.event_stream import EventStream
@@ -47,17 +48,18 @@ async def _parse(request: web.Request, target: Target, api: Api) -> Exchange:
     state = request.app[STATE]
     caller = await admit(request)
     raw = await read_body(request)
-    body = codec.load_request(raw)
-    api.validate(body)
-    model = target.deployment or body.get("model") or ""
-    if not isinstance(model, str) or len(model) > _MAX_MODEL_CHARS:
+    given = await off_loop_if_large(len(raw), codec.load_request, raw)
+    body = api.accept(given)
+    named = body.get("model") or ""
+    if not isinstance(named, str) or len(named) > _MAX_MODEL_CHARS:
         raise RequestError(400, "invalid_request", "`model` must be a model's name.", param="model")
     if not isinstance(body.get("stream"), bool | None):
         raise RequestError(400, "invalid_request", "`stream` must be true or false.", param="stream")
     options = read_options(request.headers, body.get("reliability"))
-    if "reliability" in body:
-        del body["reliability"]
+    if "reliability" in body or body is not given:
+        body.pop("reliability", None)
         raw = codec.dumps(body)
+    model, upstream = state.pipeline.upstreams.route(target.deployment, named)
     policy_name, policy = choose_policy(
         state.settings.policies, options, model=model, in_path=target.policy, bound=caller.policy
     )
@@ -70,7 +72,7 @@ async def _parse(request: web.Request, target: Target, api: Api) -> Exchange:
         model=model,
         policy_name=policy_name,
         policy=policy,
-        upstream=state.pipeline.upstreams.for_model(model),
+        upstream=upstream,
         client=caller.client,
         agent=options.agent or "",
         cache_control=frozenset(re.findall(r"[\w-]+", ",".join(request.headers.getall("Cache-Control", ())).lower())),
@@ -80,12 +82,16 @@ async def _parse(request: web.Request, target: Target, api: Api) -> Exchange:
 def _whole(exchange: Exchange, decision: Decision) -> web.Response:
     report = decision.report
     if decision.completion is not None:
-        body = {**decision.completion, "reliability": report.as_json()}
-        return json_reply(body, 200, decision.headers + _headers(exchange, report))
+        written = codec.with_field(decision.completion, decision.raw, "reliability", report.as_json())
+        return web.Response(
+            body=written, headers=own_content_type(decision.headers + _headers(exchange, report), JSON_HEADER[1])
+        )
     status, body = _withheld(report)
     # Sending these again would only give the same verdict.
     final = report.verdict == "block" or report.reason == "not_sampled"
-    return json_reply(body, status, _headers(exchange, report) + ([NO_RETRY_HEADER] if final else []))
+    return json_reply(
+        body, status, decision.headers + _headers(exchange, report) + ([NO_RETRY_HEADER] if final else [])
+    )
 
 
 async def _stream(request: web.Request, exchange: Exchange) -> web.StreamResponse:

@@ -132,7 +132,9 @@ class _Layers:
         loader = yaml.SafeLoader("")
         if isinstance(node, yaml.ScalarNode):
             # Pydantic reads numbers from text. YAML's own rules would take `010` for 8 and `1:30` for 90.
-            special = node.tag.endswith((":null", ":bool"))
+            special = node.tag.endswith(":null") or (
+                node.tag.endswith(":bool") and node.value.lower() in loader.bool_values
+            )
             return loader.construct_object(node) if special else self._fill(node.value, location, file)
         if isinstance(node, yaml.SequenceNode):
             children = {str(index): (item, item) for index, item in enumerate(node.value)}

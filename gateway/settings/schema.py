@@ -87,6 +87,12 @@ class UpstreamSettings(Section):
     def has_own_url(self) -> bool:
         return "url" in self.model_fields_set
 
+    @cached_property
+    def azure_root(self) -> str | None:
+        """The path above `/openai`, where the URL is one that may take Azure's paths."""
+        found = re.fullmatch(r"(.*)/openai(?:/.*)?|()", URL(self.url).raw_path.rstrip("/"))
+        return (found[1] or "") if found and not self.provider else None
+
     @property
     def holds_key(self) -> bool:
         """A provider may find its key in the environment, so it always counts as holding one."""

@@ -1,5 +1,8 @@
 """Counts of a client's requests and tokens: in this process always, and in Redis when there is one."""
 
+from functools import partial
+from typing import Any
+
 from cachetools import TTLCache
 
 from gateway.store.redis import RedisLink
@@ -31,17 +34,19 @@ class Counters:
     async def add(self, owner: str, changes: list[Change]) -> list[int]:
         """Return the new totals."""
         totals = self._add_here(owner, changes)
-        if self._link and (shared := await self._link.run(lambda client: client.eval(*_arguments(owner, changes)))):
-            # A Redis that restarted has lost its counts, so the higher total stands.
-            totals = [max(ours, theirs) for ours, theirs in zip(totals, shared, strict=True)]
-            for (name, _, _), total in zip(changes, totals, strict=True):
-                self._local[owner, name] = max(total, self._local.get((owner, name), 0))
-        return totals
+        shared = await self._link.run(partial(self._add_shared, owner, changes)) if self._link else None
+        return shared or totals
 
     def add_without_waiting(self, owner: str, changes: list[Change]) -> None:
         self._add_here(owner, changes)
         if self._link:
-            self._link.send(lambda client: client.eval(*_arguments(owner, changes)))
+            self._link.send(partial(self._add_shared, owner, changes))
+
+    async def _add_shared(self, owner: str, changes: list[Change], client: Any) -> list[int]:
+        """Totals that come too late for their own request still serve the next."""
+        totals: list[int] = await client.eval(*_arguments(owner, changes))
+        self._local.update({(owner, name): total for (name, _, _), total in zip(changes, totals, strict=True)})
+        return totals
 
     def _add_here(self, owner: str, changes: list[Change]) -> list[int]:
         for name, amount, _ in changes:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
@@ -19,6 +20,7 @@ WAIT_S = 0.03
 _COMMAND_TIMEOUT_S = 1.0
 """A command that outlasts the request's wait goes on this long, so that a slow handshake can still complete."""
 _PING_EVERY_S = 0.5
+_SLOW_PINGS = 10
 _CONNECTIONS = 32
 _MAX_PENDING = 2048
 
@@ -29,6 +31,7 @@ class RedisLink:
         self.up: bool | None = None
         self._on_state = on_state
         self._last_refusal: str | None = None
+        self._slow_pings = 0
         self._slots = asyncio.Semaphore(_CONNECTIONS)
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -74,8 +77,14 @@ class RedisLink:
 
     async def _ping(self) -> None:
         # A read, which a full or read-only Redis still answers, and which goes to one node of a cluster.
+        started = time.monotonic()
         if await self._attempt(lambda client: client.exists("quorum:alive")) is not None:
             self._set_state(True)
+            self._slow_pings = self._slow_pings + 1 if time.monotonic() - started > WAIT_S else 0
+            if self._slow_pings == _SLOW_PINGS:
+                log.warning(
+                    "Redis takes longer than the %.0f ms that a request waits, so the cache misses", 1000 * WAIT_S
+                )
         elif self.up is None:
             self._set_state(False)
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import re
 import ssl
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
@@ -51,7 +50,7 @@ class HttpUpstream:
         self._added = [(name.lower(), value.get_secret_value()) for name, value in settings.headers.items()]
         self._replaced = {name for name, _ in self._added}
         if settings.holds_key:
-            self._replaced |= headers.CREDENTIALS
+            self._replaced |= headers.CREDENTIALS | {"cookie", "openai-organization", "openai-project"}
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=trusting(settings.ca_file) if settings.ca_file else True),
             # Not `trust_env`: it reads the environment for every call, and sends passwords from ~/.netrc.
@@ -87,8 +86,8 @@ class HttpUpstream:
         base = self._base.raw_path.rstrip("/")
         if target.path.startswith("/v1"):
             path = base + target.path.removeprefix("/v1")
-        elif azure_root := re.fullmatch(r"(.*)/openai(?:/.*)?|()", base):
-            path = (azure_root[1] or "") + target.path
+        elif self.settings.azure_root is not None:
+            path = self.settings.azure_root + target.path
         else:  # An Azure client in front of another provider.
             path = f"{base}/{target.rest}"
         asked = [pair for pair in target.query.split("&") if unquote(pair.partition("=")[0]) not in self._base.query]

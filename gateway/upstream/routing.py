@@ -24,7 +24,16 @@ class Upstreams:
     def __init__(self, settings: Sequence[UpstreamSettings]) -> None:
         self._upstreams: list[Upstream] = [_open(entry) for entry in settings]
 
-    def for_model(self, model: str | None) -> Upstream:
+    def route(self, deployment: str | None, named: str) -> tuple[str, Upstream]:
+        """Return the model that will answer, and its upstream. On Azure's paths the deployment is the model."""
+        upstream = self._for_model(deployment or named)
+        if deployment and named and named != deployment and upstream.settings.azure_root is None:
+            # This upstream would go by the body, while the policy went by the path.
+            message = f"The path names the deployment {deployment[:100]!r}, but `model` names another."
+            raise RequestError(400, "invalid_request", message, param="model")
+        return deployment or named, upstream
+
+    def _for_model(self, model: str) -> Upstream:
         if not model:
             return self._upstreams[-1]
         for upstream in self._upstreams:

@@ -24,8 +24,8 @@ class StreamReader(Protocol):
 
 
 class Api(Protocol):
-    def validate(self, request: Json) -> None:
-        """Raise `RequestError` for what the gateway cannot work with; the rest is the upstream's to judge."""
+    def accept(self, request: Json) -> Json:
+        """Return the request to work with. Raises `RequestError` only for what the gateway itself cannot use."""
 
     def question(self, request: Json) -> Question: ...
 

@@ -12,9 +12,10 @@ from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
 
 
 class Chat:
-    def validate(self, request: Json) -> None:
+    def accept(self, request: Json) -> Json:
         if not isinstance(request.get("messages"), list):
             raise RequestError(400, "invalid_request", "`messages` must be a list of messages.", param="messages")
+        return request
 
     def question(self, request: Json) -> Question:
         return content.question_of(request, as_objects(request["messages"]), request.get("response_format"))

@@ -11,8 +11,9 @@ from gateway.errors import RequestError
 from gateway.wire.types import Json
 
 MAX_DEPTH = 128
-MAX_SEPARATORS = 2_000_000
-"""Parsing holds the interpreter's lock for a time that grows with the number of values, which commas bound."""
+MAX_REQUEST_VALUES = 2_000_000
+"""Memory and time grow with the number of values, which a request's size bounds poorly."""
+LARGE_BYTES = 2**18
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -21,14 +22,19 @@ def dumps(value: object) -> bytes:
     return _encode(value).encode()
 
 
+def with_field(value: Json, raw: bytes, name: str, added: object) -> bytes:
+    """Write the object with one more field. `raw` is its text, if known, which saves writing a large one again."""
+    if value and name not in value and raw.startswith(b'{"') and (body := raw.rstrip()).endswith(b"}"):
+        return b"".join((memoryview(body)[:-1], b",", dumps({name: added})[1:]))
+    return dumps({**value, name: added})
+
+
 def loads(data: bytes | str) -> Any:
-    """Parse JSON within the limits, or raise `ValueError` with the cause."""
-    commas, opened = _count(data, ","), _count(data, "[") + _count(data, "{")
-    if commas + opened > MAX_SEPARATORS:
-        raise ValueError(f"it has more than {MAX_SEPARATORS:,} commas and brackets")
+    """Parse JSON, or raise `ValueError` with the cause."""
     try:
-        value = json.loads(data)
-        too_deep = opened > MAX_DEPTH and _is_too_deep(value)
+        # Parsing in a thread frees the event loop only if the parser calls back into Python now and then.
+        value = json.loads(data, object_hook=(lambda found: found) if len(data) > LARGE_BYTES else None)
+        too_deep = _count(data, "[") + _count(data, "{") > MAX_DEPTH and _is_too_deep(value)
     except RecursionError:
         too_deep = True
     if too_deep:
@@ -45,6 +51,8 @@ def load_object(data: bytes | str) -> Json:
 
 def load_request(data: bytes) -> Json:
     try:
+        if _has_too_many_values(data):
+            raise ValueError(f"it holds more than {MAX_REQUEST_VALUES:,} values")
         return load_object(data)
     except ValueError as error:
         raise RequestError(400, "invalid_json", f"The request body cannot be read as JSON: {error}.") from error
@@ -68,6 +76,17 @@ def as_count(value: object) -> int:
 
 def as_number(value: object) -> float | None:
     return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+def _has_too_many_values(data: bytes) -> bool:
+    """Counts commas and brackets outside strings, without parsing."""
+    if len(data) <= MAX_REQUEST_VALUES:
+        return False
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > 4 * MAX_REQUEST_VALUES:
+        return True
+    structure = b"".join(unescaped.split(b'"')[::2])
+    return sum(map(structure.count, b",[{")) > MAX_REQUEST_VALUES
 
 
 def _count(data: bytes | str, mark: str) -> int:

@@ -3,7 +3,7 @@
 from gateway.wire.codec import as_number, as_object, as_objects, as_text
 from gateway.wire.types import Json, Question
 
-_CHARS_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 _MEDIA_KEYS = frozenset({"image_url", "input_audio", "file", "file_data", "encrypted_content"})
 _TOKENS_PER_MEDIUM = 1000
 
@@ -52,7 +52,7 @@ def estimate_tokens(value: object, stop_above: float = float("inf")) -> int:
         item = unread.pop()
         if isinstance(item, str):
             # Other scripts take more tokens a character, roughly as they take more bytes.
-            total += len(item if item.isascii() else item.encode(errors="replace")) // _CHARS_PER_TOKEN
+            total += len(item if item.isascii() else item.encode(errors="replace")) // BYTES_PER_TOKEN
         elif isinstance(item, dict):
             unread += [child for key, child in item.items() if key not in _MEDIA_KEYS]
             total += len(item) + _TOKENS_PER_MEDIUM * len(item.keys() & _MEDIA_KEYS)

@@ -57,6 +57,7 @@ class Failure(QuorumError):
         for secret in secrets:
             if len(secret) >= _SHORTEST_SECRET:
                 self.body = self.body.replace(secret.encode(), b"[redacted]")
+                self.headers = [(name, value.replace(secret, "redacted")) for name, value in self.headers]
         return self
 
     def retry_after_s(self) -> float | None:

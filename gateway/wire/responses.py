@@ -1,5 +1,6 @@
 """The Responses format."""
 
+import re
 import time
 
 from gateway.errors import RequestError
@@ -12,12 +13,18 @@ from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
 
 # A stored prompt may bring tools that the provider runs, and the gateway cannot see them.
 _NOT_REPEATABLE = ("conversation", "background", "prompt")
+_REFUSAL_ID = re.compile(r"resp_rel_[0-9a-f]+_(.*)")
 
 
 class Responses:
-    def validate(self, request: Json) -> None:
+    def accept(self, request: Json) -> Json:
         if not isinstance(request.get("input"), str | list | None):
             raise RequestError(400, "invalid_request", "`input` must be a text or a list of items.", param="input")
+        if refusal := _REFUSAL_ID.fullmatch(as_text(request.get("previous_response_id"))):
+            # The upstream never saw our refusal, so the conversation goes on from the turn before it.
+            rest = {key: value for key, value in request.items() if key != "previous_response_id"}
+            return {**rest, "previous_response_id": refusal[1]} if refusal[1] else rest
+        return request
 
     def question(self, request: Json) -> Question:
         rules = {"role": "system", "content": request.get("instructions")}
@@ -67,7 +74,7 @@ class Responses:
         item = {"id": f"msg_{report_id}", "type": "message", "role": "assistant", "status": "completed"}
         return {
             **{key: completion.get(key) for key in ("model", "usage", "tools", "tool_choice", "parallel_tool_calls")},
-            "id": f"resp_{report_id}",
+            "id": f"resp_{report_id}_{as_text(request.get('previous_response_id'))}",
             "object": "response",
             "created_at": int(time.time()),
             "status": "completed",

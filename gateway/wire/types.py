@@ -54,3 +54,5 @@ class Sample:
     body: Json
     answer: Answer
     headers: Headers
+    raw: bytes = b""
+    """The body as the upstream wrote it, if it came in one piece."""

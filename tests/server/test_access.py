@@ -9,7 +9,7 @@ from gateway.errors import ConfigError
 from gateway.pipeline import quotas
 from gateway.settings.loading import load_settings
 from tests.support.gateway import eventually, options, request
-from tests.support.upstream import completion, error, run_upstream
+from tests.support.upstream import chunk, completion, error, run_upstream, stream
 
 KEYS = [{"name": "app", "key": "sk-client"}, {"name": "other", "key": "sk-other"}]
 
@@ -186,3 +186,52 @@ async def test_odd_fields_are_the_upstreams_to_judge(start, fields, stream):
 async def test_a_websocket_is_refused_clearly(start):
     reply = await (await start()).send("GET", "/v1/realtime", headers={"Upgrade": "websocket"})
     assert (reply.status, reply.body["error"]["code"]) == (400, "websocket_unsupported")
+
+
+async def test_an_azure_path_cannot_carry_a_model_out_of_its_policy(start, upstream):
+    gateway = await start(policies={"medical": {"mode": "full", "locked": True, "models": "med-*"}})
+    reply = await gateway.ask(
+        path="/openai/deployments/prod/chat/completions", model="med-1", headers=options(mode="off")
+    )
+    assert (reply.status, upstream.seen) == (400, [])
+
+
+async def test_a_refund_on_one_replica_reaches_the_others(start, redis, clock):
+    gateway = await start(keys=[{**KEYS[0], "tokens_per_day": 100}], cache={"url": redis.url})
+    count = f"quorum:count:{{app}}:tokens:{int(clock.s // 86_400)}"
+
+    async def answers(status):
+        return (await gateway.ask()).status == status
+
+    redis.cli("set", count, 5000)
+    await eventually(lambda: answers(429))
+    redis.cli("set", count, 0)
+    await eventually(lambda: answers(200))
+
+
+@pytest.mark.parametrize(
+    ("reply", "fields"),
+    [
+        (stream(chunk({"content": "word " * 2000})), {"stream": True}),
+        ({"usage": {"total_tokens": 5000}}, {"path": "/v1/completions"}),
+    ],
+)
+async def test_cut_streams_and_forwarded_routes_count_to_a_budget(start, upstream, clock, reply, fields):
+    upstream.script(reply)
+    gateway = await start({"mode": "off"}, keys=[{**KEYS[0], "tokens_per_day": 1000}])
+    assert [(await gateway.ask(**fields)).status for _ in range(2)] == [200, 429]
+
+
+async def test_a_held_key_does_not_leave_in_a_redirect(start, upstream):
+    upstream.script(error(308, headers={"location": "/new?key=sk-held-key"}))
+    gateway = await start(upstreams=[{"url": upstream.url + "?key=sk-held-key"}])
+    assert (await gateway.send("GET", "/v1/models", allow_redirects=False)).headers["location"] == "/new?key=redacted"
+
+
+@pytest.mark.parametrize("path", ["/v1/chat/completions", "/v1/embeddings"])
+@pytest.mark.parametrize(
+    ("filler", "status"), [('\\"1,' * 2_000_001, 200), ([1] * 2_000_001, 400)], ids=["text", "values"]
+)
+async def test_the_limit_on_values_does_not_count_text(start, upstream, path, filler, status):
+    upstream.script(completion("Paris"))
+    assert (await (await start()).ask(path=path, filler=filler)).status == status

@@ -1,7 +1,9 @@
 import asyncio
 import dataclasses
+import email.utils
 import signal
 import threading
+import time
 
 import openai
 import pytest
@@ -160,6 +162,13 @@ async def test_a_gateway_pointed_at_itself_says_so(start, path):
     assert "the gateway itself" in reply.body["error"]["message"]
 
 
+async def test_a_provider_entry_pointed_at_the_gateway_says_so(models):
+    port = free_port()
+    entry = {"QUORUM_UPSTREAMS__0__PROVIDER": "hosted_vllm", "QUORUM_UPSTREAM": f"http://127.0.0.1:{port}/v1"}
+    async with serve("--port", port, QUORUM_POLICIES__DEFAULT__MODE="off", **entry) as (_, gateway):
+        assert "the gateway itself" in (await gateway.ask()).text
+
+
 async def test_two_gateways_pointed_at_each_other_say_so(start):
     port = free_port()
     second = await start(upstreams=[{"url": f"http://127.0.0.1:{port}/v1"}])
@@ -194,3 +203,51 @@ async def test_sighup_reloads_policies_and_keeps_the_old_ones_if_the_file_is_bad
             line = await next_log(process, logged)
             assert (await gateway.ask(text)).report["agreed"] == "4/4"
     assert "line 1: `policies.default.rnus`" in line["message"]
+
+
+async def test_sighup_rotates_a_key_in_the_env_file(upstream, models, tmp_path):
+    (tmp_path / "quorum.yaml").write_text("keys: [{name: app, key: '${APP_KEY}'}]")
+    (tmp_path / "env").write_text("APP_KEY=sk-old")
+    files = ("--config", tmp_path / "quorum.yaml", "--env-file", tmp_path / "env")
+    async with serve("--upstream", upstream.url, *files) as (process, gateway):
+        (tmp_path / "env").write_text("APP_KEY=sk-new")
+        process.send_signal(signal.SIGHUP)
+        await next_log(process, "Reloaded")
+        replies = [await gateway.ask(headers={"Authorization": f"Bearer {key}"}) for key in ("sk-old", "sk-new")]
+    assert [reply.status for reply in replies] == [401, 200]
+
+
+async def test_an_upload_that_starts_during_a_drain_is_finished(upstream, models):
+    release, rest = asyncio.Event(), asyncio.Event()
+    upstream.script(after(release, "Paris"))
+
+    async def slowly():
+        yield b'{"messages": '
+        await rest.wait()
+        yield b"[]}"
+
+    async with serve("--upstream", upstream.url) as (process, gateway):
+        first = asyncio.create_task(gateway.ask())
+        await eventually(lambda: upstream.seen)
+        process.send_signal(signal.SIGTERM)
+        await next_log(process, "Draining")
+        late = asyncio.create_task(gateway.send("POST", "/v1/chat/completions", data=slowly()))
+
+        async def both_in_flight():
+            return await gateway.metric("quorum_requests_in_flight") == 2
+
+        await eventually(both_in_flight)
+        release.set()
+        await first
+        await asyncio.sleep(0.2)
+        rest.set()
+        assert ((await late).answer, await process.wait()) == ("Paris", 0)
+
+
+async def test_a_policy_that_fails_closed_passes_the_wait_on(start, upstream):
+    when = email.utils.formatdate(time.time() + 90, usegmt=True)
+    upstream.script(error(429, headers={"retry-after": when}))
+    gateway = await start({"on_unverified": "error"})
+    first, second = await gateway.ask(), await gateway.ask()
+    assert (first.headers["retry-after"], second.status, len(upstream.seen)) == (when, 503, 2)
+    assert 30 < int(second.headers["retry-after"]) <= 90

@@ -128,3 +128,13 @@ async def test_a_relayed_stream_that_fails_raises(start, upstream, ending, said)
     events = await (await start({"mode": "off"})).sdk.responses.create(**ASKED, stream=True)
     with pytest.raises(openai.APIError, match=said):
         _ = [event async for event in events]
+
+
+@pytest.mark.parametrize("before", [{}, {"previous_response_id": "resp_0"}])
+async def test_a_conversation_goes_on_after_a_refusal(start, upstream, before):
+    gateway = await start({**FULL, "on_block": "refusal"})
+    upstream.script(*map(response, YEARS))
+    refused = await gateway.sdk.responses.create(**{**ASKED, "input": "When?"}, **before)
+    await gateway.sdk.responses.create(**ASKED, previous_response_id=refused.id)
+    assert refused.reliability["verdict"] == "block"
+    assert upstream.seen[-1].body.get("previous_response_id") == before.get("previous_response_id")

@@ -11,8 +11,8 @@ import pytest
 from aiohttp import web
 from pydantic import BaseModel
 
-from tests.support.gateway import QUESTION, request
-from tests.support.upstream import DONE, chunk, completion, error, response, stream
+from tests.support.gateway import QUESTION, YEARS, request
+from tests.support.upstream import DONE, chunk, completion, error, respond, response, stream
 
 
 async def test_every_sample_carries_the_messages_as_sent_and_unknown_fields_come_back(start, upstream):
@@ -181,3 +181,25 @@ async def test_no_pool_limits_the_calls_in_flight(start, upstream):
     gateway = await start({"mode": "full", "deadline_s": 30})
     replies = await asyncio.gather(*(gateway.ask(f"question {number}") for number in range(60)))
     assert {reply.report["agreed"] for reply in replies} == {"5/5"}
+
+
+async def test_a_model_that_only_streams_is_verified(start, upstream):
+    async def only_streams(incoming):
+        streamed = (await incoming.json()).get("stream")
+        return await (respond(incoming, "Paris") if streamed else error(400, param="stream")(incoming))
+
+    upstream.script(only_streams)
+    reply = await (await start()).ask(stream=True)
+    assert (reply.report["agreed"], reply.headers["x-accel-buffering"]) == ("2/2", "no")
+
+
+async def test_a_long_token_in_a_header_passes(start, upstream):
+    token = "Bearer " + "t" * 20_000
+    assert (await (await start()).ask(headers={"Authorization": token})).status == 200
+    assert upstream.seen[0].headers["authorization"] == token
+
+
+async def test_a_long_context_does_not_hide_a_conflict(start, upstream):
+    upstream.script(*YEARS)
+    reply = await (await start({"mode": "full"})).ask("The archive holds many letters. " * 130 + "When was it signed?")
+    assert (reply.status, reply.report["agreed"]) == (422, "1/5")

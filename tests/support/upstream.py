@@ -163,7 +163,7 @@ async def run_upstream(ssl_context=None):
     upstream = Upstream()
     app = web.Application(client_max_size=2**27)
     app.router.add_route("*", "/{path:.*}", upstream.handle)
-    runner = web.AppRunner(app, handler_cancellation=True, access_log=None, shutdown_timeout=0.1)
+    runner = web.AppRunner(app, handler_cancellation=True, access_log=None, max_field_size=2**16, shutdown_timeout=0.1)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=ssl_context, backlog=1024).start()
     upstream.url = f"http{'s' if ssl_context else ''}://127.0.0.1:{runner.addresses[0][1]}/v1"

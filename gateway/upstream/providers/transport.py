@@ -53,12 +53,13 @@ class Connections:
 class Attempt:
     """The traffic of one call. Closing it closes that call's connections, whatever state litellm is in."""
 
-    def __init__(self, connections: Connections) -> None:
+    def __init__(self, connections: Connections, via: list[str]) -> None:
         self.began = False
         self.failure: Failure | None = None
         self.keys: list[str] = []
         """What litellm sent as credentials, which it may have found in the environment."""
         self._connections = connections
+        self._via = via
         self._replies = contextlib.AsyncExitStack()
 
     @contextlib.contextmanager
@@ -73,6 +74,8 @@ class Attempt:
         if self.failure:
             raise self.failure
         self.began = True
+        if self._via:  # By which a gateway knows that it is calling itself.
+            request.headers["via"] = ", ".join(self._via)
         self.keys = [value.rpartition(" ")[2] for name, value in request.headers.items() if name in headers.CREDENTIALS]
         try:
             reply = await self._replies.enter_async_context(self._connections.open(request, await request.aread()))

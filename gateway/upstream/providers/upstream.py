@@ -35,7 +35,7 @@ class LitellmUpstream:
         litellm = await library.load()
         arguments["model"] = naming.qualified(litellm, self.name, call.target.deployment or body.get("model"))
         gaps.refuse_if_dropped(self.name, arguments)
-        attempt = Attempt(self._connections)
+        attempt = Attempt(self._connections, via=[value for name, value in call.headers if name == "via"])
         answer = _ask(litellm, route, arguments | self._controls)
         async with contextlib.aclosing(attempt), contextlib.aclosing(answer):
             # Some streams connect only when first read, and an error status must come before our 200.
