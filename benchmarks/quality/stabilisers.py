@@ -1,7 +1,7 @@
-"""What each stabiliser does to the score, against a live model: python -m benchmarks.quality.stabilisers URL MODEL
+"""What each stabiliser does to the score, live: python -m benchmarks.quality.stabilisers URL MODEL [N]
 
 The questions and answer patterns in questions.tsv are model-written. The client's own sample has a fixed seed and is
-always served, so the three conditions judge nearly the same answers.
+always served, so the three conditions judge nearly the same answers. With N, only every Nth question is asked.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ BASE = {"mode": "full", "serve": "original", "on_block": "serve"}
 POLICIES = {"plain": BASE, **{option: {**BASE, option: True} for option in ("paraphrase_probes", "structured_runs")}}
 
 
-async def main(url: str, model: str) -> None:
+async def main(url: str, model: str, every: str = "1") -> None:
     questions = [line.split("\t") for line in Path(__file__).with_name("questions.tsv").read_text().splitlines()]
     settings = Settings.model_validate({"port": 0, "upstreams": [{"url": url}], "policies": POLICIES})
     async with run_server(settings, open_models(settings)) as gateway:
@@ -31,7 +31,7 @@ async def main(url: str, model: str) -> None:
                 base_url=f"{gateway.url}/p/{policy}/v1", api_key=os.environ.get("OPENAI_API_KEY", "none")
             )
             right, reports = [], []
-            for question, pattern in questions:
+            for question, pattern in questions[:: int(every)]:
                 messages = [
                     {"role": "system", "content": "Answer in one sentence."},
                     {"role": "user", "content": question},
