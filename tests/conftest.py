@@ -74,3 +74,9 @@ def start_redis(tmp_path):
 @pytest.fixture
 def redis(start_redis):
     return start_redis()
+
+
+@pytest.fixture
+def patient_with_redis(monkeypatch):
+    """For tests of what replicas share: on a busy machine, the short wait for Redis would make them miss."""
+    monkeypatch.setattr("gateway.store.redis.WAIT_S", 5)

@@ -1,6 +1,7 @@
 """Runs the scorer off the event loop, behind a bounded queue."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -51,7 +52,8 @@ class ScoringPool:
         if size > self._limits.max_score_chars:
             raise NotScored("overloaded", "The samples are longer than limits.max_score_chars.")
         if size <= _MAX_INLINE_CHARS and not needs_models(answers):
-            return assess(answers, question, policy, self.models)
+            with contextlib.suppress(Exception):  # A failure repeats below, where it is logged and named.
+                return assess(answers, question, policy, self.models)
         return await self.run(lambda: assess(answers, question, policy, self.models), deadline)
 
     async def run(self, job: Callable[[], T], deadline: float = float("inf")) -> T:

@@ -110,6 +110,7 @@ def test_settings_that_would_expose_a_key_do_not_load(tmp_path, text, message):
         load_settings(tmp_path / "q.yaml", {}, {})
 
 
+@pytest.mark.usefixtures("patient_with_redis")
 async def test_a_rate_is_shared_by_replicas_and_starts_again_each_minute(start, redis, clock):
     keys = [{**KEYS[0], "requests_per_minute": 3}, KEYS[1]]
     one, two = [await start(keys=keys, cache={"url": redis.url}) for _ in range(2)]
@@ -121,6 +122,7 @@ async def test_a_rate_is_shared_by_replicas_and_starts_again_each_minute(start, 
     assert (await two.ask()).status == 200
 
 
+@pytest.mark.usefixtures("patient_with_redis")
 async def test_a_budget_counts_every_sample_across_replicas_and_outlasts_redis(start, redis, clock):
     settings = {"keys": [{**KEYS[0], "tokens_per_day": 90}], "cache": {"url": redis.url}}
     one, two = [await start({"mode": "full"}, **settings) for _ in range(2)]

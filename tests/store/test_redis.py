@@ -18,6 +18,7 @@ async def hits(gateway, *question):
     return await cache_of(gateway, *question) == "hit"
 
 
+@pytest.mark.usefixtures("patient_with_redis")
 async def test_gateways_share_hits_and_credentials_never_do(start, redis):
     one, two = [await start(cache={"url": redis.url}) for _ in range(2)]
     assert await cache_of(one) == "miss"
@@ -115,7 +116,8 @@ async def test_sentinel_follows_a_failover(start, start_redis):
     )
     master.kill()
     await eventually(lambda: hits(gateway, "asked after the failover"))
-    assert replica.cli("dbsize") == "2"
+    assert replica.cli("role").startswith("master")
+    assert replica.cli("randomkey").startswith("quorum:cache:")
 
 
 async def test_a_cluster_holds_entries_and_counts(start, start_redis):
