@@ -19,9 +19,9 @@ from gateway.models.interfaces import Models
 from gateway.scoring import weights as shipped
 from gateway.scoring.reading import is_empty
 from gateway.scoring.scorer import Scoring
-from gateway.scoring.sentence_support import doubts_about, sentence_support
+from gateway.scoring.sentence_support import Doubts, doubts_about, sentence_support
 from gateway.scoring.voting import support_of
-from gateway.scoring.weights import AnswerWeights, SentenceWeights
+from gateway.scoring.weights import AnswerWeights
 from gateway.settings.policy import Policy
 from gateway.settings.schema import Settings
 from gateway.wire.types import Answer, Question
@@ -47,7 +47,7 @@ def prepare(row: Row, models: Models) -> Scorer:
     doubted = list(zip(first.sentences, doubts_about(first, others, scoring.comparer), strict=True))
 
     def score(weights: np.ndarray) -> list[float]:
-        named = SentenceWeights(*weights)
+        named = Doubts(*weights)
         parts = [(*sentence.span[:2], sentence_support(doubts, len(voting), named)) for sentence, doubts in doubted]
         return [over_span(span, parts) for span in row.spans]
 
@@ -93,7 +93,7 @@ def cross_validate(sets: Sets, size: int) -> None:
 def fit_all(folder: Path, models: Models) -> dict[str, dict[str, float]]:
     data = read_sets(folder)
     fitted = {}
-    for key, prefix, kind in (("answer", "answers-", AnswerWeights), ("sentence", "long-", SentenceWeights)):
+    for key, prefix, kind in (("answer", "answers-", AnswerWeights), ("sentence", "long-", Doubts)):
         sets = {
             name: [(row.labels, prepare(row, models)) for row in rows]
             for name, rows in data.items()

@@ -11,7 +11,7 @@ from gateway.settings.policy import Policy
 from gateway.settings.schema import ClientKey
 from gateway.upstream.base import Call, Upstream
 from gateway.wire.api import Api
-from gateway.wire.content import estimate_tokens
+from gateway.wire.content import BYTES_PER_TOKEN, estimate_tokens
 from gateway.wire.report import Report
 from gateway.wire.sse import Event
 from gateway.wire.types import Headers, Json, Question, Usage
@@ -84,7 +84,7 @@ class Exchange:
         return (
             counted
             if counted <= self.policy.max_prompt_tokens
-            else max(counted, min(len(self.call.body) // 4, _MAX_CONTEXT_TOKENS))
+            else max(counted, min(len(self.call.body) // BYTES_PER_TOKEN, _MAX_CONTEXT_TOKENS))
         )
 
     @property

@@ -107,9 +107,6 @@ class Comparer:
         return compare_values(one, other)
 
     def _prose(self, one: Prose, other: Prose) -> Relation:
-        ours, theirs = (prose.terms.without(self._ask.given) for prose in (one, other))
-        if not (ours.all and theirs.all):
-            ours, theirs = one.terms, other.terms
         if not (one.claim and other.claim):
             return self._by_sentences(one, other)
         found = self._claims(one.claim, other.claim, self._judge_for(one, other))
@@ -118,6 +115,9 @@ class Comparer:
             return details._replace(stance="disputed" if details.disputes else "same", entailment=found.entailment)
         if found.stance == "differ" and one.is_long and other.is_long:
             return self._by_sentences(one, other)
+        ours, theirs = (prose.terms.without(self._ask.given) for prose in (one, other))
+        if not (ours.all and theirs.all):
+            ours, theirs = one.terms, other.terms
         shares = ours.share_in(theirs), theirs.share_in(ours)
         if one.worked and other.worked:
             # Words say little about a route; the values reached on the way say more.

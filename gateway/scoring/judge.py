@@ -1,6 +1,6 @@
 """One assessment's access to the models. Nothing is computed twice, and nothing that a model cannot read is sent."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,16 +28,13 @@ class Judge:
         vectors = self.embed([one, other])
         return float(vectors[0] @ vectors[1])
 
-    def prepare(self, pairs: Iterable[tuple[str, str]]) -> None:
-        """Run the pairs that `infer` will be asked about as one batch."""
-        if new := sorted({pair for pair in pairs if pair not in self._inferences}):
-            for pair, row in zip(new, _finite(self._models.nli.infer(new)), strict=True):
-                self._inferences[pair] = (float(row[ENTAILMENT]), float(row[CONTRADICTION]))
-
     def infer(self, premise: str, hypothesis: str) -> tuple[float, float]:
         """Return the probabilities of entailment and of contradiction."""
-        self.prepare([(premise, hypothesis)])
-        return self._inferences[premise, hypothesis]
+        pair = (premise, hypothesis)
+        if pair not in self._inferences:
+            row = _finite(self._models.nli.infer([pair]))[0]
+            self._inferences[pair] = (float(row[ENTAILMENT]), float(row[CONTRADICTION]))
+        return self._inferences[pair]
 
 
 def _finite(output: Matrix) -> Matrix:

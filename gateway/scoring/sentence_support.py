@@ -9,7 +9,6 @@ from gateway.scoring.assessment import SentenceSupport
 from gateway.scoring.comparing import Comparer
 from gateway.scoring.prose import Prose
 from gateway.scoring.text.terms import overlap
-from gateway.scoring.weights import SentenceWeights
 
 _DOUBT_SCALE = 0.55
 """Does not affect the ranking. It leaves a reworded sentence near 0.8, and an invented one near 0.2."""
@@ -59,7 +58,7 @@ def doubts_about(prose: Prose, others: Sequence[Prose], comparer: Comparer) -> l
     return found
 
 
-def sentence_support(doubts: Doubts, samples: int, weights: SentenceWeights) -> float:
+def sentence_support(doubts: Doubts, samples: int, weights: Doubts) -> float:
     """Never above the share of samples that do not contradict the sentence."""
     unopposed = 1 - doubts.contradicted * (samples - 1) / samples
     doubt = fmean(doubts, weights)
@@ -67,7 +66,7 @@ def sentence_support(doubts: Doubts, samples: int, weights: SentenceWeights) -> 
 
 
 def sentence_supports(
-    prose: Prose, others: Sequence[Prose], comparer: Comparer, weights: SentenceWeights
+    prose: Prose, others: Sequence[Prose], comparer: Comparer, weights: Doubts
 ) -> tuple[SentenceSupport, ...]:
     return tuple(
         SentenceSupport(

@@ -4,6 +4,8 @@ import json
 from importlib.resources import files
 from typing import NamedTuple
 
+from gateway.scoring.sentence_support import Doubts
+
 
 class AnswerWeights(NamedTuple):
     """Each is from 0 to 1."""
@@ -20,17 +22,7 @@ class AnswerWeights(NamedTuple):
     """How much of its support a sample loses to a larger group that conflicts with it."""
 
 
-class SentenceWeights(NamedTuple):
-    """One weight per doubt; see `sentence_support.Doubts`."""
-
-    unmatched: float
-    unique_facts: float
-    unconfirmed_values: float
-    contradicted: float
-    record_so_far: float
-    unlike_answers: float
-
-
 _FITTED = json.loads(files(__package__).joinpath("weights.json").read_bytes())
 ANSWER_WEIGHTS = AnswerWeights(**_FITTED["answer"])
-SENTENCE_WEIGHTS = SentenceWeights(**_FITTED["sentence"])
+SENTENCE_WEIGHTS = Doubts(**_FITTED["sentence"])
+"""One weight per doubt."""
