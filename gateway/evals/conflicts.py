@@ -11,16 +11,16 @@ from gateway.evals.outputs import encodable, frozen
 from gateway.evals.schema import Case
 from gateway.evals.similarity import fields_of, group
 from gateway.models.interfaces import Models
-from gateway.scoring import clashes
 from gateway.scoring.asks import read_ask
 from gateway.scoring.assessment import CRITICAL_CONTRADICTION, Relation
 from gateway.scoring.prose import SHORT_SENTENCES, Prose, read_prose
 from gateway.scoring.reading import without_reasoning
 from gateway.scoring.scorer import Scoring
 from gateway.scoring.structure import Items
-from gateway.scoring.text.terms import Terms
-from gateway.scoring.text.values import Value
 from gateway.settings.policy import Policy
+from gateway.text import clashes
+from gateway.text.terms import Terms
+from gateway.text.values import Value
 from gateway.wire.codec import as_number
 from gateway.wire.types import Answer, Question
 

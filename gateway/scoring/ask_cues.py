@@ -1,6 +1,6 @@
 """The wordings by which a request shows what kind of answer it wants."""
 
-from gateway.scoring.text.cues import cue
+from gateway.text.cues import cue
 
 POLITE = cue(
     r"""^\W*(?:(?:please|now|ok(?:ay)?|so|and|hey|hi|hello|thanks|just|quick question|(?:can|could|would|will) you

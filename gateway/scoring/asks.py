@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gateway.scoring import ask_cues as cues
-from gateway.scoring.text.language import Language, language_of
-from gateway.scoring.text.sentences import split_sentences
-from gateway.scoring.text.terms import Terms, joined, read_terms
+from gateway.text.language import Language, language_of
+from gateway.text.sentences import split_sentences
+from gateway.text.terms import Terms, joined, read_terms
 
 Kind = Literal["open", "retelling", "choice", "yes_no", "date", "amount", "name", "thing", "description", "other"]
 """`open` has many good answers. A `retelling` has many good wordings. A `name` is a person or place."""

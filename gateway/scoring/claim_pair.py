@@ -2,11 +2,11 @@
 
 from itertools import dropwhile, takewhile
 
-from gateway.scoring import clashes
 from gateway.scoring.asks import Ask
 from gateway.scoring.prose import Claim
-from gateway.scoring.text.terms import Terms, overlap
-from gateway.scoring.text.values import Value
+from gateway.text import clashes
+from gateway.text.terms import Terms, overlap
+from gateway.text.values import Value
 
 BARE_TERMS = 4
 """An answer that adds no more than this is a thing, not a statement."""

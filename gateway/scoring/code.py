@@ -8,7 +8,7 @@ import warnings
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from gateway.scoring.text.cues import cue
+from gateway.text.cues import cue
 
 FENCE = re.compile(r"^[ \t]{0,8}```[ \t]*(?P<label>[\w+#-]*)[^\n`]*\n(?P<body>.*?)(?:^[ \t]{0,8}```|\Z)", re.M | re.S)
 

@@ -14,8 +14,8 @@ from gateway.scoring.prose import Claim, Prose, read_prose
 from gateway.scoring.reading import Reading
 from gateway.scoring.short import Finding, compare_claims
 from gateway.scoring.structure import Items, compare_values, is_commentary, is_free_text
-from gateway.scoring.text.terms import overlap
 from gateway.settings.policy import Policy
+from gateway.text.terms import overlap
 
 _SAME_STORY = 0.7
 """Long answers say the same when this much of each is found in the other."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from gateway.errors import ModelError
 from gateway.models.interfaces import CONTRADICTION, ENTAILMENT, Matrix, Models
-from gateway.scoring.text.language import Language
+from gateway.text.language import Language
 
 
 class Judge:

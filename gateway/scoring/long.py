@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gateway.models.interfaces import Matrix
-from gateway.scoring import clashes
 from gateway.scoring.assessment import CRITICAL_CONTRADICTION
 from gateway.scoring.judge import Judge
 from gateway.scoring.prose import Prose, Sentence
-from gateway.scoring.text.terms import overlap
+from gateway.text import clashes
+from gateway.text.terms import overlap
 
 _BAG_WIDTH = 1024
 _UNRELATED, _PARAPHRASE = 0.4, 0.9

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
-from gateway.scoring import refusals
 from gateway.scoring.ask_cues import OFFERS
 from gateway.scoring.asks import Ask
 from gateway.scoring.formulas import formulas_in
 from gateway.scoring.results import announces, final_result, stressed
-from gateway.scoring.text.language import Language, language_of
-from gateway.scoring.text.sentences import MAX_SENTENCE_CHARS, Span, split_sentences
-from gateway.scoring.text.terms import Terms, joined, read_terms
+from gateway.text import refusals
+from gateway.text.language import Language, language_of
+from gateway.text.sentences import MAX_SENTENCE_CHARS, Span, split_sentences
+from gateway.text.terms import Terms, joined, read_terms
 
 SHORT_SENTENCES = 2
 REFUSAL_SENTENCES = 2

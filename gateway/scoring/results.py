@@ -2,10 +2,10 @@
 
 import re
 
-from gateway.scoring import refusals
 from gateway.scoring.asks import Ask
-from gateway.scoring.text.language import Language
-from gateway.scoring.text.terms import read_terms
+from gateway.text import refusals
+from gateway.text.language import Language
+from gateway.text.terms import read_terms
 
 _MAX_RESULT_CHARS = 200
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,80}\}){1,80})\}")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gateway.scoring.assessment import SentenceSupport
 from gateway.scoring.comparing import Comparer
 from gateway.scoring.prose import Prose
-from gateway.scoring.text.terms import overlap
+from gateway.text.terms import overlap
 
 _DOUBT_SCALE = 0.55
 """Does not affect the ranking. It leaves a reworded sentence near 0.8, and an invented one near 0.2."""

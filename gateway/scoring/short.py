@@ -6,14 +6,14 @@ need no model. The rest goes to the models.
 
 from typing import NamedTuple
 
-from gateway.scoring import clashes
 from gateway.scoring.asks import Ask
 from gateway.scoring.assessment import CRITICAL_CONTRADICTION, Stance
 from gateway.scoring.claim_pair import BARE_TERMS, ClaimPair
 from gateway.scoring.judge import Judge
 from gateway.scoring.prose import Claim
-from gateway.scoring.text.terms import overlap
-from gateway.scoring.text.values import Value
+from gateway.text import clashes
+from gateway.text.terms import overlap
+from gateway.text.values import Value
 
 _ENTAILED = 0.5
 _SURELY_ENTAILED = 0.9

@@ -11,7 +11,7 @@ from typing import Any
 
 from gateway.scoring.assessment import CONFLICT, DIFFER, SAME, Relation
 from gateway.scoring.code import FENCE
-from gateway.scoring.text.terms import overlap, read_terms
+from gateway.text.terms import overlap, read_terms
 from gateway.wire import codec
 from gateway.wire.types import ToolCall
 

@@ -6,10 +6,10 @@ from itertools import islice
 from gateway.scoring.assessment import Assessment
 from gateway.scoring.prose import REFUSAL_SENTENCES
 from gateway.scoring.reading import without_reasoning
-from gateway.scoring.refusals import declines
-from gateway.scoring.text.language import language_of
-from gateway.scoring.text.sentences import MAX_SENTENCE_CHARS, split_sentences
 from gateway.settings.policy import Policy
+from gateway.text.language import language_of
+from gateway.text.refusals import declines
+from gateway.text.sentences import MAX_SENTENCE_CHARS, split_sentences
 from gateway.wire.types import Answer
 
 

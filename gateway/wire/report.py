@@ -7,10 +7,11 @@ from typing import Literal
 
 from gateway.wire.types import Headers, Json, Usage
 
-Verdict = Literal["pass", "flag", "abstain", "block", "unverified"]
+Verdict = Literal["pass", "open", "flag", "abstain", "block", "unverified"]
 Confidence = Literal["HIGH", "MEDIUM", "LOW", "CRITICAL"]
 Reason = Literal[
     "agreed",
+    "many_answers",
     "weak_support",
     "differ",
     "conflict",
@@ -54,6 +55,8 @@ class Report:
     """The estimated chance that the answer is wrong. Only under a policy with a calibration."""
     replaced: bool = False
     fields: list[str] = field(default_factory=list)
+    evidence: list[Json] = field(default_factory=list)
+    """What the samples disagree on: each item has `field`, `start`, `end` and `values`."""
     checks: Json = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     remediation: list[Json] = field(default_factory=list)

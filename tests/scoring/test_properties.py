@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from gateway.scoring.asks import read_ask
 from gateway.scoring.reading import read_answer
-from gateway.scoring.text.numerals import to_digits
-from gateway.scoring.text.terms import read_terms
 from gateway.scoring.variance import total_variance
 from gateway.settings.policy import Policy
+from gateway.text.numerals import to_digits
+from gateway.text.terms import read_terms
 from gateway.wire.types import Answer
 
 POOL = [

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from gateway.checks.base import NotRun
 from gateway.checks.llm_judge import TEXT, LlmJudge, object_of
-from gateway.scoring.text.language import Language, language_of
-from gateway.scoring.text.sentences import Span, split_sentences
-from gateway.scoring.text.terms import joined, read_terms
+from gateway.text.language import Language, language_of
+from gateway.text.sentences import Span, split_sentences
+from gateway.text.terms import joined, read_terms
 from gateway.wire import codec
 from gateway.wire.types import Json
 

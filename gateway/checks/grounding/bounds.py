@@ -1,8 +1,8 @@
 """Which side of a value a sentence speaks of: "over $50" and "under $50" share every term that a model weighs."""
 
-from gateway.scoring.text.cues import cue
-from gateway.scoring.text.language import Language
-from gateway.scoring.text.terms import read_terms
+from gateway.text.cues import cue
+from gateway.text.language import Language
+from gateway.text.terms import read_terms
 
 _BOUND = cue(
     r"""\b(?P<denied>not? )?(?:(?P<above>over|above|after|beyond|at least|exceeding

@@ -2,11 +2,11 @@
 
 import re
 
-from gateway.scoring import refusals
 from gateway.scoring.asks import Ask
-from gateway.scoring.text.cues import cue
-from gateway.scoring.text.language import Language
-from gateway.scoring.text.terms import read_terms
+from gateway.text import refusals
+from gateway.text.cues import cue
+from gateway.text.language import Language
+from gateway.text.terms import read_terms
 
 _NOUN = r"(?:source|context|document|documentation|passage|text|article|excerpt|data|information|material|record)s?"
 _NUMBERS = r"(?: \d{1,2}(?:(?:,|,? and| &) \d{1,2})*\b)"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from gateway.checks.grounding.bounds import sides
 from gateway.checks.grounding.context import Passage
 from gateway.checks.grounding.evidence import Evidence
-from gateway.scoring.clashes import unmatched_names
-from gateway.scoring.text.terms import Term, Terms
+from gateway.text.clashes import unmatched_names
+from gateway.text.terms import Term, Terms
 
 _CLEAR_LEAD = 0.15
 _SAME_SUBJECT = 0.4

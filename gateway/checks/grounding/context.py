@@ -13,11 +13,11 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from gateway.checks.grounding.pieces import Piece, cut
-from gateway.checks.grounding.polarity import denied_keys
 from gateway.checks.grounding.replies import is_question, with_replies
 from gateway.errors import TooLongError
-from gateway.scoring.text.language import Language, language_of
-from gateway.scoring.text.terms import Terms, joined, read_terms
+from gateway.text.language import Language, language_of
+from gateway.text.negation import denied_keys
+from gateway.text.terms import Terms, joined, read_terms
 
 MAX_CONTEXT_CHARS = 2_000_000
 MAX_PASSAGES = 100_000

@@ -8,7 +8,7 @@ import numpy as np
 from gateway.checks.grounding.context import Context, Passage
 from gateway.checks.grounding.statements import Statement
 from gateway.scoring.judge import Judge
-from gateway.scoring.text.terms import Term
+from gateway.text.terms import Term
 
 _CANDIDATES = 16
 _PASSAGES = 5

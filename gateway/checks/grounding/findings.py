@@ -26,8 +26,8 @@ from gateway.checks.grounding.labelled import (
 )
 from gateway.checks.grounding.statements import Statement
 from gateway.models.interfaces import Models
-from gateway.scoring.clashes import in_order
 from gateway.scoring.judge import Judge
+from gateway.text.clashes import in_order
 
 _SURE = 0.9
 _RULED_OUT = 0.01

@@ -8,7 +8,7 @@ from gateway.checks.grounding.conflicts import Conflict
 from gateway.checks.grounding.context import Label, Passage
 from gateway.checks.grounding.evidence import Evidence
 from gateway.checks.grounding.statements import Statement
-from gateway.scoring.text.terms import read_terms
+from gateway.text.terms import read_terms
 
 LIKELY = 0.7
 _SEEN_IN_PROSE = 0.3

@@ -9,8 +9,8 @@ from operator import ne
 from typing import Literal, NamedTuple
 
 from gateway.checks.grounding.fields import Document, Field, find_documents
-from gateway.scoring.text.language import Language
-from gateway.scoring.text.sentences import MAX_SENTENCE_CHARS, split_sentences
+from gateway.text.language import Language
+from gateway.text.sentences import MAX_SENTENCE_CHARS, split_sentences
 
 Flag = Literal["yes", "no", "unknown"]
 

@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 
 from gateway.checks.grounding.pieces import Piece
 from gateway.scoring.ask_cues import QUESTION
-from gateway.scoring.text.cues import cue
+from gateway.text.cues import cue
 
 YES_OR_NO = cue(
     r"""^\W*(?:(?P<yes>yes|yeah|yep|true|correct|ja|sí|oui|[是对]的?)|no|nope|false|incorrect|nein|non|不[是对]?)

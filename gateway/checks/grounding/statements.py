@@ -9,14 +9,14 @@ from typing import Literal
 
 from gateway.checks.grounding.chatter import is_lead_in, stated_part
 from gateway.checks.grounding.pieces import Piece, cut
-from gateway.checks.grounding.polarity import denied_keys
 from gateway.checks.grounding.replies import YES_OR_NO, affirms, as_statement
 from gateway.errors import TooLongError
 from gateway.scoring.asks import Ask
 from gateway.scoring.code import FENCE
-from gateway.scoring.text.cues import cue
-from gateway.scoring.text.language import Language, language_of
-from gateway.scoring.text.terms import Terms, joined, read_terms
+from gateway.text.cues import cue
+from gateway.text.language import Language, language_of
+from gateway.text.negation import denied_keys
+from gateway.text.terms import Terms, joined, read_terms
 
 MAX_ANSWER_CHARS = 200_000
 MAX_SENTENCES = 500

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sentencex
 
-from gateway.scoring.text.language import Language
+from gateway.text.language import Language
 
 MAX_SENTENCE_CHARS = 600
 """A longer one is read in parts, which keeps every comparison of two sentences small."""

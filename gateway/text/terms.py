@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import Stemmer
 
-from gateway.scoring.text.language import FUNCTION_WORDS, HAN, NEGATIONS, Language
-from gateway.scoring.text.numerals import to_digits
-from gateway.scoring.text.values import Value, find_values
+from gateway.text.language import FUNCTION_WORDS, HAN, NEGATIONS, Language
+from gateway.text.numerals import to_digits
+from gateway.text.values import Value, find_values
 
 _WORD = re.compile(
     rf"[{HAN}\u3040-\u30ff]|\d+(?:\.\d+){{2,}}|(?:[^\W\d_]\.){{2,}}|(?:[^\W_{HAN}\u3040-\u30ff]|[\u0300-\u036f\u0900-\u0dff])+"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from gateway.scoring.text.language import HAN, Language
-from gateway.scoring.text.units import MONTHS, SCALES, UNITS, Unit
+from gateway.text.language import HAN, Language
+from gateway.text.units import MONTHS, SCALES, UNITS, Unit
 
 MAX_ROUNDING = 0.02
 """How far a rounded or converted figure may lie from another and still be the same value."""

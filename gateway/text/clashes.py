@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from gateway.scoring.text.terms import Term, Terms, overlap
-from gateway.scoring.text.values import Value
+from gateway.text.terms import Term, Terms, overlap
+from gateway.text.values import Value
 
 SAME_FRAME = 0.75
 """From this overlap, two sentences are one statement with something swapped."""

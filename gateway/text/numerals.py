@@ -5,7 +5,7 @@ import unicodedata
 
 from text_to_num import alpha2digit
 
-from gateway.scoring.text.language import Language
+from gateway.text.language import Language
 
 # Alone, these are far more often an article, a pronoun or a unit than a number.
 _AMBIGUOUS = re.compile(

@@ -2,9 +2,9 @@
 
 import re
 
-from gateway.scoring.text.cues import cue
-from gateway.scoring.text.language import NEGATIONS, Language
-from gateway.scoring.text.terms import read_terms
+from gateway.text.cues import cue
+from gateway.text.language import NEGATIONS, Language
+from gateway.text.terms import read_terms
 
 _CLAUSE_END = cue(
     r"""[;:()\uff0c\uff1b]|\b(?:but|however|although|though|while|whereas|yet|except|unless|because|despite|which|instead

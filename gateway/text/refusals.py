@@ -1,6 +1,6 @@
 """Finds the sentences in which a model declines to answer, or says that it does not know."""
 
-from gateway.scoring.text.cues import cue
+from gateway.text.cues import cue
 
 _ANSWERING = """
     answer|help(?! but)|assist|provide|give|say(?! enough)|see|check|look up|tell|share|offer|determine|find|know

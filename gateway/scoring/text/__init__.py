@@ -1,1 +1,0 @@
-"""Reading natural language without a model: its language, sentences, words and values."""
