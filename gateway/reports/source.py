@@ -9,7 +9,7 @@ from gateway.errors import StoreError
 from gateway.settings.audit import AuditSettings
 from gateway.store.audit import reading
 from gateway.store.audit.database import Database
-from gateway.store.audit.tables import REVISION
+from gateway.store.audit.tables import SAME_RECORDS
 from gateway.wire.types import Json
 
 _ADVICE = "Give this command the gateway's settings (--config, or QUORUM_AUDIT__URL)."
@@ -20,7 +20,7 @@ class _Existing(Database):
         with self._engine.begin() as connection:
             if not sa.inspect(connection).has_table("quorum_version"):
                 raise StoreError(f"There is no audit store in {self.name}. {_ADVICE}")
-            if connection.exec_driver_sql("SELECT version_num FROM quorum_version").scalar() != REVISION:
+            if connection.exec_driver_sql("SELECT version_num FROM quorum_version").scalar() not in SAME_RECORDS:
                 raise StoreError(f"The audit store ({self.name}) is another release's; use the gateway's own release.")
         self._is_ready = True
 

@@ -53,9 +53,24 @@ def test_replicas_write_side_by_side(database, url):
     assert (len(ids(database)), sum(row["pass"] for row in rows), trends.Scores.of(rows)) == (60, 40, (40, 30, 25))
 
 
+def test_an_open_record_keeps_its_score_and_only_the_trend_leaves_it_out(database):
+    probed = entry(verdict="unverified", score=None)
+    probing = entry(id=probed.row["id"] + writing.SHADOW_SUFFIX, verdict="open", score=0.3)
+    writing.add(database, [entry(), entry(60, verdict="open", score=0.2), probed, probing])
+    rows = trends.sums(database, 0, DAY_S)
+    assert [sum(row[name] for row in rows) for name in ("open", "calls")] == [1, 12]
+    assert trends.Scores.of(rows) == (1, 1, 1)
+    assert [record["score"] for record in reading.every(database, Filter(verdict=["open"]))] == [0.3, 0.2]
+
+
 def test_pages_hold_exactly_the_records_that_match(database):
     made = [
-        entry(60 * age, agent="ab"[age % 2], verdict=tables.VERDICTS[age % 5], score=None if age % 7 == 0 else age / 40)
+        entry(
+            60 * age,
+            agent="ab"[age % 5 % 2],
+            verdict=tables.VERDICTS[age % 6],
+            score=None if age % 7 == 0 else age / 40,
+        )
         for age in range(40)
     ]
     writing.add(database, made)

@@ -47,6 +47,18 @@ async def test_it_fires_once_on_a_regression_and_once_on_recovery_over_all_repli
     assert (sent["agent"], sent["score"], sent["baseline"], "<" in sent["text"]) == ("<!here>", 0.5, 0.9, False)
 
 
+async def test_open_answers_neither_cause_a_regression_nor_hide_one(database, url, upstream, models):
+    now = time.time()
+    made = [it for agent in ("poet", "clerk") for it in scored(0.9, now - HOUR_S, agent)]
+    made += [*scored(0.9, now, "poet"), *scored(0.5, now, "clerk")]
+    for agent, score in (("poet", 0.1), ("clerk", 1)):
+        made += [entry(60, now=now, agent=agent, verdict="open", score=score) for _ in range(200)]
+    writing.add(database, made)
+    async with Auditor(database, Settings(audit={"url": url}), models, Metrics()).running() as auditor:
+        await webhook.announce(auditor, upstream.url, now)
+    assert [(seen.body["agent"], seen.body["scores"]) for seen in upstream.seen] == [("clerk", 30)]
+
+
 @pytest.mark.parametrize("url", ["sqlite"], indirect=True)
 async def test_a_running_gateway_sends_it(start, database, url, upstream, monkeypatch):
     monkeypatch.setattr(webhook, "_EVERY_S", 0.05)

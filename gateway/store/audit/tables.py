@@ -1,10 +1,16 @@
 """The schema as it is now. A change needs a migration in `migrations/versions`, and a new `REVISION`."""
 
+from typing import get_args
+
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, String, Table
 
-REVISION = "1"
+from gateway.wire.report import Verdict
 
-VERDICTS = ("pass", "flag", "abstain", "block", "unverified")
+REVISION = "2"
+SAME_RECORDS = ("1", REVISION)
+"""The revisions whose `records` and `details` can be read without a migration."""
+
+VERDICTS: tuple[str, ...] = get_args(Verdict)
 BUCKET_S = 300
 
 metadata = MetaData()
@@ -60,7 +66,7 @@ totals = Table(
     Column("time", BigInteger, primary_key=True, autoincrement=False),
     Column("model", String, primary_key=True),
     Column("agent", String, primary_key=True),
-    *(Column(name, Double, nullable=False) for name in SUMS),
+    *(Column(name, Double, nullable=False, server_default="0" if name == "open" else None) for name in SUMS),
 )
 
 # The agents whose regression has been announced, with the level that they fell from.

@@ -52,7 +52,8 @@ def _sums(rows: list[Json]) -> list[Json]:
         if not row["id"].endswith(SHADOW_SUFFIX):  # The request itself is counted already.
             found[row["verdict"]] += 1
             found["duration_ms"] += row["duration_ms"]
-        if (score := row["score"]) is not None and row["cache"] != "hit":
+        # Where many answers are right, a low score says nothing about the model.
+        if (score := row["score"]) is not None and row["cache"] != "hit" and row["verdict"] != "open":
             found["scored"] += 1
             found["score_sum"] += score
             found["score_squares"] += score**2

@@ -1,0 +1,100 @@
+"""A store of the first schema, with rows in it, in the hands of this release."""
+
+import contextlib
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+from alembic import command, config
+
+from gateway.cli import main
+from gateway.settings.audit import AuditSettings
+from gateway.store.audit import overview, reading, tables, writing
+from gateway.store.audit.database import Database
+from tests.support.records import entry
+
+HOUR_S = 3600
+SAMPLES = [{"number": 0, "chosen": True, "text": "Paris", "tool_calls": []}]
+DETAIL = {"question": "What?", "samples": SAMPLES, "reliability": {"fields": [], "checks": {}}}
+SUMS = {"pass": 1, "flag": 1, "abstain": 0, "block": 0, "unverified": 0, "scored": 2, "score_sum": 1.5}
+SUMS |= {"score_squares": 1.25, "calls": 6, "prompt_tokens": 60, "completion_tokens": 18, "duration_ms": 10}
+
+
+class FirstRelease:
+    """Writes and reads by the first migration's tables, and knows no later column."""
+
+    def __init__(self, engine):
+        self._engine, self._schema = engine, sa.MetaData()
+        with engine.begin() as connection:
+            script = config.Config(attributes={"connection": connection})
+            script.set_main_option("script_location", "gateway.store.audit:migrations")
+            command.upgrade(script, "1")
+            self._schema.reflect(connection)
+
+    def write(self, agent):
+        made = [entry(agent=agent, correct=True), entry(agent=agent, verdict="flag", score=0.5, correct=None)]
+        pair, bucket = {"model": "m", "agent": agent}, int(time.time()) // tables.BUCKET_S * tables.BUCKET_S
+        rows = {
+            "records": [{**it.row, "size": 900} for it in made],
+            "details": [{"id": it.row["id"], "preview": "What?", "detail": json.dumps(DETAIL).encode()} for it in made],
+            "totals": [{"time": bucket, **pair, **SUMS}],
+            "regressions": [{**pair, "time": bucket, "baseline": 0.9}],
+        }
+        with self._engine.begin() as connection:
+            for name, added in rows.items():
+                connection.execute(self._schema.tables[name].insert(), added)
+
+    def read(self):
+        with self._engine.begin() as connection:
+            return {name: set(connection.execute(table.select())) for name, table in self._schema.tables.items()}
+
+
+@pytest.fixture
+def first(url):
+    engine = sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    release = FirstRelease(engine)
+    release.write("clerk")
+    yield release
+    engine.dispose()
+
+
+def total_of(database):
+    total = overview.trend(database, time.time(), HOUR_S, tables.BUCKET_S)["total"]
+    return [total[name] for name in ("requests", "pass", "open", "flag", "scored", "score")]
+
+
+def test_it_opens_whole_and_takes_open_records(first, database):
+    before = first.read()
+    assert total_of(database) == [2, 1, 0, 1, 2, 0.75]
+    assert first.read() == {**before, "quorum_version": {(tables.REVISION,)}}
+    found = list(reading.every(database, reading.Filter(), in_full=True))
+    assert {(it["verdict"], it["correct"], it["question"]) for it in found} == {
+        ("pass", True, "What?"),
+        ("flag", None, "What?"),
+    }
+    writing.add(database, [entry(agent="clerk", verdict="open", score=0.1)])
+    assert total_of(database) == [3, 1, 1, 1, 2, 0.75]
+
+
+def test_an_older_replica_goes_on_writing_after_the_migration(first, database):
+    total_of(database)
+    first.write("porter")
+    assert total_of(database) == [4, 2, 0, 2, 4, 0.75]
+
+
+def test_replicas_that_start_together_all_open_it(first, url):
+    def replica(_):
+        with contextlib.closing(Database(AuditSettings(url=url))) as own:
+            return total_of(own)
+
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(replica, range(3))) == [[2, 1, 0, 1, 2, 0.75]] * 3
+
+
+def test_a_report_reads_it_and_leaves_it_as_it_is(first, url, monkeypatch, capsys):
+    before = first.read()
+    monkeypatch.setenv("QUORUM_AUDIT__URL", url)
+    assert main(["report", "--format", "csv"]) == 0
+    assert (capsys.readouterr().out.count("Paris"), first.read()) == (2, before)
