@@ -60,6 +60,8 @@ class Trail:
     """Those that the assessment's positions refer to."""
     quotes: Mapping[str, Json]
     """By check."""
+    evidence: Sequence[Json] = ()
+    """The report's, with the values that a blocked client does not get."""
 
 
 @dataclass(kw_only=True)

@@ -38,6 +38,7 @@ def entry_of(
     with_text = content != "none" and "no-store" not in exchange.cache_control
     if trail:  # A blocked client got less than this.
         report["checks"] = {name: facts | trail.quotes.get(name, {}) for name, facts in report["checks"].items()}
+        report["evidence"] = trail.evidence or report["evidence"]
     samples = _samples(exchange, trail, decision)
     detail: Json = {"version": __version__, "models": about["models"], "settings": _changed(exchange.policy)}
     if with_text:
@@ -46,6 +47,7 @@ def entry_of(
             detail |= {"request": _without_media_or_keys(exchange.asked), "context": exchange.context}
     else:
         bare = {**report, "fields": [], "remediation": [], "checks": _figures(report["checks"])}
+        bare["evidence"] = [_counts_only(item) for item in report["evidence"]]
         detail |= {"question": None, "samples": _figures(samples), "reliability": bare}
     sent = (value.rpartition(" ")[2] for name, value in exchange.call.headers if name in CREDENTIALS)
     secrets = [secret for secret in (*about["secrets"], *sent) if len(secret) >= SHORTEST_SECRET]
@@ -126,6 +128,12 @@ def _figures(value: object) -> object:
         kept = {key: item for key, item in value.items() if not isinstance(item, str) or key in _NAMES_WITHOUT_TEXT}
         return {key: item if isinstance(item, str) else _figures(item) for key, item in kept.items()}
     return [_figures(item) for item in value if not isinstance(item, str)] if isinstance(value, list | tuple) else value
+
+
+def _counts_only(evidence: Json) -> Json:
+    """A field's name is the model's text too."""
+    values = [{"value": None, "count": rival["count"]} for rival in evidence["values"]]
+    return {"field": None, "start": evidence["start"], "end": evidence["end"], "values": values}
 
 
 def _without_media_or_keys(value: object, key: str = "") -> object:

@@ -6,7 +6,7 @@ import pytest
 
 from gateway.errors import StoreError
 from tests.support.agents import OPENING, repeated
-from tests.support.gateway import QUESTION, YEARS, eventually, options, serve
+from tests.support.gateway import HAIKU, HAIKU_REQUEST, QUESTION, YEARS, eventually, options, serve
 from tests.support.upstream import completion, error, response
 
 PARIS, LYON = "The capital of France is Paris.", "The capital of France is Lyon."
@@ -55,6 +55,37 @@ async def test_what_a_blocked_client_does_not_get_is_on_record(start, upstream):
     record = await record_of(gateway, await gateway.ask(reliability={"context": PARIS}))
     assert (record["verdict"], record["samples"][0]["text"]) == ("block", LYON)
     assert record["reliability"]["checks"]["sources"]["sentences"][0]["passage"] == PARIS
+
+
+async def test_an_open_answer_is_on_record_with_its_score(start, upstream, url):
+    upstream.script(*HAIKU)
+    gateway = await start(audit={"url": url})
+    report = (await gateway.ask(HAIKU_REQUEST)).report
+    assert report["score"] is not None
+    found = await listed(gateway, "?verdict=open&reason=many_answers")
+    assert [(it["id"], it["score"]) for it in found] == [(report["id"], report["score"])]
+
+
+def rivals(report):
+    return sorted(((it["value"], it["count"]) for item in report["evidence"] for it in item["values"]), key=str)
+
+
+async def test_the_record_has_the_rival_values_that_a_blocked_client_does_not_get(start, upstream):
+    upstream.script("Paris", "Lyon", "Nice")
+    gateway = await start({"mode": "full", "runs": 3})
+    reply = await gateway.ask()
+    assert (reply.status, rivals(reply.report)) == (422, [(None, 1)] * 3)
+    assert rivals((await record_of(gateway, reply))["reliability"]) == [("Lyon", 1), ("Nice", 1), ("Paris", 1)]
+
+
+@pytest.mark.parametrize(("content", "headers"), [("none", {}), ("full", {"Cache-Control": "no-store"})])
+async def test_evidence_without_text_keeps_only_its_counts(start, upstream, content, headers):
+    upstream.script("Paris", "Lyon", "Paris", "Paris", "Paris")
+    gateway = await start({"mode": "full"}, audit={"content": content})
+    reply = await gateway.ask(headers=headers)
+    kept = (await record_of(gateway, reply))["reliability"]
+    assert rivals(reply.report) == [("Lyon", 1), ("Paris", 4)]
+    assert (rivals(kept), [item["field"] for item in kept["evidence"]]) == ([(None, 1), (None, 4)], [None])
 
 
 @pytest.mark.parametrize("required", [False, True])

@@ -16,6 +16,12 @@ from prometheus_client.parser import text_string_to_metric_families
 QUESTION = "What is the capital of France?"
 PARIS = ["Paris.", "The capital of France is Paris.", "It is Paris.", "Paris is the capital of France."]
 YEARS = [f"The treaty was signed in {year}." for year in (1386, 1496, 1583, 1618, 1758)]
+HAIKU_REQUEST = "Write a haiku about autumn"
+HAIKU = [
+    "Crimson leaves drift down\nwhispering on the cold wind\nthe old pond lies still",
+    "Harvest moon rising\ngeese stitch the darkening sky\nsmoke curls from the hills",
+    "Frost on the pumpkins\na lone crow in the bare elm\nshort days fade to gold",
+]
 
 
 def request(question=QUESTION, **fields):
