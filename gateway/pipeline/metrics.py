@@ -49,7 +49,7 @@ class Metrics:
         self._requests = self._counter("requests", "Requests that got a verdict.", *judged, "mode")
         self._shadow = self._counter("shadow_verdicts", "Verdicts that shadow mode would have given.", *judged)
         self._errors = self._counter("request_errors", "Requests that ended in an error without a verdict.", "status")
-        self._score = self._histogram("score", "Scores of freshly sampled answers.", _SHARES, *who)
+        self._score = self._histogram("score", "Scores of freshly sampled answers, open ones apart.", _SHARES, *who)
         self._contradiction = self._histogram("contradiction", "The strongest contradiction.", _SHARES, *who)
         self._samples = self._counter("samples", "Upstream calls made for samples.", "policy")
         self._tokens = self._counter("tokens", "Tokens that upstreams reported.", "kind", *who)
@@ -123,7 +123,7 @@ class Metrics:
         return self._model(exchange.model), self._agent(exchange.agent)
 
     def _record_score(self, report: Report, who: tuple[str, str]) -> None:
-        if report.score is not None and report.contradiction is not None:
+        if report.verdict != "open" and report.score is not None and report.contradiction is not None:
             self._score(*who).observe(report.score)
             self._contradiction(*who).observe(report.contradiction)
 

@@ -31,8 +31,8 @@ groups:
       - alert: QuorumBlockRateHigh
         expr: |
           sum by (namespace, job, model, agent) (increase(quorum_requests_total{job="quorum",verdict="block"}[15m]))
-            / sum by (namespace, job, model, agent) (increase(quorum_requests_total{job="quorum",mode!~"off|shadow"}[15m])) > 0.15
-          and sum by (namespace, job, model, agent) (increase(quorum_requests_total{job="quorum",mode!~"off|shadow"}[15m])) >= 20
+            / sum by (namespace, job, model, agent) (increase(quorum_requests_total{job="quorum",mode!~"off|shadow",verdict!="open"}[15m])) > 0.15
+          and sum by (namespace, job, model, agent) (increase(quorum_requests_total{job="quorum",mode!~"off|shadow",verdict!="open"}[15m])) >= 20
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -50,6 +50,7 @@ groups:
           summary: '{{ $labels.model }} contradicts itself in {{ $value | humanizePercentage }} of the requests{{ with $labels.agent }} of {{ . }}{{ end }}.'
           runbook_url: docs/alerts.md#quorumcontradictionratehigh
 
+      # Open requests count here as verified: those that went unverified cannot be told from the others.
       - alert: QuorumUnverifiedRateHigh
         expr: |
           sum by (namespace, job) (increase(quorum_requests_total{job="quorum",verdict="unverified",reason!="not_sampled"}[15m]))

@@ -44,12 +44,14 @@ tests:
               summary: The mean score of m for fell is 0.20 below its last day's.
               runbook_url: docs/alerts.md#quorumreliabilityfell
 
-  # Traffic in shadow mode cannot be blocked, and does not water the rate down.
+  # Neither traffic in shadow mode nor open answers water the rate down, or lift it over the floor.
   - interval: 1m
     input_series:
       - {series: 'quorum_requests_total{job="quorum",model="bad",mode="adaptive",verdict="block"}', values: 0+3x40}
       - {series: 'quorum_requests_total{job="quorum",model="bad",mode="adaptive",verdict="pass"}', values: 0+7x40}
       - {series: 'quorum_requests_total{job="quorum",model="bad",mode="shadow",verdict="unverified"}', values: 0+99x40}
+      - {series: 'quorum_requests_total{job="quorum",model="bad",mode="adaptive",verdict="open"}', values: 0+99x40}
+      - {series: 'quorum_requests_total{job="quorum",model="rare",mode="adaptive",verdict="open"}', values: 0+2x40}
       - {series: 'quorum_requests_total{job="quorum",model="good",mode="adaptive",verdict="block"}', values: 0+1x40}
       - {series: 'quorum_requests_total{job="quorum",model="good",mode="adaptive",verdict="pass"}', values: 0+9x40}
       - {series: 'quorum_requests_total{job="quorum",model="rare",mode="adaptive",verdict="block"}', values: 0+1x40}
@@ -81,7 +83,7 @@ tests:
               summary: bad contradicts itself in 40% of the requests.
               runbook_url: docs/alerts.md#quorumcontradictionratehigh
 
-  # What was never meant to be sampled is no failure.
+  # What was never meant to be sampled is no failure, and an open answer was verified.
   - interval: 1m
     input_series:
       - {series: 'quorum_requests_total{job="quorum",namespace="bad",verdict="unverified",reason="overloaded"}', values: 0+2x40}
@@ -89,6 +91,8 @@ tests:
       - {series: 'quorum_requests_total{job="quorum",namespace="good",verdict="unverified",reason="not_sampled"}', values: 0+50x40}
       - {series: 'quorum_requests_total{job="quorum",namespace="good",verdict="unverified",reason="overloaded"}', values: 0+1x40}
       - {series: 'quorum_requests_total{job="quorum",namespace="good",verdict="pass",reason="agreed"}', values: 0+19x40}
+      - {series: 'quorum_requests_total{job="quorum",namespace="poems",verdict="unverified",reason="overloaded"}', values: 0+2x40}
+      - {series: 'quorum_requests_total{job="quorum",namespace="poems",verdict="open",reason="many_answers"}', values: 0+98x40}
       - {series: 'quorum_requests_total{job="quorum",namespace="rare",verdict="unverified",reason="overloaded"}', values: 0+1x40}
     alert_rule_test:
       - {alertname: QuorumUnverifiedRateHigh, eval_time: 10m}

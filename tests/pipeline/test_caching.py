@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from tests.support.gateway import YEARS, eventually, options
+from tests.support.gateway import HAIKU, HAIKU_REQUEST, YEARS, eventually, options
 from tests.support.upstream import DONE, USAGE, after, chunk, completion, error, stream, tool_turn
 
 
@@ -64,6 +64,14 @@ async def test_only_passes_and_blocks_are_cached_and_never_tool_calls(start, ups
     gateway = await start({"mode": "full", "runs": 3})
     first, second = await gateway.ask("When?"), await gateway.ask("When?")
     assert (first.report["verdict"], cache_of(second), second.status) == (verdict, again, first.status)
+
+
+async def test_asking_again_gives_a_new_poem(start, upstream):
+    gateway = await start()
+    for own, *probes in (HAIKU, HAIKU[::-1]):
+        upstream.script(own, *probes)
+        reply = await gateway.ask(HAIKU_REQUEST)
+        assert (reply.report["verdict"], cache_of(reply), reply.answer) == ("open", "miss", own)
 
 
 async def test_cache_control(start, upstream):

@@ -1,6 +1,6 @@
 from gateway import __version__
 from gateway.pipeline.metrics import MAX_LABEL_VALUES
-from tests.support.gateway import options
+from tests.support.gateway import HAIKU, HAIKU_REQUEST, eventually, options
 from tests.support.upstream import error
 
 
@@ -26,6 +26,16 @@ async def test_metrics_count_what_happened(start, upstream):
     assert await gateway.metric("quorum_score_sum") == await gateway.metric("quorum_contradiction_count") == 1
     assert await gateway.metric("quorum_stage_seconds_count", stage="total") == 2
     assert await gateway.metric("quorum_requests_in_flight") == 0
+
+
+async def test_an_open_answer_is_counted_but_is_in_no_histogram(start, upstream):
+    upstream.script(*HAIKU)
+    gateway = await start({"shadow_rate": 1})
+    await gateway.ask(HAIKU_REQUEST)
+    assert await gateway.metric("quorum_requests_total", verdict="open", reason="many_answers") == 1
+    await gateway.ask(HAIKU_REQUEST, headers=options(mode="shadow"))
+    await eventually(lambda: gateway.metric("quorum_shadow_verdicts_total", verdict="open"))
+    assert await gateway.metric("quorum_score_count") == await gateway.metric("quorum_contradiction_count") == 0
 
 
 async def test_clients_cannot_grow_the_labels_without_bound(start):
