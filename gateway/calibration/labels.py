@@ -40,6 +40,8 @@ class Labelled:
             self.left_out["from another scorer version"] += 1
         elif answer.verdict == "abstain":
             self.left_out["that abstain"] += 1
+        elif answer.verdict == "open":
+            self.left_out["with many right answers"] += 1
         else:
             blocked = answer.verdict == "block" and answer.reason != "below_threshold"
             self.labels.append(Label(answer.score, answer.correct, blocked))

@@ -42,7 +42,7 @@ def _judged(record: Json) -> Judged:
         # The client got its own sample, whichever the probing chose.
         own: Json = next((sample for sample in record["samples"] if sample["number"] == 0), {})
         score, is_chosen = own.get("support"), bool(own.get("chosen"))
-        verdict = verdict if is_chosen or verdict == "block" else "flag"
+        verdict = verdict if is_chosen or verdict in ("block", "open") else "flag"
     sampling = f"policy {record['policy']} in mode {record['mode']}"
     return Judged(score, record["correct"], verdict, record["reason"], record["scorer_version"], sampling, is_chosen)
 

@@ -83,6 +83,15 @@ def test_what_cannot_count_is_left_out_and_counted(calibrate):
     assert "1 with no score, 1 from another scorer version, 1 that abstain, 1 with no label" in out
 
 
+def test_open_answers_are_left_out_as_rows_records_and_probings(calibrate):
+    row = {"score": 1, "correct": False, "verdict": "open", "reason": "many_answers", "scorer_version": SCORER_VERSION}
+    by_run = {**row, "correct": [False, None], "runs": [{"support": 1}] * 2, "answer_index": 1}
+    samples = [{"number": number, "chosen": number == 1, "text": "A poem", "support": 1} for number in range(2)]
+    record = {**row, "model": "m", "policy": "p", "mode": "full", "cache": "miss", "question": "", "samples": samples}
+    status, out, _ = calibrate([*GOOD, row, by_run, {**record, "id": "rel_1"}, {**record, "id": "rel_2s"}])
+    assert (status, "labels     200, of which 25 wrong\nleft out   4 with many right answers\n" in out) == (0, True)
+
+
 @pytest.mark.parametrize(
     ("row", "said"),
     [
