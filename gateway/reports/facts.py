@@ -34,6 +34,21 @@ def answer_of(record: Json) -> str:
     return "\n".join(filter(None, [sample.get("text"), *calls]))
 
 
+def evidence_of(record: Json) -> str:
+    """Each field or span in dispute, with the rival values and their counts."""
+    chosen = next((it.get("text") for it in codec.as_objects(record.get("samples")) if it["chosen"]), None)
+    return "; ".join(_dispute(item, chosen or "") for item in report_of(record).get("evidence", ()))
+
+
+def _dispute(item: Json, chosen: str) -> str:
+    span = "" if item["start"] is None else chosen[item["start"] : item["end"]]
+    subject = item["field"] or (span and f'"{span}"')
+    rivals = (
+        f"{'(not recorded)' if it['value'] is None else it['value']} \u00d7{it['count']}" for it in item["values"]
+    )
+    return ": ".join(filter(None, [subject, ", ".join(rivals)]))
+
+
 def checks_of(record: Json) -> Iterator[tuple[str, str]]:
     """Each check's name and status."""
     for name, found in report_of(record).get("checks", {}).items():

@@ -29,6 +29,7 @@ def render(summary: Summary, scope: Mapping[str, str]) -> tuple[bytes, list[str]
         about["Spend"] = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in summary.spent.items())
     if summary.scored:
         about["Mean score"] = f"{summary.score_sum / summary.scored:.3f}, of {summary.scored:,} records with a score"
+        about["Mean score"] += ", open ones apart" if summary.verdicts["open"] else ""
     document = {
         "about": page.pairs(about),
         "tables": [

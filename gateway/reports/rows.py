@@ -30,6 +30,7 @@ _COLUMNS: dict[str, Callable[[Json], object]] = {
     "scorer_version": itemgetter("scorer_version"),
     "question": lambda record: record.get("question"),
     "answer": facts.answer_of,
+    "evidence": facts.evidence_of,
 }
 
 

@@ -58,7 +58,7 @@ class Summary:
         self.oldest = facts.time_of(record)
         self.newest = self.newest or self.oldest
         self.verdicts[verdict] += 1
-        if record["score"] is not None:
+        if record["score"] is not None and verdict != "open":
             self.scored += 1
             self.score_sum += record["score"]
         self.spent.update({name: record[name] for name in ("calls", "prompt_tokens", "completion_tokens")})
@@ -99,6 +99,7 @@ def _in_short(record: Json) -> Json:
         "Contract": facts.joined(facts.commitments_of(record)),
         "Question": "(not recorded)" if record.get("question") is None else record["question"],
         "Answer": facts.answer_of(record),
+        "Evidence": facts.evidence_of(record),
     }
     return {"id": record["id"], "time": facts.time_of(record), "parts": {k: _cut(v) for k, v in parts.items() if v}}
 

@@ -37,10 +37,11 @@ SHAPED = {
 }
 
 
-def record(question="What?", answer="That.", age_s=60, **columns):
+def record(question="What?", answer="That.", age_s=60, evidence=None, **columns):
     samples = [{"number": 0, "chosen": True, "text": answer, "tool_calls": []}]
     detail = {"version": "9.9", "models": {}, "settings": {}, "question": question, "samples": samples}
-    return entry(age_s, detail=json.dumps({**detail, "reliability": {"checks": {}}}).encode(), **columns)
+    reliability = {"checks": {}} | ({"evidence": evidence} if evidence else {})
+    return entry(age_s, detail=json.dumps({**detail, "reliability": reliability}).encode(), **columns)
 
 
 def store(*entries):
@@ -81,8 +82,8 @@ async def test_a_gateways_records_come_out_in_every_format(start, upstream, repo
 
     pdf, rows, lines = await asyncio.to_thread(read)
     for expected in (
-        "Requests 1 0 0 1 0 2",
-        "travel 1 0 0 0 0 1",
+        "Requests 1 0 0 0 1 0 2",
+        "travel 1 0 0 0 0 0 1",
         "default brief 1 0 1 0 0 0 2",
         "block 0 1 0 1",
         blocked,
@@ -94,6 +95,32 @@ async def test_a_gateways_records_come_out_in_every_format(start, upstream, repo
         ("pass", "", "brief: pass"),
     ]
     assert json.loads(lines[0]) == (await gateway.send("GET", f"/audit/{blocked}")).body
+
+
+def test_an_open_answer_is_counted_but_neither_listed_nor_in_the_mean(report):
+    store(record(score=0.9), record("A haiku?", age_s=5, verdict="open", reason="many_answers", score=0.1))
+    found = text_of(report("r.pdf"))
+    assert "pass open flag abstain block unverified total Requests 1 1 0 0 0 0 2" in found
+    assert "Mean score 0.900, of 1 records with a score, open ones apart" in found
+    assert "haiku" not in found
+    assert [(row["verdict"], row["score"]) for row in rows_of(report("r.csv"))] == [("open", "0.1"), ("pass", "0.9")]
+
+
+@pytest.mark.parametrize(
+    ("where", "values", "said"),
+    [
+        ({"field": "refund.amount"}, ["18.5", "55.49"], "refund.amount: 18.5 x4, 55.49 x1"),
+        ({"start": 5, "end": 12}, ["30", "14"], '"30 days": 30 x4, 14 x1'),
+        ({}, [None, None], "(not recorded) x4, (not recorded) x1"),
+    ],
+)
+def test_a_flag_comes_with_its_evidence(report, where, values, said):
+    rivals = [{"value": value, "count": count} for value, count in zip(values, (4, 1), strict=True)]
+    item = {"field": None, "start": None, "end": None, **where, "values": rivals}
+    store(record(answer="😀 In 30 days.", verdict="flag", evidence=[item]))
+    said = said.replace("x", "\N{MULTIPLICATION SIGN}")
+    assert [row["evidence"] for row in rows_of(report("r.csv"))] == [said]
+    assert f"Evidence {said}" in text_of(report("r.pdf"))
 
 
 def test_text_can_be_searched(report, capsys):
@@ -140,15 +167,15 @@ def test_the_pdf_says_how_many_records_it_leaves_out_and_still_counts_them(repor
     store(*(record(verdict="flag", agent=f"agent{at}") for at in range(250)))
     found = text_of(report("r.pdf"))
     assert "The newest 2 of 250. The other 248" in found
-    assert "(all others) 0 200 0 0 0 200" in found
+    assert "(all others) 0 0 200 0 0 0 200" in found
 
 
 def test_a_probed_request_counts_once(report):
     request = record(verdict="unverified", mode="shadow")
     store(request, record(id=request.row["id"] + "s", verdict="flag", mode="shadow"))
     found = text_of(report("r.pdf"))
-    assert "Requests 0 0 0 0 1 1" in found
-    assert "Shadow probings 0 1 0 0 0 1" in found
+    assert "Requests 0 0 0 0 0 1 1" in found
+    assert "Shadow probings 0 0 1 0 0 0 1" in found
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "\uff1d1"])
