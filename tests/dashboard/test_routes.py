@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from gateway.server import dashboard
-from gateway.wire.report import Reason
+from gateway.wire.report import Reason, Verdict
 from tests.dashboard.traffic import call_tools, contract, hours, loop, run_eval
 from tests.support.gateway import options
 
@@ -30,6 +30,12 @@ async def statuses(gateway, headers=None):
 def test_every_reason_is_put_in_words():
     table = (STATIC / "format.js").read_text().partition("const REASONS")[2]
     assert set(re.findall(r"^  (\w+):", table, re.M)) == set(get_args(Reason))
+
+
+def test_every_verdict_is_listed_and_has_a_colour():
+    listed = re.search(r"const VERDICTS = (.*);", (STATIC / "format.js").read_text())[1]
+    assert re.findall(r"\w+", listed) == list(get_args(Verdict))
+    assert set(re.findall(r"\.c-(\w+) ", (STATIC / "style.css").read_text())) == set(get_args(Verdict))
 
 
 async def test_every_static_file_is_served_and_nothing_beside_them(start):
@@ -103,6 +109,16 @@ async def test_a_fall_is_marked_once_and_its_recovery_too(start, add_records):
     }
     assert found == {"fallen": [(1, 0.5, False)], "recovered": [(1, 0.5, True)], "steady": []}
     assert pairs[-1]["agent"] == "steady"
+
+
+async def test_open_answers_are_requests_without_a_score_in_the_trend(start, add_records):
+    await add_records(hours(1, 1, 1) + hours(0.1, verdict="open") + hours(0.1, verdict="open", agent="poet"))
+    gateway = await start()
+    trend = await read(gateway, "trend")
+    assert trend["total"].items() >= {"requests": 150, "open": 60, "scored": 90, "score": 1}.items()
+    assert [(pair["total"]["score"], pair["regressions"]) for pair in trend["pairs"]] == [(1, []), (None, [])]
+    listed = (await gateway.send("GET", "/audit?verdict=open")).body["records"]
+    assert {(record["verdict"], record["score"]) for record in listed} == {("open", 0.1)}
 
 
 async def test_a_trend_lists_a_bounded_number_of_agents_and_sums_them_all(start, add_records):

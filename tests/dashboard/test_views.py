@@ -3,8 +3,9 @@ import json
 import pytest
 
 from tests.dashboard.traffic import VIEWS, call_tools, contract, hours, loop, run_eval
-from tests.support.gateway import QUESTION, YEARS, options
+from tests.support.gateway import HAIKU, HAIKU_REQUEST, QUESTION, YEARS, options
 from tests.support.judge import Judge
+from tests.support.records import entry
 from tests.support.upstream import error, tool_turn
 
 pytestmark = pytest.mark.full
@@ -54,6 +55,64 @@ async def test_requests_are_paged_and_filtered(start, tab, add_records):
     await tab.page.get_by_label("Verdict").select_option("block")
     await tab.sees("Clear filters")
     assert await tab.texts("tbody .badge") == ["block"] * 3
+
+
+async def test_open_answers_have_a_tile_and_a_filter_and_are_not_up_for_review(start, tab, add_records):
+    await add_records(hours(0.2, verdict="open", reason="many_answers"))
+    gateway = await start()
+    await tab.open(gateway.url)
+    await tab.sees("mean of 0 scores")
+    await tab.page.wait_for_selector(".bar.c-open")
+    await tab.page.locator(".figures > div", has_text="Open").get_by_role("link", name="30 requests").click()
+    assert await tab.texts("tbody .badge.calm") == ["open"] * 30
+    await tab.open(gateway.url, "review?show=all")
+    assert await tab.texts(".empty h2") == ["Nothing to review"]
+
+
+def flagged(text, **report):
+    samples = [{"number": 0, "chosen": True, "text": text, "tool_calls": []}]
+    reliability = {
+        "verdict": "flag",
+        "reason": "contradiction",
+        "fields": [],
+        "checks": {},
+        "remediation": [],
+        **report,
+    }
+    detail = {"models": {}, "settings": {}, "question": "What?", "samples": samples, "reliability": reliability}
+    return entry(verdict="flag", detail=json.dumps(detail).encode())
+
+
+async def test_evidence_names_its_field_or_quotes_its_span_and_older_records_have_none(start, tab, add_records):
+    values = [{"value": MARKUP, "count": 4}, {"value": None, "count": 1}]
+    evidence = [
+        {"field": MARKUP, "start": None, "end": None, "values": values},
+        {"field": None, "start": 5, "end": 12, "values": []},
+    ]
+    newer, older = flagged("🙂 In 30 days.", evidence=evidence), flagged("Paris")
+    await add_records([newer, older])
+    gateway = await start()
+    await tab.open(gateway.url, f"requests/{newer.row['id']}")
+    assert await tab.texts(".evidence :is(code, q)") == [MARKUP, "30 days"]
+    assert await tab.texts(".rivals li") == [f"{MARKUP} · 4 samples", "Not shown · 1 sample"]
+    await tab.open(gateway.url, f"requests/{older.row['id']}")
+    assert await tab.texts(".sample .text") == ["Paris"]
+    assert await tab.page.locator(".evidence, [role=alert]").count() == 0
+
+
+@pytest.mark.parametrize("audit", [{}, {"content": "none"}, {"enabled": False}], ids=str)
+async def test_the_playground_shows_evidence_and_an_open_verdict(start, upstream, tab, audit):
+    await tab.open((await start(audit=audit)).url, "playground")
+    upstream.script("", "Paris", "Lyon", "Paris", "Paris", "Paris")
+    await tab.fill(question=QUESTION, model="m")
+    await tab.press("Ask")
+    assert await tab.texts(".evidence code") == ["answer"]
+    assert sorted(await tab.texts(".rivals li")) == ["Lyon · 1 sample", "Paris · 4 samples"]
+    upstream.script("", *HAIKU)
+    await tab.fill(question=HAIKU_REQUEST)
+    await tab.press("Ask")
+    assert await tab.texts(".calm .conclusion strong") == ["open"]
+    assert await tab.page.locator(".evidence, mark").count() == 0
 
 
 async def test_samples_are_grouped_side_by_side_with_their_values_marked(start, upstream, tab):

@@ -38,6 +38,7 @@ const TONES = new Map(
     warn: ["flag", "warn", "warning", "unsupported", "differ", "HIGH", "verification_error"],
     bad: ["block", "fail", "violation", "critical", "contradicted", "conflict", "wrong", "CRITICAL", "regressed"],
     info: ["abstain", "MEDIUM"],
+    calm: ["open"],
   }).flatMap(([tone, names]) => names.map((name) => [name, tone])),
 );
 

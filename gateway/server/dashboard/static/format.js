@@ -36,10 +36,11 @@ export const clock = dated({ hour: "2-digit", minute: "2-digit" });
 export const minute = dated({ month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 export const second = dated({ month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit" });
 
-export const VERDICTS = ["pass", "flag", "abstain", "block", "unverified"];
+export const VERDICTS = ["pass", "open", "flag", "abstain", "block", "unverified"];
 
 export const REASONS = {
   agreed: "The samples agree.",
+  many_answers: "Many answers are right, and nothing stated is in dispute.",
   weak_support: "Too few samples support the answer.",
   differ: "The samples differ, but do not conflict.",
   conflict: "The samples conflict, and the answer lacks the support that the policy asks for.",

@@ -3,7 +3,8 @@
 import { checksOf, faultsOf, remediationOf } from "./checks.js";
 import { badge, card, facts, h, href, muted, preview, table, toneOf } from "./dom.js";
 import * as format from "./format.js";
-import { samplesOf } from "./samples.js";
+import { spanOf } from "./highlight.js";
+import { chosenOf, samplesOf } from "./samples.js";
 
 export const labelOf = (correct) => correct != null && badge(correct ? "right" : "wrong");
 
@@ -30,6 +31,20 @@ export function verdictOf(report) {
   );
 }
 
+/** What the samples disagree on. `text` is the chosen sample's, if it is at hand. Older records have no evidence. */
+export function evidenceOf({ evidence = [] }, text) {
+  function subject(item) {
+    const span = text && item.start != null && spanOf(text, item);
+    const quoted = span && text.slice(span.start, span.end);
+    if (!item.field && !quoted) return muted("Part of the answer");
+    return [item.field && h("code", item.field), quoted && h("q", { dir: "auto" }, quoted)];
+  }
+  const rival = ({ value, count }) =>
+    h("li", value ? h("bdi", value) : muted(value === null ? "Not shown" : "Empty"), muted(` · ${format.plural(count, "sample")}`));
+  const row = (item) => h("li", subject(item), h("ul.rivals", item.values.map(rival)));
+  return evidence.length > 0 && [h("h3", "Evidence"), h("ul.evidence", evidence.map(row))];
+}
+
 export const questionOf = (record) =>
   h(
     "section.card.question",
@@ -38,6 +53,7 @@ export const questionOf = (record) =>
       ? h("p.muted", "No text was recorded: audit.content is none, or the request said no-store.")
       : h("p.text.asked", { dir: "auto" }, preview(record.question)),
     verdictOf(record.reliability),
+    evidenceOf(record.reliability, chosenOf(record)?.text),
   );
 
 const asJson = (title, value) => h("details", h("summary", title), h("pre", JSON.stringify(value, null, 2)));
@@ -68,7 +84,7 @@ function detailsOf(record) {
   );
 }
 
-export function evidenceOf(record) {
+export function groundsOf(record) {
   const findings = [remediationOf(record.reliability), ...checksOf(record.reliability)].filter(Boolean);
   return [samplesOf(record), h("div.columns", findings.length > 0 && h("div.stack", findings), detailsOf(record))];
 }

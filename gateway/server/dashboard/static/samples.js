@@ -62,7 +62,7 @@ export function toolCall(call, marks = { name: [], arguments: [] }) {
 export function highlighter(record) {
   const hasText = record.question !== null;
   const groups = groupsOf(record.samples);
-  const words = hasText ? wordDifferences(groups, record.question) : new Map();
+  const words = hasText && record.verdict !== "open" ? wordDifferences(groups, record.question) : new Map();
   const differences = hasText && groups.length > 1 ? callDifferences(groups.flat()) : () => undefined;
   const shown = [];
   function said(sample) {

@@ -100,6 +100,7 @@ export default async function overview({ query, signal }) {
     figures(
       ["Reliability", format.score(total.score), `mean of ${format.plural(total.scored, "score")}`],
       verdict("Passed", "pass"),
+      verdict("Open", "open"),
       verdict("Flagged", "flag"),
       verdict("Blocked", "block"),
       ["Tokens", format.compact(format.tokens(total)), `in ${format.plural(total.calls, "call")}`],

@@ -3,7 +3,7 @@ import { checksOf, claimList, correction, leftOut, remediationOf } from "../chec
 import { card, failure, field, fill, h, heading, href, muted, tabs, toneOf } from "../dom.js";
 import * as format from "../format.js";
 import { claimMarks, legend, marked } from "../highlight.js";
-import { evidenceOf, questionOf, verdictOf } from "../record.js";
+import { evidenceOf, groundsOf, questionOf, verdictOf } from "../record.js";
 
 const MODES = [["full", "full: every sample"], ["adaptive", "adaptive"], ["standard", "standard"], ["", "the policy's own"]];
 const PREVIEW_CHARS = 200;
@@ -17,13 +17,15 @@ async function ask({ question, model, mode, policy }, client) {
   const report = reply.body?.reliability ?? bodyOf(reply).reliability;
   const id = report?.id ?? reply.response.headers.get("X-Reliability-Id");
   const record = await getRecord(id, client.signal).catch((error) => ({ error }));
-  if (record.question) return [questionOf(record), evidenceOf(record)];
+  if (record.question) return [questionOf(record), groundsOf(record)];
   const answer = reply.body.choices?.[0]?.message?.content ?? reply.body.error?.message;
+  // A refusal or a correction is not the text that the evidence's offsets count in.
+  const chosen = report?.verdict === "block" || report?.checks.claims?.corrected ? null : answer;
   return [
-    card("What the client got", h("p.text", { dir: "auto" }, answer), report && verdictOf(report)),
+    card("What the client got", h("p.text", { dir: "auto" }, answer), report && [verdictOf(report), evidenceOf(report, chosen)]),
     record.error
       ? [h("p.muted", `The samples cannot be shown. ${record.error.message}`), report && [remediationOf(report), checksOf(report)]]
-      : evidenceOf(record),
+      : groundsOf(record),
   ];
 }
 

@@ -1,6 +1,6 @@
 import { getRecord, label } from "../api.js";
 import { failure, fill, h, heading, muted } from "../dom.js";
-import { evidenceOf, questionOf } from "../record.js";
+import { groundsOf, questionOf } from "../record.js";
 import { fateOf } from "../samples.js";
 
 export default async function request({ id, signal }) {
@@ -21,5 +21,5 @@ export default async function request({ id, signal }) {
     return button;
   });
   const subject = fateOf(record) === "Withheld" ? "The withheld answer is" : "The served answer is";
-  return [heading("Request", null, muted(subject), buttons), problem, questionOf(record), evidenceOf(record)];
+  return [heading("Request", null, muted(subject), buttons), problem, questionOf(record), groundsOf(record)];
 }

@@ -1,7 +1,7 @@
 import { get, getRecord, label } from "../api.js";
 import { empty, failure, fill, h, heading, href, tabs } from "../dom.js";
 import * as format from "../format.js";
-import { evidenceOf, labelOf, questionOf } from "../record.js";
+import { groundsOf, labelOf, questionOf } from "../record.js";
 import { chosenOf, fateOf, highlighter } from "../samples.js";
 
 const PAGE = 50;
@@ -65,7 +65,7 @@ export default async function review({ query, signal }) {
       return moveTo(to);
     }
     at = to;
-    fill(stage, record ? [questionOf(record), answerOf(record), evidenceOf(record)] : finished());
+    fill(stage, record ? [questionOf(record), answerOf(record), groundsOf(record)] : finished());
     fill(progress, record && `${at + 1} of ${ids.length}${next ? "+" : ""} · `, `${labelled.size} labelled`);
     for (const { button, isPossible } of actions) button.ariaDisabled = !isPossible();
   }
