@@ -5,7 +5,6 @@ QUORUM_MODELS__* picks the models.
 """
 
 import argparse
-import json
 import os
 import time
 from collections import Counter
@@ -17,17 +16,13 @@ from tqdm import tqdm
 
 from benchmarks.quality import agents, plot
 from benchmarks.quality.baselines import BASELINES
-from benchmarks.quality.data import Row, auroc_of_rows, over_span, read_sets, with_interval
-from benchmarks.quality.replay import replay_adaptive
+from benchmarks.quality.data import SETS, Row, auroc_of_rows, over_span, read_sets, with_interval
+from benchmarks.quality.proxy import asking, replay
 from gateway.models.interfaces import Models
 from gateway.pipeline.given_runs import ScoreRequest, ScoreResponse, score_runs
 from gateway.pipeline.local_models import open_models
 from gateway.settings.loading import load_settings
 from gateway.settings.policy import Policy
-from gateway.wire.chat import CHAT
-from gateway.wire.types import Answer
-
-RECORDED = ("open_ended", "tool_turns")
 
 
 def score_row(row: Row, models: Models) -> ScoreResponse:
@@ -63,35 +58,23 @@ def _report_policy(rows: list[Row], results: list[ScoreResponse], models: Models
         _line("Accuracy, served answer", with_interval(fmean, served))
     else:
         _line("Accuracy, served answer", "unknown: only the first sample has a label")
-    replays = [replay_adaptive(row.prompt, [Answer(text) for text in row.samples], models) for row in rows]
-    _line("Calls in adaptive", with_interval(fmean, [replay.calls for replay in replays]))
+    replays = replay([asking(row.prompt, row.samples) for row in rows], models)
+    _line("Calls in adaptive", with_interval(fmean, [got.calls for got in replays]))
     # A block withholds the single call's answer; a pass vouches for the served one, which may have no label.
-    blocked = [replay.verdict == "block" for row, replay in zip(rows, replays, strict=True) if row.correct[0]]
-    judged = [(row.correct[replay.served], replay.verdict) for row, replay in zip(rows, replays, strict=True)]
-    passed = [verdict == "pass" for correct, verdict in judged if correct is False]
-    for title, outcomes in (("Right answers blocked", blocked), ("Wrong answers passed", passed)):
+    blocked = [got.verdict == "block" for row, got in zip(rows, replays, strict=True) if row.correct[0]]
+    judged = [(row.correct[got.served or 0], got.verdict) for row, got in zip(rows, replays, strict=True)]
+    passed = [verdict in ("pass", "open") for correct, verdict in judged if correct is False]
+    for title, outcomes in (("Right answers blocked", blocked), ("Wrong answers with no warning", passed)):
         _line(
             title,
             f"{with_interval(fmean, outcomes)}, {sum(outcomes)} of {len(outcomes)}" if outcomes else "none to count",
         )
 
 
-def report_recorded(name: str, models: Models) -> None:
-    rows = [json.loads(line) for line in Path(__file__).with_name(f"{name}.jsonl").read_bytes().splitlines()]
-    replays = [
-        replay_adaptive(row["prompt"], [CHAT.answer({"choices": [choice]}) for choice in row["choices"]], models)
-        for row in rows
-    ]
-    blocked = [row["prompt"] for row, replay in zip(rows, replays, strict=True) if replay.verdict == "block"]
-    print(f"\n{name}: {len(rows)} requests recorded from {rows[0]['model']}")
-    _line("Blocked", f"{len(blocked)} of {len(rows)} {blocked or ''}")
-    _line("Calls in adaptive", with_interval(fmean, [replay.calls for replay in replays]))
-
-
 def report_languages(models: Models) -> None:
     """Model-written pairs in German, Spanish and Chinese. Half need only names and values; half need meaning."""
     outcomes = Counter[str]()
-    for line in Path(__file__).with_name("languages.tsv").read_text().splitlines():
+    for line in (SETS / "languages.tsv").read_text().splitlines():
         label, prompt, *runs = line.split("\t")
         verdict = score_row(Row(prompt, runs, [], [], []), models).verdict
         expected = "pass" if label == "same" else "block"
@@ -108,9 +91,7 @@ def _line(title: str, figure: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument(
-        "--sets", nargs="+", default=(), help=f"names of files in FOLDER, {', '.join(RECORDED)} or languages"
-    )
+    parser.add_argument("--sets", nargs="+", default=(), help="names of files in FOLDER, or languages")
     parser.add_argument("--rows", type=int, help="use only the first rows of each set")
     parser.add_argument("--no-baselines", action="store_true", help="the NLI baseline takes most of the time")
     parser.add_argument("--plot", type=Path, help="write the accuracy-against-coverage plot here")
@@ -132,9 +113,6 @@ def main() -> None:
         )
         for name, rows in sets.items()
     }
-    for name in RECORDED:
-        if not args.sets or name in args.sets:
-            report_recorded(name, models)
     if not args.sets or "languages" in args.sets:
         report_languages(models)
     if args.plot:

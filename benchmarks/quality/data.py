@@ -8,7 +8,11 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import rankdata
 
+from gateway.scoring import weights
+
 SAMPLES = 5
+SETS = Path(__file__).with_name("sets")
+"""The model-written sets."""
 BIOGRAPHY_PROMPT = "Write this person's Wikipedia biography."
 _RESAMPLES = 1000
 
@@ -25,15 +29,26 @@ class Row:
     """One for the first sample, or one per span."""
 
 
+def read_lines(file: Path) -> list[dict]:
+    return [json.loads(line) for line in file.read_bytes().splitlines() if line.strip()]
+
+
+def read_table(file: Path) -> list[list[str]]:
+    """Cells are separated by tabs, and a line break in one is written as `\\n`."""
+    return [line.replace("\\n", "\n").split("\t") for line in file.read_text(encoding="utf-8").splitlines()]
+
+
+def write_weights(fitted: dict) -> None:
+    """Replace these parts of the weights that ship."""
+    file = Path(weights.__file__).with_suffix(".json")
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | fitted, indent=2) + "\n")
+
+
 def read_sets(folder: Path, only: Sequence[str] = (), limit: int | None = None) -> dict[str, list[Row]]:
     files = [*sorted(folder.glob("answers-*.jsonl")), *sorted(folder.glob("long-*.jsonl"))]
     if not files:
         raise SystemExit(f"{folder} holds no answers-*.jsonl or long-*.jsonl")
-    return {
-        file.stem: [_row(json.loads(line)) for line in file.read_bytes().splitlines() if line.strip()][:limit]
-        for file in files
-        if not only or file.stem in only
-    }
+    return {file.stem: list(map(_row, read_lines(file)))[:limit] for file in files if not only or file.stem in only}
 
 
 def _row(fields: dict) -> Row:

@@ -13,14 +13,15 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks.quality.data import Row, auroc_of_rows, over_span, read_sets
+from benchmarks.quality.data import Row, auroc_of_rows, over_span, read_sets, write_weights
 from gateway.models.interfaces import Models
 from gateway.pipeline.local_models import open_models
-from gateway.scoring import weights as shipped
+from gateway.scoring.context import Context
+from gateway.scoring.judge import Judge
 from gateway.scoring.reading import is_empty
-from gateway.scoring.scorer import Scoring
+from gateway.scoring.scorer import cast_ballots
 from gateway.scoring.sentence_support import Doubts, doubts_about, sentence_support
-from gateway.scoring.voting import support_of
+from gateway.scoring.voting import Tally
 from gateway.scoring.weights import AnswerWeights
 from gateway.settings.policy import Policy
 from gateway.settings.schema import Settings
@@ -36,19 +37,20 @@ Sets = dict[str, list[tuple[list[bool], Scorer]]]
 def prepare(row: Row, models: Models) -> Scorer:
     answers = [Answer(text) for text in row.samples]
     voting = [answer for answer in answers if not is_empty(answer)]
-    scoring = (
-        None if is_empty(answers[0]) or len(voting) < 2 else Scoring(voting, Question(row.prompt), Policy(), models)
-    )
-    if scoring is None or scoring.readings[0].refused:
+    if is_empty(answers[0]) or len(voting) < 2:
+        return lambda _: [0.0] * len(row.labels)
+    context = Context(voting, Question(row.prompt), Policy(), Judge(models))
+    tally = Tally(0, cast_ballots(context))
+    if tally.refused:
         return lambda _: [0.0] * len(row.labels)
     if not row.spans:
-        return lambda weights: [support_of(0, scoring.ballots, AnswerWeights(*weights))]
-    first, *others = (reading.prose for reading in scoring.readings if reading.prose)
-    doubted = list(zip(first.sentences, doubts_about(first, others, scoring.comparer), strict=True))
+        return lambda weights: [tally.support(AnswerWeights(*weights))]
+    first, *others = (reading.prose for reading in context.readings.values())
+    doubted = list(zip(first.sentences, doubts_about(first, others, context), strict=True))
 
     def score(weights: np.ndarray) -> list[float]:
         named = Doubts(*weights)
-        parts = [(*sentence.span[:2], sentence_support(doubts, len(voting), named)) for sentence, doubts in doubted]
+        parts = [(it.start, it.end, sentence_support(doubts, len(voting), named)) for it, doubts in doubted]
         return [over_span(span, parts) for span in row.spans]
 
     return score
@@ -109,10 +111,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the weights that ship")
     args = parser.parse_args()
-    text = json.dumps(fit_all(args.folder, open_models(Settings())), indent=2) + "\n"
-    print(text)
+    fitted = fit_all(args.folder, open_models(Settings()))
+    print(json.dumps(fitted, indent=2))
     if args.write:
-        Path(shipped.__file__).with_suffix(".json").write_text(text)
+        write_weights(fitted)
 
 
 if __name__ == "__main__":

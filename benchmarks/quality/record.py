@@ -1,72 +1,42 @@
-"""Record the open-ended requests and tool turns of the benchmark: python -m benchmarks.quality.record URL MODEL"""
+"""Record a real model's samples for the traffic benchmark: python -m benchmarks.quality.record URL MODEL SET
+
+SET is `recorded-open` or `recorded-chat`.
+"""
 
 import asyncio
 import json
 import os
 import sys
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import openai
 
-HERE = Path(__file__).parent
-SAMPLES = 5
-TOOLS = {"search": "query", "read_file": "path", "get_weather": "city", "run_shell": "command"}
-TASKS = [
-    "Find out who maintains the requests library.",
-    "What is the weather like in Oslo and in Lima?",
-    "The tests in this repository fail. Find out why.",
-    "Summarise the README of this project.",
-    "Which files here are larger than 1 MB?",
-    "Do I need an umbrella in Pune today?",
-    "Look up recent reviews of electric bicycles.",
-    "Check which Python version is installed.",
-    "Find the setting that controls the log level.",
-    "Plan a weekend in Lisbon, taking the weather into account.",
-    "How much disk space is left?",
-    "Find where the function parse_config is defined.",
-]
+from benchmarks.quality.data import SETS, read_lines
+
+SAMPLES = 3
 
 
-async def main(url: str, model: str) -> None:
-    client = openai.AsyncOpenAI(base_url=url, api_key=os.environ.get("OPENAI_API_KEY", "none"))
+async def main(url: str, model: str, name: str) -> None:
+    client = openai.AsyncOpenAI(base_url=url, api_key=os.environ.get("OPENAI_API_KEY", "none"), timeout=3600)
+    turns = asyncio.Semaphore(3)
 
-    async def sample(system: str, prompt: str, **fields: Any) -> list[dict[str, Any]]:
+    async def record(system: str, prompt: str, max_tokens: int) -> dict[str, Any]:
         messages: Any = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
-        calls = [
-            client.chat.completions.create(model=model, messages=messages, max_tokens=80, **fields)
-            for _ in range(SAMPLES)
-        ]
-        return [reply.choices[0].model_dump(exclude_none=True) for reply in await asyncio.gather(*calls)]
+        async with turns:
+            calls = (
+                client.chat.completions.create(model=model, messages=messages, max_tokens=max_tokens)
+                for _ in range(SAMPLES)
+            )
+            samples = [reply.choices[0].message.content for reply in await asyncio.gather(*calls)]
+        return {"model": model, "messages": messages, "samples": samples}
 
-    async def tool_turn(task: str) -> list[dict[str, Any]]:
-        """A very small model ignores `tools`, so a JSON schema makes it choose one; that is recast as a call."""
-        schema = {"anyOf": [_call_schema(name, argument) for name, argument in TOOLS.items()]}
-        system = (
-            f"Call one tool, as JSON with `name` and `arguments`. The tools and their arguments: {json.dumps(TOOLS)}"
-        )
-        choices = await sample(
-            system, task, response_format={"type": "json_schema", "json_schema": {"name": "call", "schema": schema}}
-        )
-        calls = [json.loads(choice["message"]["content"]) for choice in choices if choice["finish_reason"] == "stop"]
-        return [{"message": {"tool_calls": [{"function": call}]}, "finish_reason": "tool_calls"} for call in calls]
-
-    for name, prompts, draw in (
-        ("tool_turns", TASKS, tool_turn),
-        ("open_ended", (HERE / "open_prompts.txt").read_text().splitlines(), partial(sample, "Be brief.")),
-    ):
-        rows = [json.dumps({"prompt": prompt, "model": model, "choices": await draw(prompt)}) for prompt in prompts]
-        (HERE / f"{name}.jsonl").write_text("\n".join(rows) + "\n")
-
-
-def _call_schema(name: str, argument: str) -> dict[str, Any]:
-    arguments = {"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]}
-    return {
-        "type": "object",
-        "properties": {"name": {"const": name}, "arguments": arguments},
-        "required": ["name", "arguments"],
-    }
+    everyday = [row["messages"][0]["content"] for row in read_lines(SETS / "everyday-chat.jsonl")]
+    system, prompts, max_tokens = {
+        "recorded-open": ("Be brief.", (SETS / "open-prompts.txt").read_text().splitlines(), 80),
+        "recorded-chat": ("You are a helpful assistant.", everyday[::3], 300),
+    }[name]
+    rows = await asyncio.gather(*(record(system, prompt, max_tokens) for prompt in prompts))
+    (SETS / f"{name}.jsonl").write_text("".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows))
 
 
 if __name__ == "__main__":

@@ -8,12 +8,11 @@ import asyncio
 import os
 import re
 import sys
-from pathlib import Path
 from statistics import fmean
 
 import openai
 
-from benchmarks.quality.data import auroc_of_rows, with_interval
+from benchmarks.quality.data import SETS, auroc_of_rows, with_interval
 from gateway.pipeline.local_models import open_models
 from gateway.server.app import run_server
 from gateway.settings.schema import Settings
@@ -23,7 +22,7 @@ POLICIES = {"plain": BASE, **{option: {**BASE, option: True} for option in ("par
 
 
 async def main(url: str, model: str, every: str = "1") -> None:
-    questions = [line.split("\t") for line in Path(__file__).with_name("questions.tsv").read_text().splitlines()]
+    questions = [line.split("\t") for line in (SETS / "questions.tsv").read_text().splitlines()]
     settings = Settings.model_validate({"port": 0, "upstreams": [{"url": url}], "policies": POLICIES})
     async with run_server(settings, open_models(settings)) as gateway:
         for policy in POLICIES:

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from gateway.checks.base import NotRun
-from gateway.scoring.reading import without_reasoning
+from gateway.text.reasoning import without_reasoning
 from gateway.wire import codec
 from gateway.wire.types import Json
 

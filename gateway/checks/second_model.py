@@ -32,7 +32,8 @@ class SecondModel:
                 models.append({"model": model, "stance": "unverified", "error": theirs})
                 continue
             found = await self.assess_first([answer, theirs])
-            stances.append("conflict" if found.opposing else "same" if found.agreeing == 2 else "differ")
+            is_backed = found.agreeing == 2 or (found.open_ended and not found.disputed)
+            stances.append("conflict" if found.opposing else "same" if is_backed else "differ")
             models.append({"model": model, "stance": stances[-1]})
             quoted.append({"model": model, "text": theirs.text})
             contradiction = max(contradiction, found.contradiction)

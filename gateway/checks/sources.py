@@ -11,7 +11,7 @@ from gateway.checks.grounding import Grounded, ground
 from gateway.checks.llm_judge import Control, LlmJudge, Ruling
 from gateway.checks.statements import STANDINGS, Claim, belief
 from gateway.models.interfaces import Models
-from gateway.scoring.reading import without_marked_reasoning
+from gateway.text.reasoning import without_marked_reasoning
 from gateway.wire.types import Answer
 
 Context = str | list[Any] | dict[str, Any]

@@ -17,6 +17,6 @@ def run(args: argparse.Namespace) -> int:
 
     chosen = read_settings(args).models
     out = args.out or chosen.dir
-    for folder in export_models(embedding=chosen.embedding, nli=chosen.nli, grounding=chosen.grounding, folder=out):
+    for folder in export_models(**chosen.names, folder=out):
         print(folder)
     return 0

@@ -1,4 +1,4 @@
-"""Score runs that you already have: JSON Lines rows of {id, runs, prompt?, mode?}."""
+"""Score runs that you already have: JSON Lines rows of {id, runs, prompt?, messages?, mode?}."""
 
 import argparse
 from pathlib import Path

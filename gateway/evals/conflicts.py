@@ -1,24 +1,26 @@
 """Finds the pairs of outputs that fail a case however similar they are: a contradiction, or a changed number."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from itertools import combinations, product
 from typing import Any
 
-from gateway.evals.outputs import encodable, frozen
+from gateway.evals.outputs import encodable
 from gateway.evals.schema import Case
 from gateway.evals.similarity import fields_of, group
 from gateway.models.interfaces import Models
-from gateway.scoring.asks import read_ask
-from gateway.scoring.assessment import CRITICAL_CONTRADICTION, Relation
-from gateway.scoring.prose import SHORT_SENTENCES, Prose, read_prose
-from gateway.scoring.reading import without_reasoning
-from gateway.scoring.scorer import Scoring
-from gateway.scoring.structure import Items
+from gateway.scoring.assessment import CRITICAL_CONTRADICTION
+from gateway.scoring.ballots import Relation
+from gateway.scoring.context import Context
+from gateway.scoring.judge import Judge
+from gateway.scoring.kinds.prose.claims import SHORT_SENTENCES
+from gateway.scoring.scorer import cast_ballots
 from gateway.settings.policy import Policy
 from gateway.text import clashes
+from gateway.text.documents import Items, frozen
+from gateway.text.prose import Prose, read_prose
+from gateway.text.reasoning import without_reasoning
 from gateway.text.terms import Terms
 from gateway.text.values import Value
 from gateway.wire.codec import as_number
@@ -34,9 +36,9 @@ def find_conflicts(outputs: Sequence[str], case: Case, models: Callable[[], Mode
     if len(distinct) < 2:
         return {}
     answers, policy = [Answer(text) for text in distinct], Policy(ignore_fields=case.ignore_fields)
-    ballots = Scoring(answers, Question(case.prompt or ""), policy, models()).ballots
-    ask = read_ask(case.prompt or "")
-    read = cache(lambda text: read_prose(text, ask))
+    context = Context(answers, Question(case.prompt or ""), policy, Judge(models()))
+    ballots = cast_ballots(context)
+    read = cache(lambda text: read_prose(text, context.ask.language))
     documents = [fields_of(text, case.ignore_fields) or {"": without_reasoning(text)} for text in distinct]
 
     @cache
@@ -45,7 +47,7 @@ def find_conflicts(outputs: Sequence[str], case: Case, models: Callable[[], Mode
             if _changes_a_number(documents[i][path], documents[j][path], read):
                 return _named("a changed number", path)
         for ballot in ballots:
-            if _contradicts(ballot.rows[i][j]) or _contradicts(ballot.rows[j][i]):
+            if any(_contradicts(ballot.rows.get(one, {}).get(other)) for one, other in ((i, j), (j, i))):
                 return _named("a contradiction", ballot.field)
         return None
 
@@ -57,8 +59,8 @@ def _named(cause: str, path: str | None) -> str:
     return f"{cause} in `{encodable(path)}`" if path and path != "$" else cause
 
 
-def _contradicts(relation: Relation) -> bool:
-    return relation.stance in ("conflict", "disputed") or relation.contradiction > CRITICAL_CONTRADICTION
+def _contradicts(relation: Relation | None) -> bool:
+    return bool(relation and relation.contradiction > CRITICAL_CONTRADICTION)
 
 
 def _changes_a_number(one: Any, other: Any, read: Callable[[str], Prose]) -> bool:
@@ -100,15 +102,8 @@ def _own_numbers(one: Prose, other: Prose) -> list[tuple[Terms, list[Value], set
     """Each sentence with numbers that the other text lacks: values, and words with digits, as in `v1.2.3` or `A17`."""
     found = []
     for sentence in one.sentences:
-        values = [it for it in sentence.terms.values if not any(_is_same(it, each) for each in other.terms.values)]
+        values = [it for it in sentence.terms.values if not any(map(it.equals_exactly, other.terms.values))]
         codes = {word for word in sentence.terms.words - other.terms.words if any(map(str.isdigit, word))}
         if values or codes:
             found.append((sentence.terms, values, codes))
     return found
-
-
-def _is_same(one: Value, other: Value) -> bool:
-    """Rounding is allowed only between units, and for the float error in "1.1 million"."""
-    if one.unit == other.unit and one.or_else is None and other.or_else is None:
-        return math.isclose(one.low, other.low, rel_tol=1e-15) and math.isclose(one.high, other.high, rel_tol=1e-15)
-    return one.equals(other)

@@ -6,7 +6,7 @@ from decimal import Decimal, DecimalException
 from typing import Any
 
 from gateway.library.outputs import read_output
-from gateway.scoring.structure import Items, document_fields, parse_json
+from gateway.text.documents import document_fields, frozen, parse_json
 from gateway.wire.types import Answer
 
 
@@ -46,15 +46,6 @@ def identity_of(text: str, ignored: Sequence[str] = ()) -> Hashable:
             return text
         document = parse_json(text)
     return frozen(document_fields(document, ignored) if ignored else document)
-
-
-def frozen(value: Any) -> Hashable:
-    """In Python, true equals 1, and NaN does not equal itself."""
-    if isinstance(value, dict):
-        return frozenset((key, frozen(item)) for key, item in value.items())
-    if isinstance(value, list | Items):
-        return "list", tuple(map(frozen, value.values if isinstance(value, Items) else value))
-    return (isinstance(value, bool), value) if value == value else "NaN"
 
 
 def encodable(text: str) -> str:

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.evals.outputs import encodable, frozen, identity_of, is_scalar
+from gateway.evals.outputs import encodable, identity_of, is_scalar
 from gateway.evals.schema import Case, Method
 from gateway.models.interfaces import Embedder
-from gateway.scoring.reading import without_reasoning
-from gateway.scoring.structure import Fields, Items, document_fields, is_commentary, is_free_text, parse_json
+from gateway.scoring.kinds.structured.roles import is_commentary, is_wording
+from gateway.text.documents import Fields, Items, document_fields, frozen, is_free_text, parse_json
+from gateway.text.reasoning import without_reasoning
 
 Similarities = NDArray[np.float64]
 
@@ -79,8 +80,8 @@ def _field(path: str, one: Any, other: Any) -> float | tuple[str, str]:
         ours, theirs = ([frozen(value) for value in items.values] for items in (one, other))
         # The matcher's result depends on which list comes first.
         return max(SequenceMatcher(None, *pair).ratio() for pair in ((ours, theirs), (theirs, ours)))
-    is_wording = is_free_text(one) or is_free_text(other) or is_commentary(path) or path == "answer"
-    return (one, other) if is_wording and isinstance(one, str) and isinstance(other, str) else 0.0
+    is_text = is_free_text(one) or is_free_text(other) or is_commentary(path) or is_wording(path) or path == "answer"
+    return (one, other) if is_text and isinstance(one, str) and isinstance(other, str) else 0.0
 
 
 def _wording(text: str) -> str:

@@ -9,12 +9,16 @@ from gateway.wire.content import question_of
 from gateway.wire.types import Json, Question
 
 _QUESTION_KEYS = ("messages", "question", "input", "query", "prompt")
+_ROLES = {"human": "user", "ai": "assistant"}
 
 
 def read_question(given: object) -> Question:
     """The scorer needs it to tell a question with one right answer from an open request, such as for a poem."""
     if isinstance(given, Mapping):
-        return read_question(next((given[key] for key in _QUESTION_KEYS if key in given), ""))
+        asked = next((given[key] for key in _QUESTION_KEYS if key in given), "")
+        if isinstance(asked, list | tuple):  # It may be a whole chat request, with its tools and format.
+            return question_of(dict(given), list(map(_as_message, asked)), given.get("response_format"))
+        return read_question(asked)
     if isinstance(given, list | tuple):
         return question_of({}, list(map(_as_message, given)), None)
     return Question(given if isinstance(given, str) else "")
@@ -45,7 +49,7 @@ def _as_message(item: object) -> Json:
             role, content = "user", item
         case _:
             role, content = getattr(item, "type", None), getattr(item, "content", None)
-    return {"role": "user" if role == "human" else role, "content": content}
+    return {"role": _ROLES.get(role, role) if isinstance(role, str) else None, "content": content}
 
 
 def _copy_containers(value: Any) -> Any:

@@ -46,6 +46,7 @@ class ReliableAgent:
                 "variance_report": VarianceReport(*variances, found.overall_reliability),
                 "contradiction_score": found.contradiction,
                 "has_critical_contradiction": found.contradiction > CRITICAL_CONTRADICTION,
+                "evidence": [item.as_json() for item in found.evidence_behind(choice.reason)],
                 "remediation_report": remediate(found, choice.answers, question, quote=True),
             }
         metadata = {

@@ -1,6 +1,6 @@
 """What a query of a wrapped agent gives, or raises."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from gateway.errors import QuorumError
@@ -48,6 +48,8 @@ class ReliabilityResult:
     variance_report: VarianceReport | None = None
     contradiction_score: float | None = None
     has_critical_contradiction: bool = False
+    evidence: list[Json] = field(default_factory=list)
+    """What the runs disagree on, as in the gateway's report."""
     remediation_report: RemediationReport
     audit_trail: list[Run]
     metadata: Json

@@ -7,6 +7,7 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
@@ -16,6 +17,7 @@ from gateway.library.runtime import shared_models
 from gateway.pipeline.sampler import Drawn, Sampler
 from gateway.pipeline.scoring_pool import NotScored, size_of
 from gateway.scoring.assessment import Assessment
+from gateway.scoring.judge import Judge
 from gateway.scoring.reading import is_empty
 from gateway.scoring.scorer import assess
 from gateway.settings.policy import Policy
@@ -44,6 +46,7 @@ async def sample(
     """Draw and score. A run is never cut short for the others' sake, since it may be in the middle of acting."""
     runs: list[Run] = []
     clock = asyncio.get_running_loop().time
+    judge = cache(lambda: Judge(shared_models(settings)))
 
     async def one(run: Run) -> Sample:
         if answer := await attempt(call, run, timeout_s):
@@ -58,7 +61,7 @@ async def sample(
         if size_of(answers) > settings.limits.max_score_chars:
             raise NotScored("overloaded", "The runs are longer than limits.max_score_chars.")
         try:
-            return await asyncio.to_thread(lambda: assess(answers, question, policy, shared_models(settings)))
+            return await asyncio.to_thread(lambda: assess(answers, question, policy, judge()))
         except TooLongError as error:
             raise NotScored("overloaded", str(error)) from error
 

@@ -39,9 +39,12 @@ from gateway.models.torch_export import export_with_torch
 logger = logging.getLogger(__name__)
 
 
-def export_models(*, embedding: str, nli: str, grounding: str | None = None, folder: Path) -> list[Path]:
+def export_models(
+    *, embedding: str, nli: str, grounding: str | None = None, multilingual_embedding: str | None = None, folder: Path
+) -> list[Path]:
     """Export whichever of the models `folder` lacks, and return every model's folder."""
-    return [export_model(role, name, folder) for role, name in by_role(embedding, nli, grounding).items()]
+    paths = [export_model(role, name, folder) for role, name in by_role(embedding, nli, grounding).items()]
+    return [*paths, export_model("embedding", multilingual_embedding, folder)] if multilingual_embedding else paths
 
 
 def export_model(role: Role, name: str, folder: Path) -> Path:

@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, cast
 
@@ -36,6 +38,7 @@ def load_models(
     embedding: str,
     nli: str,
     grounding: str | None = None,
+    multilingual_embedding: str | None = None,
     folder: Path,
     precision: Literal["auto", "fp32"] = "auto",
     threads: int | None = None,
@@ -49,13 +52,44 @@ def load_models(
     info: dict[str, ModelInfo] = {}
     for role, name in by_role(embedding, nli, grounding).items():
         runners[role], info[role] = _load(role, name, folder, try_int8, hardware)
+    late = None
+    if other := multilingual_embedding:
+        info["multilingual_embedding"] = _info(_exported(other, folder), "int8" if try_int8 else "fp32")
+        late = _LateEmbedder(lambda: _load("embedding", other, folder, try_int8, hardware), info)
     return Models(
         cast(Embedder, runners["embedding"]),
         cast(Nli, runners["nli"]),
         info,
         threads=threads or usable_cpus(),
         grounding=cast(Nli | None, runners.get("grounding")),
+        multilingual_embedder=late,
     )
+
+
+class _LateEmbedder:
+    """Opened by its first use, since its vocabulary takes as much memory as the rest of the gateway."""
+
+    def __init__(self, load: Callable[[], tuple[Runner, ModelInfo]], info: dict[str, ModelInfo]) -> None:
+        self._load = load
+        self._info = info
+        self._lock = threading.Lock()
+        self._runner: Runner | None = None
+
+    def embed(self, texts: Sequence[str]) -> Matrix:
+        with self._lock:
+            if self._runner is None:
+                self._runner, self._info["multilingual_embedding"] = self._load()
+        return cast(Embedder, self._runner).embed(texts)
+
+
+def _exported(name: str, folder: Path) -> Manifest:
+    """The download happens at the start, so that no request waits for it."""
+    try:
+        return read_manifest(export_path(folder, "embedding", name))
+    except UnusableExportError:
+        from gateway.models.export import export_model
+
+        return read_manifest(export_model("embedding", name, folder))
 
 
 def _load(role: Role, name: str, folder: Path, try_int8: bool, hardware: Hardware) -> tuple[Runner, ModelInfo]:

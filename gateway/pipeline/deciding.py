@@ -15,6 +15,8 @@ from gateway.settings.policy import Policy
 from gateway.wire.report import Reason, Report, Verdict
 from gateway.wire.types import Answer, Json, Sample
 
+ANSWERED: tuple[Verdict, ...] = ("pass", "open", "flag")
+"""The verdicts of an answer that was compared, and is served."""
 _NO_FINDINGS: Mapping[str, Finding] = MappingProxyType({})
 
 
@@ -97,14 +99,15 @@ def decide(
 ) -> Decision:
     samples, failures = (drawn.samples, drawn.failures) if drawn else ({0: choice.sample}, {})
     quotes = {name: finding.quotes for name, finding in findings.items()}
-    exchange.trail = Trail(samples, failures, choice.number, choice.found, choice.answers, quotes)
     verdict, reason = _with_loop(exchange, *_verdict(choice, findings, policy))
+    evidence = choice.found.evidence_behind(reason) if choice.found else ()
+    recorded = [item.as_json() for item in evidence]
+    exchange.trail = Trail(samples, failures, choice.number, choice.found, choice.answers, quotes, recorded)
     shows_answer, sample = not _withholds(verdict, policy), choice.sample
     scored: Json = {}
     if found := choice.found:
-        advice = recommend(
-            found, choice.answers, exchange.question, quote=shows_answer and not policy.checks.guards_text
-        )
+        quote = shows_answer and not policy.checks.guards_text
+        advice = recommend(found, choice.answers, exchange.question, quote=quote)
         scored = {
             "score": found.score,
             "confidence": confidence_of(found.score),
@@ -112,9 +115,10 @@ def decide(
             "contradiction": found.contradiction,
             "variance": found.variance,
             "fields": list(found.fields),
+            "evidence": [item.as_json(quote=quote) for item in evidence],
             "remediation": [item.model_dump() for item in advice],
         }
-        if policy.calibration and not found.refused:
+        if policy.calibration and choice.verdict not in ("abstain", "open"):
             scored["risk"] = policy.calibration.risk_at(found.score)
     checks = {
         name: {"status": finding.status, "action": getattr(policy.checks, name).action, **finding.facts}
@@ -150,14 +154,15 @@ def _with_loop(exchange: Exchange, verdict: Verdict, reason: Reason) -> tuple[Ve
     watched = exchange.watched
     if watched and watched.action == "block":
         return "block", "loop" if watched.loop else "check_not_run"
-    return ("flag", "loop") if watched and watched.loop and verdict in ("pass", "flag") else (verdict, reason)
+    return ("flag", "loop") if watched and watched.loop and verdict in ANSWERED else (verdict, reason)
 
 
 def _verdict(choice: Choice, findings: Mapping[str, Finding], policy: Policy) -> tuple[Verdict, Reason]:
     verdict, reason = _with_checks(choice, findings, policy)
-    # An abstention scores 0, but it asserts nothing that could be wrong.
+    # An abstention scores 0, but it asserts nothing that could be wrong; and an open answer is meant to vary.
     is_low = policy.calibration and choice.found and choice.found.score < policy.calibration.threshold
-    return ("block", "below_threshold") if is_low and verdict in ("pass", "flag") else (verdict, reason)
+    is_held = verdict in ANSWERED and choice.verdict != "open"
+    return ("block", "below_threshold") if is_low and is_held else (verdict, reason)
 
 
 def _with_checks(choice: Choice, findings: Mapping[str, Finding], policy: Policy) -> tuple[Verdict, Reason]:
@@ -168,7 +173,7 @@ def _with_checks(choice: Choice, findings: Mapping[str, Finding], policy: Policy
         return "block", "check_failed" if "fail" in blocking else "check_not_run"
     statuses = {finding.status for finding in findings.values()}
     by_checks_alone = choice.verdict == "unverified" and policy.max_samples == 1 and policy.sampling != "off"
-    if by_checks_alone or choice.verdict in ("pass", "flag"):
+    if by_checks_alone or choice.verdict in ANSWERED:
         if statuses & {"fail", "warn", "unverified"}:
             return "flag", "check_failed" if statuses & {"fail", "warn"} else "check_not_run"
         if by_checks_alone and "pass" in statuses:

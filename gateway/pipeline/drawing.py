@@ -12,7 +12,7 @@ from gateway.pipeline import stabilisers
 from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.ledger import Ledger
 from gateway.pipeline.tasks import cancel_all, off_loop_if_large
-from gateway.scoring.reading import without_reasoning
+from gateway.text.reasoning import without_reasoning
 from gateway.upstream.base import Call, Reply
 from gateway.wire import codec
 from gateway.wire.chat import CHAT, split_choices

@@ -15,8 +15,9 @@ from gateway.scoring.scorer import assess
 from gateway.scoring.verdict import confidence_of, reach_verdict
 from gateway.settings.policy import MAX_RUNS, Policy
 from gateway.settings.section import Keyword
+from gateway.wire.content import question_of
 from gateway.wire.report import Confidence, Reason, Verdict
-from gateway.wire.types import Answer, Question
+from gateway.wire.types import Answer, Json, Question
 
 
 class _Documented(BaseModel):
@@ -37,6 +38,10 @@ class ScoreRequest(_Documented):
     runs: Annotated[list[Run], Field(min_length=1, max_length=MAX_RUNS)]
     """Each run is a string or an object. An empty run is valid, does not vote, and has support 0."""
     prompt: str | None = None
+    messages: list[Json] | None = None
+    """The whole conversation, as chat messages. A `prompt` beside it is a further message from the user."""
+    response_format: Json | None = None
+    """As in the chat request that the runs answer."""
     mode: Annotated[Literal["adaptive", "standard", "full"], Keyword] | None = None
     """`full` adds each run's sentences."""
 
@@ -46,6 +51,11 @@ class ScoreRequest(_Documented):
         if not isinstance(runs, list) or len(runs) > MAX_RUNS:
             return runs
         return [{"answer": run} if isinstance(run, str | None) else run for run in runs]
+
+    @property
+    def question(self) -> Question:
+        last = [{"role": "user", "content": self.prompt}] if self.prompt else []
+        return question_of({}, [*(self.messages or ()), *last], self.response_format)
 
 
 class SentenceScore(_Documented):
@@ -78,6 +88,8 @@ class ScoreResponse(_Documented):
     has_critical_contradiction: bool = False
     fields: list[str] = []
     """The JSON fields in dispute."""
+    evidence: list[Json] = []
+    """What the runs disagree on: each item has `field`, `start`, `end` and `values`."""
     remediation_report: RemediationReport = RemediationReport()
     runs: list[RunScore]
     scorer_version: str = SCORER_VERSION
@@ -105,7 +117,7 @@ def score_runs(request: ScoreRequest, policy: Policy, models: Models) -> ScoreRe
     runs = [RunScore(support=0, sentences=[] if full else None) for _ in answers]
     if len(voters) < 2:
         return _unverified(answers, voters, runs)
-    voting, question = [answers[index] for index in voters], Question(request.prompt or "")
+    voting, question = [answers[index] for index in voters], request.question
     found = assess(voting, question, policy, models, first_is_own=False, with_sentences=full)
     verdict, reason = reach_verdict(found, policy)
     for position, index in enumerate(voters):
@@ -127,6 +139,7 @@ def score_runs(request: ScoreRequest, policy: Policy, models: Models) -> ScoreRe
         contradiction_score=found.contradiction,
         has_critical_contradiction=found.contradiction > CRITICAL_CONTRADICTION,
         fields=list(found.fields),
+        evidence=[item.as_json() for item in found.evidence_behind(reason)],
         remediation_report=remediate(found, voting, question, quote=True),
         runs=runs,
     )

@@ -14,9 +14,9 @@ from gateway.checks.sources import Context, Sources, as_texts
 from gateway.checks.statements import Claim
 from gateway.errors import RequestError, TooLongError
 from gateway.models.interfaces import Models
-from gateway.scoring.reading import without_marked_reasoning
 from gateway.settings.checks import ClaimOptions
 from gateway.settings.schema import Settings
+from gateway.text.reasoning import without_marked_reasoning
 from gateway.wire.types import Json, Usage
 
 

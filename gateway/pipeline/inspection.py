@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from gateway.checks.base import Finding
 from gateway.pipeline.checking import Checker, Findings, Means, find
-from gateway.pipeline.deciding import Choice, choose, decide, is_withheld
+from gateway.pipeline.deciding import ANSWERED, Choice, choose, decide, is_withheld
 from gateway.pipeline.exchange import Decision, Exchange
 from gateway.pipeline.other_models import OtherModels
 from gateway.pipeline.sampler import Drawn
 from gateway.pipeline.scoring_pool import NotScored
 from gateway.scoring.assessment import CRITICAL_CONTRADICTION, Assessment
-from gateway.scoring.structure import parse_json
 from gateway.scoring.verdict import reach_verdict
 from gateway.settings.policy import Policy
+from gateway.text.documents import parse_json
 from gateway.wire.report import Reason
 from gateway.wire.types import Answer, Sample
 
@@ -102,7 +102,7 @@ class Inspection:
         if choice.reason == "conflict" and failed and not any(faults[best]) and self._may_overrule(choice):
             # Samples that fail a check cannot outvote one that passes it.
             left = [number for number in order if number not in failed]
-            if len(left) == 1 or (await self._choice_of(drawn, left)).verdict in ("pass", "flag"):
+            if len(left) == 1 or (await self._choice_of(drawn, left)).verdict in ANSWERED:
                 choice = replace(choice, verdict="flag", reason="weak_support")
         return choice, screened[answers[best]]
 

@@ -13,9 +13,7 @@ def open_models(settings: Settings, *, workers: int = 1) -> Models:
 
     chosen = settings.models
     models = load_models(
-        embedding=chosen.embedding,
-        nli=chosen.nli,
-        grounding=chosen.grounding,
+        **chosen.names,
         folder=chosen.dir,
         precision=chosen.precision,
         threads=chosen.threads or max(1, usable_cpus() // workers),

@@ -13,6 +13,7 @@ from gateway.pipeline.side_calls import SideCalls
 from gateway.pipeline.tasks import cancel_all
 from gateway.scoring.assessment import Assessment
 from gateway.scoring.reading import is_empty
+from gateway.scoring.verdict import is_in_doubt
 from gateway.settings.checks import OtherModel, SecondModelCheck
 from gateway.settings.policy import MAX_RUNS, Policy
 from gateway.wire.types import Answer, Json, Sample
@@ -45,7 +46,7 @@ class OtherModels:
     async def join(self, drawn: Drawn) -> Drawn:
         """Ask them if the asked model leaves doubt, and under `serve: any` let their samples vote."""
         found = drawn.result
-        if not isinstance(found, Assessment) or found.contested or found.score <= self._policy.escalate_threshold:
+        if not isinstance(found, Assessment) or is_in_doubt(found, self._policy):
             self._ask()
         if self._settings.serve == "asked" or self._policy.serve == "original":
             return drawn

@@ -12,6 +12,7 @@ from gateway.models.cpus import give_way
 from gateway.models.interfaces import Models
 from gateway.pipeline.metrics import Metrics
 from gateway.scoring.assessment import Assessment
+from gateway.scoring.judge import Judge
 from gateway.scoring.scorer import assess
 from gateway.scoring.unanimous import assess_unanimous
 from gateway.settings.policy import Policy
@@ -46,15 +47,16 @@ class ScoringPool:
         self._executor = ThreadPoolExecutor(max(_MIN_THREADS, models.threads), "scoring", initializer=give_way)
 
     async def assess(
-        self, answers: Sequence[Answer], question: Question, policy: Policy, deadline: float
+        self, answers: Sequence[Answer], question: Question, policy: Policy, deadline: float, judge: Judge | None = None
     ) -> Assessment:
+        """Rounds of one request that share a `judge` pay the models only for what is new."""
         size = size_of(answers)
         if size > self._limits.max_score_chars:
             raise NotScored("overloaded", "The samples are longer than limits.max_score_chars.")
         with contextlib.suppress(Exception):  # A failure repeats below, where it is logged and named.
             if found := assess_unanimous(answers, policy):
                 return found
-        return await self.run(lambda: assess(answers, question, policy, self.models), deadline)
+        return await self.run(lambda: assess(answers, question, policy, judge or self.models), deadline)
 
     async def run(self, job: Callable[[], T], deadline: float = float("inf")) -> T:
         """Run a job that uses the models, or raise `NotScored`."""

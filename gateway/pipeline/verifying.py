@@ -15,6 +15,7 @@ from gateway.pipeline.relaying import open_own, relay_events
 from gateway.pipeline.sampler import Drawn, Sampler
 from gateway.pipeline.tasks import cancel_all
 from gateway.scoring.assessment import Assessment
+from gateway.scoring.judge import Judge
 from gateway.settings.policy import Policy
 from gateway.settings.schema import Limits
 from gateway.wire.failures import Failure
@@ -49,7 +50,7 @@ class Verifier:
     async def _draw(
         self, exchange: Exchange, policy: Policy, drawer: Drawer, own: asyncio.Future[Sample] | None
     ) -> Drawn:
-        question = exchange.question
+        question, judge = exchange.question, Judge(self._scoring.models)
         clock = asyncio.get_running_loop().time
         scoring_s = 0.0
 
@@ -61,7 +62,7 @@ class Verifier:
             began = clock()
             try:
                 with tracing.step("check agreement") as span:
-                    found = await self._scoring.assess(answers, question, policy, exchange.deadline)
+                    found = await self._scoring.assess(answers, question, policy, exchange.deadline, judge)
                     span.note({"quorum.samples": len(answers), "quorum.score": found.score})
                     return found
             finally:

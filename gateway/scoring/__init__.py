@@ -1,3 +1,3 @@
 """Samples in, an assessment out. Pure and synchronous, given the two model interfaces."""
 
-SCORER_VERSION = "2"
+SCORER_VERSION = "3"

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import NamedTuple
+
+from gateway.wire.report import Reason
+from gateway.wire.types import Json
 
 CRITICAL_CONTRADICTION = 0.7
-
-Stance = Literal["same", "disputed", "differ", "conflict"]
-"""`disputed`: the answers do not conflict, but a detail is contradicted. `differ`: both may be true."""
 
 
 class Dispute(NamedTuple):
@@ -18,22 +18,26 @@ class Dispute(NamedTuple):
     theirs: str
 
 
-class Relation(NamedTuple):
-    """How one sample stands to another."""
+class Evidence(NamedTuple):
+    """A commitment of the served sample that another does not share."""
 
-    stance: Stance
-    confirmed: float = 0.0
-    """The share of this sample's content that the other has too."""
-    complete: float = 0.0
-    """The share of the other's content that this sample has too."""
-    entailment: float = 0.0
-    contradiction: float = 0.0
-    disputes: tuple[Dispute, ...] = ()
+    field: str | None
+    """A path in JSON or in a tool call, or `answer`. None for a detail of prose."""
+    start: int | None
+    end: int | None
+    values: tuple[tuple[str, int], ...]
+    """Each rival, with the number of samples that give it. The most common comes first."""
+
+    def as_json(self, *, quote: bool = True) -> Json:
+        values = [{"value": value if quote else None, "count": times} for value, times in self.values]
+        return {"field": self.field, "start": self.start, "end": self.end, "values": values}
 
 
-SAME = Relation("same", 1.0, 1.0, 1.0)
-DIFFER = Relation("differ")
-CONFLICT = Relation("conflict", contradiction=1.0)
+class Vote(NamedTuple):
+    backing: int
+    """Samples that share it, or differ where that is no fault."""
+    voters: int
+    """Samples that have a say."""
 
 
 class SentenceSupport(NamedTuple):
@@ -53,13 +57,18 @@ class Assessment:
     """Samples that say the same as the served one, itself included."""
     opposing: int = 0
     """Samples that conflict with the served one."""
-    contested: bool = False
-    """One of the largest groups is in a conflict."""
-    largest_group: int
-    """The most samples behind one answer, whatever their details."""
+    standing: Vote
+    """On the commitment where it stands worst, details apart."""
+    vote: Vote
+    """The same, with every detail that is in any doubt. More samples could change this."""
+    conflicted: bool = False
+    """There is one right answer, and the served one surely has no majority."""
     refused: bool = False
     disputed: bool = False
-    """Another sample contradicts a detail of the served one."""
+    """A detail of the served sample is contradicted, and too few samples share it."""
+    evidence: tuple[Evidence, ...] = ()
+    weakest: Evidence | None = None
+    """The strongest contradiction between any two samples; without one, the answer as a whole."""
     disputes: tuple[Dispute, ...] = ()
     fields: tuple[str, ...] = ()
     contradiction: float = 0.0
@@ -67,6 +76,7 @@ class Assessment:
     """The two samples with the strongest contradiction."""
     variance: float = 0.0
     open_ended: bool = False
+    """Most samples differ from the served one, where that is no fault."""
     findings: tuple[tuple[str, ...], ...] = ()
     citations: tuple[tuple[str, ...], ...] = ()
     findings_variance: float | None = None
@@ -76,6 +86,15 @@ class Assessment:
     @property
     def score(self) -> float:
         return self.supports[self.served]
+
+    def evidence_behind(self, reason: Reason) -> tuple[Evidence, ...]:
+        """A setting can flag or block an answer that no sample disputes, and that too has to name something."""
+        is_by_setting = reason in ("weak_support", "below_threshold", "contradiction")
+        return self.evidence or ((self.weakest,) if self.weakest and is_by_setting else ())
+
+    @property
+    def contested(self) -> bool:
+        return self.vote.backing < self.vote.voters
 
     @property
     def overall_reliability(self) -> float:

@@ -1,4 +1,4 @@
-"""One assessment's access to the models. Nothing is computed twice, and nothing that a model cannot read is sent."""
+"""One request's access to the models. Nothing is computed twice, however many rounds of samples are scored."""
 
 from collections.abc import Sequence
 
@@ -12,20 +12,28 @@ from gateway.text.language import Language
 class Judge:
     def __init__(self, models: Models) -> None:
         self._models = models
-        self._vectors: dict[str, Matrix] = {}
+        self._vectors: dict[bool, dict[str, Matrix]] = {False: {}, True: {}}
         self._inferences: dict[tuple[str, str], tuple[float, float]] = {}
 
     def reads(self, *languages: Language) -> bool:
-        """An English model gives confident nonsense on other languages, so it is not asked about them."""
+        """An English NLI model gives confident nonsense on other languages, so it is not asked about them."""
         return self._models.multilingual or all(language == "en" for language in languages)
 
-    def embed(self, texts: Sequence[str]) -> Matrix:
-        if new := sorted({text for text in texts if text not in self._vectors}):
-            self._vectors.update(zip(new, _finite(self._models.embedder.embed(new)), strict=True))
-        return np.stack([self._vectors[text] for text in texts])
+    def embedder_for(self, language: Language) -> str | None:
+        """The name of the embedding model that reads this language, if there is one."""
+        info = self._models.info.get("embedding" if self.reads(language) else "multilingual_embedding")
+        return info.name if info else None
 
-    def similarity(self, one: str, other: str) -> float:
-        vectors = self.embed([one, other])
+    def embed(self, texts: Sequence[str], language: Language = "en") -> Matrix:
+        """Vectors for different languages may come from different models, and cannot be compared."""
+        other = None if self.reads(language) else self._models.multilingual_embedder
+        vectors = self._vectors[other is not None]
+        if new := sorted({text for text in texts if text not in vectors}):
+            vectors.update(zip(new, _finite((other or self._models.embedder).embed(new)), strict=True))
+        return np.stack([vectors[text] for text in texts])
+
+    def similarity(self, one: str, other: str, language: Language = "en") -> float:
+        vectors = self.embed([one, other], language)
         return float(vectors[0] @ vectors[1])
 
     def infer(self, premise: str, hypothesis: str) -> tuple[float, float]:

@@ -1,72 +1,59 @@
-"""Reads a sample as the kind of answer that it is: tool calls, JSON, code or prose."""
+"""A sample as the scorer reads it: without its reasoning, and parsed no further than is needed."""
 
-import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from gateway.scoring.asks import Ask
-from gateway.scoring.code import FENCE, read_code
-from gateway.scoring.prose import Prose, read_prose
-from gateway.scoring.results import stressed
-from gateway.scoring.structure import Fields, document_fields, parse_json, tool_fields
-from gateway.settings.policy import Policy
+from gateway.scoring.ballots import Said
+from gateway.text.documents import parse_json
+from gateway.text.language import Language
+from gateway.text.prose import Prose, read_prose
+from gateway.text.reasoning import without_reasoning
 from gateway.wire.types import Answer
-
-_THOUGHT_START = re.compile(r"\s*<(think|thinking|reasoning)>", re.I)
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """One of `fields`, `code` and `prose` is set. Code also has prose where the words around it give an answer."""
-
+    answer: Answer
     text: str
-    """Reasoning is blanked out, so offsets are those of the sample."""
-    fields: Fields | None = None
-    calls_tools: bool = False
-    code: tuple[str, ...] | None = None
-    prose: Prose | None = None
-    refused: bool = False
-    findings: tuple[str, ...] | None = None
-    citations: tuple[str, ...] | None = None
+    """What does not vote is blanked, so offsets are those of the sample."""
+    usual: Language
+    """The request's language."""
+
+    @cached_property
+    def prose(self) -> Prose:
+        return read_prose(self.text, self.usual)
+
+    @cached_property
+    def is_prose(self) -> bool:
+        return not self.answer.tool_calls and parse_json(self.text) is None
+
+    @cached_property
+    def said(self) -> Said:
+        """All of it."""
+        if self.answer.tool_calls:
+            return Said("\n".join(sorted(f"{call.name} {call.arguments}" for call in self.answer.tool_calls)))
+        end = len(self.text.rstrip())
+        return Said(self.text.strip(), end - len(self.text.strip()), end)
+
+    def narrowed(self, start: int, end: int) -> "Reading":
+        return replace(self, text=" " * start + self.text[start:end])
 
 
-def without_reasoning(text: str) -> str:
-    """Some chat templates open the tag themselves, so a closing tag alone counts. An unclosed one is all reasoning."""
-    opened = _THOUGHT_START.match(text)
-    closing = f"</{opened[1]}>" if opened else "</think>"
-    end = text.find(closing)
-    if end < 0:
-        return "" if opened else text
-    if not opened and "<think>" in text[:end]:
-        return text  # The answer is about such tags.
-    return " " * (end + len(closing)) + text[end + len(closing) :]
-
-
-def without_marked_reasoning(text: str) -> str:
-    """For the checks, where a closing tag alone must not hide the text before it."""
-    return without_reasoning(text) if _THOUGHT_START.match(text) else text
+Readings = Mapping[int, Reading]
+"""By the sample's position."""
 
 
 def is_empty(answer: Answer) -> bool:
     return not (answer.tool_calls or without_reasoning(answer.text).strip())
 
 
-def read_answer(answer: Answer, ask: Ask, policy: Policy) -> Reading:
+def read_answer(answer: Answer, usual: Language) -> Reading:
     text = without_reasoning(answer.text)
-    given = Reading(text, refused=answer.refused, findings=answer.findings, citations=answer.citations)
-    if answer.tool_calls:
-        described = "\n".join(sorted(f"{call.name} {call.arguments}" for call in answer.tool_calls))
-        return Reading(described, fields=tool_fields(answer.tool_calls, policy.ignore_fields), calls_tools=True)
-    if (document := parse_json(text)) is not None:
-        if run := _structured_run(document):
-            return read_answer(run, ask, policy)
-        return replace(given, fields=document_fields(document, policy.ignore_fields))
-    prose = read_prose(text, ask)
-    if not prose.announces_result and (code := read_code(text)):
-        around = FENCE.sub(lambda block: " " * len(block[0]), text)
-        said = read_prose(around, ask) if around != text else None
-        gives_answer = said and said.claim and (said.claim.polarity is not None or stressed(said.claim.text))
-        return replace(given, code=code, prose=said if gives_answer else None)
-    return replace(given, prose=prose, refused=answer.refused or prose.refused)
+    run = None if answer.tool_calls or '"answer"' not in text else _structured_run(parse_json(text))
+    if run:
+        return Reading(replace(run, complete=answer.complete), without_reasoning(run.text), usual)
+    return Reading(answer, text, usual)
 
 
 def _structured_run(document: object) -> Answer | None:

@@ -7,14 +7,14 @@ from typing import Literal
 from pydantic import BaseModel
 
 from gateway.scoring.assessment import CRITICAL_CONTRADICTION, Assessment
-from gateway.scoring.reading import without_reasoning
+from gateway.scoring.evidence import shortened
+from gateway.text.reasoning import without_reasoning
 from gateway.wire.types import Answer, Question
 
 Severity = Literal["CRITICAL", "HIGH", "MEDIUM"]
 
 _ANSWER_LIMIT, _FINDINGS_LIMIT, _CITATIONS_LIMIT = 0.3, 0.5, 0.5
 _LOW_TEMPERATURE = 0.2
-_MAX_QUOTE_CHARS = 200
 _MAX_READ_CHARS = 4000
 _ASKS_FOR_STRUCTURE = re.compile(
     r"step.by.step|numbered (?:steps|list)|(?:this|following) (?:format|structure|template)", re.I
@@ -62,7 +62,7 @@ def recommend(found: Assessment, answers: Sequence[Answer], question: Question, 
     advice: list[Recommendation] = []
 
     def add(severity: Severity, fix: str, evidence: str, quoted: Sequence[str] = ()) -> None:
-        shown = " against ".join(f'"{_shortened(text)}"' for text in quoted if quote)
+        shown = " against ".join(f'"{shortened(text)}"' for text in quoted if quote)
         advice.append(
             Recommendation(severity=severity, fix=fix, evidence=f"{evidence}: {shown}" if shown else f"{evidence}.")
         )
@@ -118,7 +118,3 @@ def _said(answer: Answer) -> str:
         " ".join(f"{call.name} {call.arguments}" for call in answer.tool_calls)
         or without_reasoning(answer.text).strip()
     )
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _MAX_QUOTE_CHARS else text[:_MAX_QUOTE_CHARS] + "…"

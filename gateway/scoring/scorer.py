@@ -1,149 +1,142 @@
-"""Scores samples: reads each, relates each pair, counts the votes and picks the one to serve."""
+"""Scores samples: finds their commitments, counts the votes and picks the one to serve."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
-from itertools import permutations
 
 from gateway.errors import TooLongError
 from gateway.models.interfaces import Models
-from gateway.scoring.asks import read_ask
-from gateway.scoring.assessment import Assessment, SentenceSupport
-from gateway.scoring.comparing import Ballot, Comparer
+from gateway.scoring.assessment import Assessment, SentenceSupport, Vote
+from gateway.scoring.ballots import AGAINST, Ballot, Row, count
+from gateway.scoring.context import MAX_PARTS, Context
+from gateway.scoring.evidence import MAX_NAMED, disputes_of, evidence_for, evidence_of
 from gateway.scoring.judge import Judge
-from gateway.scoring.reading import Reading, read_answer
-from gateway.scoring.sentence_support import sentence_supports
+from gateway.scoring.kinds import KINDS
+from gateway.scoring.kinds.prose.claims import SHORT_SENTENCES
+from gateway.scoring.kinds.sorting import ballots_for
+from gateway.scoring.sentence_support import Doubts, sentence_supports
 from gateway.scoring.variance import answer_variance, citations_of, findings_of, list_variance
-from gateway.scoring.voting import BACKING, count, support_of
+from gateway.scoring.voting import Tally, backing, taking_no_side
 from gateway.scoring.weights import ANSWER_WEIGHTS, SENTENCE_WEIGHTS
 from gateway.settings.policy import Policy
 from gateway.wire.types import Answer, Question
 
-MAX_PARTS = 5000
-"""The most sentences and fields in one scoring. Time grows with their number, which characters bound poorly."""
-_MAX_NAMED = 20
 
-
-class Scoring:
-    """Two or more answers, none empty, read and compared. Equal answers are read once."""
-
-    def __init__(self, answers: Sequence[Answer], question: Question, policy: Policy, models: Models) -> None:
-        ask = self.ask = read_ask(question.text)
-        by_text = {answer: read_answer(answer, ask, policy) for answer in set(answers)}
-        self.readings = [by_text[answer] for answer in answers]
-        _check_size(self.readings)
-        self.judge = Judge(models)
-        self.comparer = Comparer(ask, policy, self.judge)
-
-    @cached_property
-    def ballots(self) -> list[Ballot]:
-        return self.comparer.ballots(self.readings)
-
-    def sentences(self, sample: int, support: float) -> tuple[SentenceSupport, ...]:
-        """A short answer's sentences, and an answer that is not prose, have the answer's own support."""
-        reading = self.readings[sample]
-        others = [other.prose for index, other in enumerate(self.readings) if index != sample and other.prose]
-        if reading.prose and reading.prose.is_long and others and not reading.refused:
-            return sentence_supports(reading.prose, others, self.comparer, SENTENCE_WEIGHTS)
-        contradicted = any(count(ballot.rows[sample], "conflict", "disputed") for ballot in self.ballots)
-        whole = (len(reading.text) - len(reading.text.lstrip()), len(reading.text.rstrip()))
-        spans = [sentence.span[:2] for sentence in reading.prose.sentences] if reading.prose else [whole]
-        return tuple(SentenceSupport(*span, support, contradicted) for span in spans)
+def cast_ballots(context: Context) -> list[Ballot]:
+    if sum(len(it.prose.sentences) for it in set(context.readings.values()) if it.is_prose) > MAX_PARTS:
+        raise TooLongError(f"The samples hold more than {MAX_PARTS:,} sentences or fields.")
+    return [taking_no_side(ballot) for ballot in ballots_for(context.readings, context, KINDS)]
 
 
 def assess(
     answers: Sequence[Answer],
     question: Question,
     policy: Policy,
-    models: Models,
+    models: Models | Judge,
     *,
     first_is_own: bool = True,
     with_sentences: bool = False,
 ) -> Assessment:
-    """Score two or more answers, none empty. A client's own is served when it belongs to the best-supported group."""
-    scoring = Scoring(answers, question, policy, models)
-    readings, judge, apart = scoring.readings, scoring.judge, Judge(models)
-    findings, citations = tuple(map(findings_of, readings)), tuple(map(citations_of, readings))
-    # No variance bears on the vote, so they are computed beside it; but the vote on long answers embeds their findings.
-    has_long = any(reading.prose and reading.prose.is_long for reading in readings)
-    with ThreadPoolExecutor(1, "variance") as beside:
-        variance = beside.submit(answer_variance, readings, apart)
-        of_findings = None if has_long else beside.submit(list_variance, findings, apart)
-        ballots = scoring.ballots
-    shares = [round(support_of(sample, ballots, ANSWER_WEIGHTS), 4) for sample in range(len(answers))]
+    """Score two or more answers, none empty. A client's own is served unless another stands better."""
+    context = Context(answers, question, policy, models if isinstance(models, Judge) else Judge(models))
+    ballots = cast_ballots(context)
+    tallies = [Tally(sample, ballots) for sample in context.readings]
+    shares = [round(tally.support(ANSWER_WEIGHTS), 4) for tally in tallies]
     # Refusals vote as a group, so they can be the consensus, but agreeing to refuse is no support for an answer.
-    supports = tuple(0.0 if reading.refused else share for reading, share in zip(readings, shares, strict=True))
-    binding = [ballot for ballot in ballots if ballot.binding]
-    served = 0 if policy.serve == "original" else _choose(answers, readings, shares, binding, first_is_own)
-    # The field on which the served answer stands worst decides how it stands.
-    weakest = min(
-        binding, key=lambda ballot: (not count(ballot.rows[served], "conflict"), count(ballot.rows[served], *BACKING))
+    supports = tuple(0.0 if tally.refused else share for tally, share in zip(tallies, shares, strict=True))
+    served = tallies[0] if policy.serve == "original" else _choose(answers, tallies, shares, first_is_own)
+    vote = min((served.weakest, *served.details), key=lambda row: backing(row) / len(row))
+    is_disputed = any(count(row, "same") / len(row) < policy.flag_below for row in served.doubted_details)
+    disputing = {at for row in served.doubted_details for at, it in row.items() if it.stance in AGAINST}
+    sharing = ([at for at, it in row.items() if it.stance == "same" and at not in disputing] for row in served.rows)
+    agreeing = min(map(len, sharing))
+    contradiction, pair, sharpest = max(
+        (relation.contradiction, (-i, -j), number)
+        for number, ballot in enumerate(ballots)
+        for i, row in ballot.rows.items()
+        for j, relation in row.items()
     )
-    largest = max(count(row, *BACKING) for row in weakest.rows)
-    relations = [relation for ballot in ballots for relation in ballot.rows[served]]
-    pairs = permutations(range(len(answers)), 2)
-    contradiction, pair = max((max(ballot.rows[i][j].contradiction for ballot in ballots), (-i, -j)) for i, j in pairs)
+    weakest = evidence_of(ballots[sharpest], -pair[0])._replace(start=None, end=None)
+    readings = context.readings.values()
+    findings = tuple(() if tally.refused else findings_of(it) for tally, it in zip(tallies, readings, strict=True))
+    citations = tuple(map(citations_of, readings))
+    is_open = any(2 * count(row, "same") <= len(row) < 2 * backing(row) for row in served.rows) or any(
+        count(row, "free") and backing(row) == len(row) and shares[served.sample] < policy.flag_below
+        for row in served.rows
+    )
     return Assessment(
         supports=supports,
-        served=served,
-        groups=_groups(binding),
-        agreeing=min(count(ballot.rows[served], "same") for ballot in binding),
-        opposing=count(weakest.rows[served], "conflict"),
-        contested=any(count(row, "conflict") for row in weakest.rows if count(row, *BACKING) == largest),
-        largest_group=largest,
-        refused=readings[served].refused,
-        disputed=count(relations, "disputed") > 0,
-        disputes=tuple(
-            sorted({dispute[:2]: dispute for relation in relations for dispute in relation.disputes}.values())[
-                :_MAX_NAMED
-            ]
-        ),
-        fields=tuple(ballot.field for ballot in ballots if ballot.field and _is_in_dispute(ballot))[:_MAX_NAMED],
+        served=served.sample,
+        groups=_groups(tallies),
+        agreeing=agreeing,
+        opposing=max(count(row, "conflict") for row in served.rows),
+        vote=Vote(backing(vote), len(vote)),
+        standing=Vote(backing(served.weakest), len(served.weakest)),
+        conflicted=any(map(_is_lost, served.rows)),
+        refused=served.refused,
+        disputed=is_disputed,
+        evidence=evidence_for(served),
+        weakest=weakest if contradiction else evidence_of(served.deciding[0], served.sample),
+        disputes=disputes_of(served),
+        fields=tuple(it.field for it in ballots if it.field and any(count(row, *AGAINST) for row in it.rows.values()))[
+            :MAX_NAMED
+        ],
         contradiction=round(contradiction, 4),
         contradicting=(-pair[0], -pair[1]) if contradiction else None,
-        variance=variance.result(),
-        open_ended=scoring.ask.kind in ("open", "retelling"),
+        variance=answer_variance(context),
+        open_ended=is_open,
         findings=findings,
         citations=citations,
-        findings_variance=of_findings.result() if of_findings else list_variance(findings, judge),
-        citations_variance=list_variance(citations, judge, by_link=True),
-        sentences=tuple(map(scoring.sentences, range(len(answers)), supports)) if with_sentences else None,
+        findings_variance=list_variance(findings, context),
+        citations_variance=list_variance(citations, context, by_link=True),
+        sentences=tuple(_sentences(it, supports[it.sample], context) for it in tallies) if with_sentences else None,
     )
 
 
-def _choose(
-    answers: Sequence[Answer], readings: list[Reading], shares: list[float], binding: list[Ballot], first_is_own: bool
-) -> int:
-    def standing(sample: int) -> tuple[bool, int, bool, float]:
-        backing = min(count(ballot.rows[sample], *BACKING) for ballot in binding)
-        return answers[sample].complete, backing, not readings[sample].refused, shares[sample]
+def _is_lost(row: Row) -> bool:
+    """Whether the samples that surely say something else leave this one no majority. Unsettled pairs prove nothing."""
+    shared, opposed = backing(row), count(row, "conflict")
+    return 2 * shared <= len(row) < 2 * (shared + opposed) and opposed >= shared
 
-    best = max(range(len(answers)), key=standing)
-    if not first_is_own:
+
+def _choose(answers: Sequence[Answer], tallies: list[Tally], shares: list[float], first_is_own: bool) -> Tally:
+    def standing(tally: Tally) -> tuple[float, ...]:
+        is_sound = not any(tally.sample in ballot.flawed for ballot in tally.deciding)
+        in_dispute = any(count(row, "same") <= count(row, *AGAINST) for row in tally.doubted_details)
+        complete, weakest = answers[tally.sample].complete, backing(tally.weakest)
+        return complete, weakest, not tally.refused, -tally.doubt, not in_dispute, is_sound
+
+    best = max(tallies, key=lambda tally: (standing(tally), shares[tally.sample]))
+    own = tallies[0]
+    if not first_is_own or standing(own) < standing(best):
         return best
-    in_group = all(ballot.rows[best][0].stance == "same" for ballot in binding)
-    # With no two samples alike and no conflict, as with poems, there is no better group than the client's own.
-    no_groups = standing(best)[1] == 1 and not any(count(ballot.rows[0], "conflict") for ballot in binding)
-    return 0 if (in_group or no_groups) and standing(0)[:3] >= standing(best)[:3] else best
+    # With no conflict between them, as with poems, the best sample's group is no better than the client's own.
+    return own if all(row[0].stance != "conflict" for row in best.rows) else best
 
 
-def _groups(binding: list[Ballot]) -> tuple[int, ...]:
+def _groups(tallies: list[Tally]) -> tuple[int, ...]:
     groups: list[int] = []
-    for sample in range(len(binding[0].rows)):
+    for sample in range(len(tallies)):
         alike = (
-            first for first in sorted(set(groups)) if all(it.rows[first][sample].stance == "same" for it in binding)
+            first
+            for first in sorted(set(groups))
+            if all(
+                row[sample].stance == "same"
+                for row in (*tallies[first].rows, *tallies[first].doubted_details)
+                if sample in row
+            )
         )
         groups.append(next(alike, sample))
     return tuple(groups) if any(groups) else ()
 
 
-def _is_in_dispute(ballot: Ballot) -> bool:
-    stances = {relation.stance for row in ballot.rows for relation in row}
-    return bool(stances - {"same"} if ballot.binding else stances & {"disputed"})
-
-
-def _check_size(readings: list[Reading]) -> None:
-    sentences = sum(len(reading.prose.sentences) for reading in set(readings) if reading.prose)
-    fields = {path for reading in readings for path in reading.fields or ()}
-    if sentences + len(fields) > MAX_PARTS:
-        raise TooLongError(f"The samples hold more than {MAX_PARTS:,} sentences or fields.")
+def _sentences(tally: Tally, support: float, context: Context) -> tuple[SentenceSupport, ...]:
+    """A short answer's sentences, and an answer that is not prose, have the answer's own support."""
+    reading = context.readings[tally.sample]
+    others = [it.prose for at, it in context.readings.items() if at != tally.sample and it.is_prose]
+    sentences = reading.prose.sentences if reading.is_prose else []
+    if len(sentences) > SHORT_SENTENCES and others and not tally.refused:
+        return sentence_supports(reading.prose, others, context, Doubts(**SENTENCE_WEIGHTS))
+    contradicted = any(count(row, "conflict", "disputed") for row in (*tally.rows, *tally.details))
+    spans = [(sentence.start, sentence.end) for sentence in sentences] or [
+        (reading.said.start or 0, reading.said.end or 0)
+    ]
+    return tuple(SentenceSupport(*span, support, contradicted) for span in spans)

@@ -1,13 +1,16 @@
 """The support for each sentence of an answer."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from gateway.scoring.assessment import SentenceSupport
-from gateway.scoring.comparing import Comparer
-from gateway.scoring.prose import Prose
+from gateway.scoring.context import Context
+from gateway.scoring.kinds.prose.alignment import align
+from gateway.scoring.kinds.prose.specifics import find_clashes
+from gateway.text.prose import Prose
 from gateway.text.terms import overlap
 
 _DOUBT_SCALE = 0.55
@@ -31,8 +34,9 @@ class Doubts(NamedTuple):
     """How few words the whole answer shares with the others."""
 
 
-def doubts_about(prose: Prose, others: Sequence[Prose], comparer: Comparer) -> list[Doubts]:
-    by_other = [comparer.matches(prose, other) for other in others]
+def doubts_about(prose: Prose, others: Sequence[Prose], context: Context) -> list[Doubts]:
+    by_other = [context.once(align, prose, other) for other in others]
+    clashing = Counter(it.sentence for other in others for it in context.once(find_clashes, prose, other) if it.is_sure)
     their_keys = [other.terms.keys for other in others]
     anywhere = frozenset().union(*their_keys)
     unlike = 1 - fmean(overlap(prose.terms.keys, keys) for keys in their_keys)
@@ -50,7 +54,7 @@ def doubts_about(prose: Prose, others: Sequence[Prose], comparer: Comparer) -> l
                 unmatched=1 - fmean(match.agreement for match in matches),
                 unique_facts=math.log1p(len(facts - anywhere)),
                 unconfirmed_values=fmean(math.log1p(len(values - keys)) for keys in their_keys),
-                contradicted=fmean(match.contradiction > 0 for match in matches),
+                contradicted=clashing[sentence] / len(others),
                 record_so_far=reworded * missed_so_far / (index + 1),
                 unlike_answers=reworded * unlike,
             )
@@ -66,11 +70,14 @@ def sentence_support(doubts: Doubts, samples: int, weights: Doubts) -> float:
 
 
 def sentence_supports(
-    prose: Prose, others: Sequence[Prose], comparer: Comparer, weights: Doubts
+    prose: Prose, others: Sequence[Prose], context: Context, weights: Doubts
 ) -> tuple[SentenceSupport, ...]:
     return tuple(
         SentenceSupport(
-            *sentence.span[:2], round(sentence_support(doubts, len(others) + 1, weights), 4), doubts.contradicted > 0
+            sentence.start,
+            sentence.end,
+            round(sentence_support(doubts, len(others) + 1, weights), 4),
+            doubts.contradicted > 0,
         )
-        for sentence, doubts in zip(prose.sentences, doubts_about(prose, others, comparer), strict=True)
+        for sentence, doubts in zip(prose.sentences, doubts_about(prose, others, context), strict=True)
     )

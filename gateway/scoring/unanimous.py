@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from gateway.scoring.assessment import Assessment
-from gateway.scoring.prose import REFUSAL_SENTENCES
-from gateway.scoring.reading import without_reasoning
+from gateway.scoring.assessment import Assessment, Vote
+from gateway.scoring.kinds.refusals import REFUSAL_SENTENCES
 from gateway.settings.policy import Policy
 from gateway.text.language import language_of
+from gateway.text.reasoning import without_reasoning
 from gateway.text.refusals import declines
 from gateway.text.sentences import MAX_SENTENCE_CHARS, split_sentences
 from gateway.wire.types import Answer
@@ -23,7 +23,8 @@ def assess_unanimous(answers: Sequence[Answer], policy: Policy) -> Assessment | 
         return None
     count = len(answers)
     served = 0 if policy.serve == "original" else max(range(count), key=lambda sample: answers[sample].complete)
-    return Assessment(supports=(1.0,) * count, served=served, agreeing=count, largest_group=count)
+    vote = Vote(count, count)
+    return Assessment(supports=(1.0,) * count, served=served, agreeing=count, standing=vote, vote=vote)
 
 
 def _may_refuse(answer: Answer) -> bool:

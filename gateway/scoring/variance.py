@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gateway.models.interfaces import Matrix
-from gateway.scoring.judge import Judge
+from gateway.scoring.context import Context
 from gateway.scoring.reading import Reading
 
 _LINK = re.compile(r"\b(10\.\d{4,9}/[^\s<>\"')\]]+)|\bhttps?://(?!(?:dx\.)?doi\.org/)(?:www\.)?([^\s<>\"')\]#]+)", re.I)
@@ -20,26 +20,42 @@ def total_variance(vectors: Matrix) -> float:
     return round(min(1.0, float(np.var(vectors, axis=0, ddof=1).sum())), 4)
 
 
-def answer_variance(readings: Sequence[Reading], judge: Judge) -> float:
-    texts = [reading.text.strip() for reading in readings]
-    return total_variance(judge.embed(texts)) if len(set(texts)) > 1 else 0.0
+def answer_variance(context: Context) -> float:
+    """A sample's vector is the mean of its sentences and code blocks, which the comparisons have embedded already."""
+    readings = context.readings.values()
+    if len({reading.said.value for reading in readings}) == 1:
+        return 0.0
+    parts = [_parts(reading) for reading in readings]
+    context.judge.embed([text for texts in parts for text in texts], context.language)
+    vectors = np.stack(
+        [[len(it) + 1 for it in texts] @ context.judge.embed(texts, context.language) for texts in parts]
+    )
+    return total_variance(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def _parts(reading: Reading) -> list[str]:
+    if not reading.is_prose:
+        return [reading.said.value]
+    prose = reading.prose
+    parts = [*(it.text for it in prose.sentences), *(prose.text[block.start : block.end] for block in prose.code)]
+    return parts or [reading.said.value]
 
 
 def findings_of(reading: Reading) -> tuple[str, ...]:
     """A run's own findings; else a text's list items; else its sentences, if it has more than one."""
-    if reading.findings is not None:
-        return tuple(filter(str.strip, reading.findings))
-    sentences = reading.prose.sentences if reading.prose and not reading.refused else []
-    listed = [sentence for sentence in sentences if sentence.span.listed]
+    if reading.answer.findings is not None:
+        return tuple(filter(str.strip, reading.answer.findings))
+    sentences = reading.prose.sentences if reading.is_prose else []
+    listed = [sentence for sentence in sentences if sentence.listed]
     return tuple(sentence.text for sentence in listed or sentences) if listed or len(sentences) > 1 else ()
 
 
 def citations_of(reading: Reading) -> tuple[str, ...]:
-    in_text = [match[0].rstrip(".,;:") for match in _LINK.finditer(reading.text)] if reading.prose else []
-    return (*filter(str.strip, reading.citations or ()), *in_text)
+    in_text = [match[0].rstrip(".,;:") for match in _LINK.finditer(reading.text)] if reading.is_prose else []
+    return (*filter(str.strip, reading.answer.citations or ()), *in_text)
 
 
-def list_variance(lists: Sequence[Sequence[str]], judge: Judge, *, by_link: bool = False) -> float | None:
+def list_variance(lists: Sequence[Sequence[str]], context: Context, *, by_link: bool = False) -> float | None:
     """Each sample's vector is the mean of its items. None if no sample has any.
 
     With `by_link`, a link or DOI is an axis of its own: two pages of one site embed alike, but are two sources.
@@ -50,7 +66,7 @@ def list_variance(lists: Sequence[Sequence[str]], judge: Judge, *, by_link: bool
     items = sorted(frozenset().union(*sets))
     axes = {link: axis for axis, link in enumerate(item for item in items if item.startswith("\0"))}
     texts = [item for item in items if item not in axes]
-    embedded = dict(zip(texts, judge.embed(texts), strict=True)) if texts else {}
+    embedded = dict(zip(texts, context.judge.embed(texts, context.language), strict=True)) if texts else {}
     width = len(embedded[texts[0]]) if texts else 0
     vectors = np.zeros((len(sets), len(axes) + width + 1), np.float32)
     for vector, held in zip(vectors, sets, strict=True):

@@ -12,37 +12,54 @@ def confidence_of(score: float) -> Confidence:
 def reach_verdict(found: Assessment, policy: Policy) -> tuple[Verdict, Reason]:
     if found.refused:
         return "abstain", "refused"
-    if (found.contested and 2 * found.largest_group <= found.count) or 2 * found.opposing > found.count:
+    if found.conflicted:
         return "block", "conflict"
     if policy.block_on == "contradiction" and found.contradiction > CRITICAL_CONTRADICTION:
         return "block", "contradiction"
     if found.disputed:
         return "flag", "contradiction"
-    if not found.opposing and 2 * found.agreeing <= found.count:
+    backing, voters = found.standing
+    if 2 * backing <= voters:
         return "flag", "differ"
-    if found.score < policy.flag_below:
+    if found.open_ended and backing / voters >= policy.flag_below:
+        return "open", "many_answers"
+    # Near misses raise the score, but no number of them is a sample that agrees.
+    if min(found.score, backing / voters) < policy.flag_below:
         return "flag", "weak_support"
     return "pass", "agreed"
 
 
-def samples_to_add(found: Assessment, policy: Policy, left: int) -> int:
-    """How many of the `left` samples to draw next: the fewest that could settle the verdict.
+def is_in_doubt(found: Assessment, policy: Policy) -> bool:
+    """An open answer's low score is no doubt, and nor is a refusal's."""
+    return found.contested or (found.score <= policy.escalate_threshold and not (found.open_ended or found.refused))
 
-    Each new sample either joins the leading group or conflicts with it, which bounds what the verdict can become.
+
+def samples_to_add(found: Assessment, policy: Policy, left: int) -> int:
+    """How many of the `left` samples to draw next: the fewest that could settle the verdict and the answer to serve.
+
+    Each new sample either backs the commitment on which the served one stands worst, or does not, which bounds what
+    the outcome can become.
     """
-    verdict, reason = reach_verdict(found, policy)
-    doubted = found.contested or found.score <= policy.escalate_threshold
-    if not doubted or verdict == "abstain" or reason in ("differ", "contradiction"):
+    verdict, _ = reach_verdict(found, policy)
+    backing, voters = found.vote
+    if not is_in_doubt(found, policy):
         return 0
-    total = found.count + left
+    total = voters + left
+    worth = (
+        found.score * voters if verdict != "open" and found.vote == found.standing and not found.refused else backing
+    )
 
     def outcome(joined: int) -> Verdict:
-        if 2 * (found.largest_group + joined) <= total:
+        if 2 * (backing + joined) <= total:
             return "block"
-        return "flag" if (found.score * found.count + joined) / total < policy.flag_below else "pass"
+        return "flag" if (worth + joined) / total < policy.flag_below else "pass"
 
+    # A block serves nothing, but under a flag each further sample may change which answer has the most.
+    settled: Verdict | None = (
+        "pass" if verdict == "open" else verdict if verdict != "flag" or 2 * backing > voters else None
+    )
     for drawn in range(left + 1):
         for joined in range(drawn + 1):
-            if outcome(joined) == outcome(joined + left - drawn) and (drawn or outcome(joined) == verdict):
+            if outcome(joined) == outcome(joined + left - drawn) and (drawn or outcome(joined) == settled):
                 return drawn
     return left

@@ -1,41 +1,88 @@
-"""Turns relations into each sample's support, and counts the groups."""
+"""Counts the ballots: each sample's support, and the one to serve."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from statistics import fmean
 
-from gateway.scoring.assessment import Relation, Stance
-from gateway.scoring.comparing import Ballot
+from gateway.scoring.ballots import AGAINST, Ballot, Relation, Row, count
 from gateway.scoring.weights import AnswerWeights
 
 SAME_VOTE = 0.85
 """The least vote from a sample that says the same. Not fitted: four of five must pass, however they are worded."""
-BACKING: tuple[Stance, ...] = ("same", "disputed")
+_LIKELY_LOST = 0.45
 
 
-def support_of(sample: int, ballots: Sequence[Ballot], weights: AnswerWeights) -> float:
-    """An answer is as good as its weakest binding field. Free text beside it counts as its wording."""
-    supports = [(ballot.binding, _support_in(ballot.rows, sample, weights)) for ballot in ballots]
-    free_text = fmean([support for binding, support in supports if not binding] or [1])
-    return min(support for binding, support in supports if binding) * (SAME_VOTE + (1 - SAME_VOTE) * free_text)
+class Tally:
+    """The ballots that judge one sample."""
+
+    def __init__(self, sample: int, ballots: Sequence[Ballot]) -> None:
+        self.sample = sample
+        self.ballots = [ballot for ballot in ballots if sample in ballot.rows]
+        self.deciding = [ballot for ballot in self.ballots if not ballot.is_detail]
+        self.details = [ballot.rows[sample] for ballot in self.ballots if ballot.is_detail]
+        self.refused = any(ballot.is_refusal for ballot in self.deciding)
+
+    @property
+    def rows(self) -> list[Row]:
+        return [ballot.rows[self.sample] for ballot in self.deciding]
+
+    @property
+    def weakest(self) -> Row:
+        return min(self.rows, key=lambda row: (backing(row), -count(row, "conflict"), count(row, "same")))
+
+    @property
+    def doubt(self) -> float:
+        """How strongly more samples say something else on its details."""
+        return sum(_outvoting(row) for row in self.details)
+
+    @cached_property
+    def doubted_details(self) -> list[Row]:
+        """Those that count against it: a sample surely contradicts them, or more samples very likely do."""
+        return [row for row in self.details if count(row, "disputed") or _outvoting(row) >= _LIKELY_LOST]
+
+    def support(self, weights: AnswerWeights) -> float:
+        """An answer is as good as its weakest commitment."""
+        shares = (count(row, "same") / len(row) for row in self.doubted_details)
+        return min([*(_support_in(ballot, self.sample, weights) for ballot in self.deciding), *shares])
 
 
-def count(row: Sequence[Relation], *stances: Stance) -> int:
-    return sum(relation.stance in stances for relation in row)
+def _outvoting(row: Row) -> float:
+    is_lost = count(row, *AGAINST) > count(row, "same")
+    return fmean(it.contradiction for it in row.values() if it.stance in AGAINST) if is_lost else 0
 
 
-def _support_in(rows: list[list[Relation]], sample: int, weights: AnswerWeights) -> float:
-    others = [relation for index, relation in enumerate(rows[sample]) if index != sample]
-    likeness = [_likeness(relation, weights) for relation in others]
+def backing(row: Row) -> int:
+    return count(row, "same", "free")
+
+
+def taking_no_side(ballot: Ballot) -> Ballot:
+    """A vague answer ("the 1980s") fits rivals (1981, 1987), but only a side that outnumbers the others can back it."""
+    rows = ballot.rows
+    if ballot.is_detail or not any(count(row, "conflict") for row in rows.values()):
+        return ballot
+
+    def without_beaten(row: Row) -> Row:
+        fitting = [at for at, relation in row.items() if relation.stance == "same"]
+        side = {at: sum(rows[at][other].stance == "same" for other in fitting) for at in fitting}
+        beaten = {i for i in fitting for j in fitting if rows[i][j].stance == "conflict" and side[i] <= side[j]}
+        return {at: relation._replace(stance="differ") if at in beaten else relation for at, relation in row.items()}
+
+    return replace(ballot, rows={at: without_beaten(row) for at, row in rows.items()})
+
+
+def _support_in(ballot: Ballot, sample: int, weights: AnswerWeights) -> float:
+    row = ballot.rows[sample]
+    others = [(relation.stance, _likeness(relation, weights)) for at, relation in row.items() if at != sample]
     votes = sum(
-        SAME_VOTE + (1 - SAME_VOTE) * alike if relation.stance == "same" else weights.differing_vote * alike
-        for relation, alike in zip(others, likeness, strict=True)
-        if relation.stance != "conflict"
+        SAME_VOTE + (1 - SAME_VOTE) * alike if stance == "same" else weights.differing_vote * alike
+        for stance, alike in others
+        if stance != "conflict"
     )
-    own = 1.0 if count(others, "same") else 1 - weights.own_vote * (1 - max(likeness))
-    backing = count(rows[sample], *BACKING)
-    rivals = (row for row, relation in zip(rows, rows[sample], strict=True) if relation.stance == "conflict")
-    outvoted = any(count(row, *BACKING) > backing for row in rivals)
-    return (own + votes) / len(rows) * (1 - weights.outvoted * outvoted)
+    own = 1.0 if count(row, "same") > 1 else 1 - weights.own_vote * (1 - max(alike for _, alike in others))
+    rivals = (ballot.rows.get(at, {}) for at, relation in row.items() if relation.stance == "conflict")
+    outvoted = any(count(theirs, "same") > count(row, "same") for theirs in rivals)
+    return (own + votes) / len(row) * (1 - weights.outvoted * outvoted)
 
 
 def _likeness(relation: Relation, weights: AnswerWeights) -> float:

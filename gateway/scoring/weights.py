@@ -1,10 +1,8 @@
-"""The scorer's fitted weights, shared by every kind of answer. `python -m benchmarks.quality.fit` writes them."""
+"""The scorer's fitted weights. `python -m benchmarks.quality.fit` and `fit_pairs` write them."""
 
 import json
 from importlib.resources import files
 from typing import NamedTuple
-
-from gateway.scoring.sentence_support import Doubts
 
 
 class AnswerWeights(NamedTuple):
@@ -24,5 +22,7 @@ class AnswerWeights(NamedTuple):
 
 _FITTED = json.loads(files(__package__).joinpath("weights.json").read_bytes())
 ANSWER_WEIGHTS = AnswerWeights(**_FITTED["answer"])
-SENTENCE_WEIGHTS = Doubts(**_FITTED["sentence"])
-"""One weight per doubt."""
+SENTENCE_WEIGHTS: dict[str, float] = _FITTED["sentence"]
+"""By the name of a doubt."""
+PAIR_WEIGHTS: dict[str, dict[str, float]] = _FITTED["pair"]
+"""By the name of a sign that two short answers are the same."""

@@ -156,10 +156,11 @@ class ClientKey(Section):
     """Counts every sample's tokens, by the UTC day."""
 
 
+_MULTILINGUAL_EMBEDDING = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _PRESETS: dict[str, dict[str, object]] = {
     "quality": {"nli": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"},
     "multilingual": {
-        "embedding": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "embedding": _MULTILINGUAL_EMBEDDING,
         "nli": "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
         "multilingual": True,
     },
@@ -175,6 +176,8 @@ class ModelSettings(Section):
     """A Hugging Face name or a folder."""
     multilingual: bool = False
     """Whether both models can read languages other than English."""
+    multilingual_embedding: str | None = _MULTILINGUAL_EMBEDDING
+    """Embeds other languages, unless `multilingual` is true. Null or empty leaves them to words and values."""
     grounding: str | None = None
     """A Hugging Face name or a folder: a classifier that checks answers against sources in place of `nli`."""
     dir: UserPath = Field(default_factory=lambda: user_cache_path("quorum") / "models")
@@ -190,6 +193,12 @@ class ModelSettings(Section):
     @classmethod
     def _with_preset(cls, given: Any) -> Any:
         return _PRESETS.get(str(given.get("preset")).strip().lower(), {}) | given if isinstance(given, dict) else given
+
+    @property
+    def names(self) -> dict[str, Any]:
+        """The models to export and load, by their settings."""
+        other = None if self.multilingual else self.multilingual_embedding
+        return self.model_dump(include={"embedding", "nli", "grounding"}) | {"multilingual_embedding": other}
 
 
 class Limits(Section):

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from gateway.text.terms import Term, Terms, overlap
 from gateway.text.values import Value
 
 SAME_FRAME = 0.75
 """From this overlap, two sentences are one statement with something swapped."""
-_SAME_BUT_FOR_NAMES = 0.9
-"""Higher, because two true sentences often name different things beside a shared opening."""
+_MIN_CUT_LETTERS = 6
+"""A shorter word may begin another by chance."""
 _COMMUTATIVE = frozenset({"time", "plus", "multipli"})
 """Stems. Not "x", which is also a variable: 3x^2 is not 2x^3."""
 
@@ -29,7 +30,7 @@ def rival_values(ours: Sequence[Value], theirs: Sequence[Value]) -> list[tuple[V
 
 def swaps_a_value(one: Terms, other: Terms) -> bool:
     """Whether different values fill the same place: the words on both sides are equal, or one side and the frame."""
-    if _moves_values(one, other):
+    if moves_values(one, other):
         return True
     ours, theirs = unmatched_values(one, other), unmatched_values(other, one)
     rivals = rival_values(ours, theirs)
@@ -38,10 +39,21 @@ def swaps_a_value(one: Terms, other: Terms) -> bool:
     return any(_neighbours(one, mine) == _neighbours(other, yours) != ("", "") for mine, yours in rivals)
 
 
-def swaps_a_name(one: Terms, other: Terms, *, ignored: frozenset[str] = frozenset()) -> bool:
-    """Whether two statements are the same but for a name on each side."""
-    ours, theirs = unmatched_names(one, other) - ignored, unmatched_names(other, one) - ignored
-    return bool(ours and theirs) and overlap(one.keys - ours, other.keys - theirs) >= _SAME_BUT_FOR_NAMES
+def swaps_a_neighbour(one: Terms, other: Terms) -> bool:
+    """Whether a shared term has a different one beside it in each: "North Dakota" and "South Dakota"."""
+    sides = []
+    for ours, theirs in ((one, other), (other, one)):
+        own = unmatched(ours, theirs).keys
+        pairs = [
+            (left, right)
+            for left, right in pairwise(ours.all)
+            if left.is_name == right.is_name or left.value or right.value
+        ]
+        before = {("before", right.key) for left, right in pairs if left.key in own and right.key not in own}
+        sides.append(
+            before | {("after", left.key) for left, right in pairs if right.key in own and left.key not in own}
+        )
+    return bool(sides[0] & sides[1])
 
 
 def flips_negation(one: Terms, other: Terms) -> bool:
@@ -61,7 +73,7 @@ def unmatched_names(one: Terms, other: Terms) -> set[str]:
     if not missing:
         return missing
     ours, theirs = _initials(one.all), _initials(other.all)
-    run_together = "".join(term.key for term in other.all)
+    run_together = other.run_together.replace(" ", "")
     abbreviated = {name for name in other.names if len(name) > 1 and name in ours}
     covered = {one.all[ours.index(short) + step].key for short in abbreviated for step in range(len(short))}
     return {
@@ -73,7 +85,42 @@ def unmatched_names(one: Terms, other: Terms) -> set[str]:
     }
 
 
-def _moves_values(one: Terms, other: Terms) -> bool:
+def unmatched(one: Terms, other: Terms) -> Terms:
+    """Terms that the other lacks, even in another spelling, cut short or as initials."""
+    missing = one.missing_from(other)
+    if not missing.all:
+        return missing
+    spelt_otherwise = set(missing.names) - unmatched_names(one, other) | _familiar_forms(one, other)
+    return Terms(
+        term
+        for term in missing.all
+        if term.value or not (term.key in spelt_otherwise or _is_cut_or_joined(term.key, other))
+    )
+
+
+def _familiar_forms(one: Terms, other: Terms) -> set[str]:
+    """First names that are cut short before a shared surname: "Pat Walshe" or "P. Walshe" for "Patrick Walshe"."""
+    before = {last.key: first.key for first, last in pairwise(other.all) if first.is_name and last.is_name}
+    return {
+        first.key
+        for first, last in pairwise(one.all)
+        if (theirs := before.get(last.key))
+        and first.key.isalpha()
+        and (first.key.startswith(theirs) or theirs.startswith(first.key))
+    }
+
+
+def _is_cut_or_joined(word: str, other: Terms) -> bool:
+    """ "Postgres" and "PostgreSQL", "Himalayas" and "Himalayan", or a word with a footnote's number stuck to it."""
+    if not word.isalpha() or not word.isascii():
+        return False
+    if len(word) > 3 and word in other.unnumbered:
+        return True
+    cuts = (word[:size] for size in range(max(_MIN_CUT_LETTERS, len(word) - 3), len(word)))
+    return len(word) >= _MIN_CUT_LETTERS and (f" {word}" in other.run_together or any(it in other.keys for it in cuts))
+
+
+def moves_values(one: Terms, other: Terms) -> bool:
     """The same words and values, but the values have changed places. "2 or 3" and "2 times 3" are one place."""
     if len(one.values) < 2 or one.keys != other.keys or not in_order(one, other):
         return False

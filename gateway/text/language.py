@@ -3,7 +3,8 @@
 import re
 from typing import Literal
 
-Language = Literal["en", "de", "es", "fr", "zh", "other"]
+Language = Literal["en", "de", "es", "fr", "pt", "zh", "ja", "other"]
+UNSPACED: tuple[Language, ...] = ("zh", "ja")
 
 
 def _words(text: str) -> frozenset[str]:
@@ -35,6 +36,12 @@ FUNCTION_WORDS: dict[Language, frozenset[str]] = {
         """le la les l un une des du de d est sont était été a ont il elle ils je se sa son ses et ou mais à au aux en
         dans sur par pour avec que qui quel quelle quand où comment ce c cette environ oui réponse"""
     ),
+    "pt": _words(
+        """o a os as um uma uns umas é são era foi foram está estão há tem têm se seu sua seus suas e ou mas de do da dos
+        das no na nos nas ao à em com por pelo pela para que quem qual quando onde como quantos quantas cerca
+        aproximadamente sim eu você ele ela resposta ano"""
+    ),
+    "ja": frozenset("約答"),
     "zh": frozenset("的了是在于有和与及或也都就这那它他她我你们个为被把着吗呢啊约大概答案"),
     "other": frozenset(),
 }
@@ -43,6 +50,8 @@ NEGATIONS: dict[Language, frozenset[str]] = {
     "de": _words("nein nicht nie niemals kein keine keiner keinen keinem keines nichts ohne"),
     "es": _words("no nunca jamás ni ningún ninguna ninguno nada nadie sin tampoco"),
     "fr": _words("non pas jamais aucun aucune rien sans"),
+    "pt": _words("não nunca jamais nem nenhum nenhuma nada ninguém sem"),
+    "ja": _words("ない ません なかっ いいえ 不 無 非 未"),
     "zh": frozenset("不没无非未别勿"),
     "other": frozenset(),
 }
@@ -53,10 +62,11 @@ _WORD = re.compile(r"[^\W\d_]+")
 _HAN = re.compile(f"[{HAN}]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _LATIN = re.compile("[a-z\u00c0-\u024f]")
-_SPACED: tuple[Language, ...] = ("en", "de", "es", "fr")
+_TILDE = re.compile("[ãõç]")
+_SPACED: tuple[Language, ...] = ("en", "de", "es", "fr", "pt")
 # Of other common languages in the Latin script; accents tell most of the rest.
 _OTHER_FUNCTION_WORDS = _words(
-    """di che della nel sono gli più non uma não com foi das dos het een van niet zijn voor och att det som inte er og
+    """di che della nel sono gli più non het een van niet zijn voor och att det som inte er og
     ikke jest się nie bir ve bu için yang dan adalah ini dari"""
 )
 
@@ -68,15 +78,16 @@ def language_of(text: str, default: Language = "en") -> Language:
     if not start.isascii():
         latin = sum(bool(_LATIN.match(word)) for word in words)
         if _KANA.search(start):
-            return "other"
+            return "ja"
         if len(_HAN.findall(start)) > latin:
-            return "zh"
+            return "ja" if default == "ja" else "zh"
         if 2 * latin < len(words):
             return "other"
     votes = {language: sum(word in FUNCTION_WORDS[language] for word in words) for language in _SPACED}
-    best = max(_SPACED, key=votes.__getitem__)
+    best = max(_SPACED, key=lambda language: (votes[language], language == "pt" and bool(_TILDE.search(start))))
     foreign = sum(word in _OTHER_FUNCTION_WORDS or not word.isascii() for word in _WORD.findall(text[:_SAMPLE_CHARS]))
     if foreign > 2 * votes[best] + 1:
         return "other"
-    # One word proves little: "Los Angeles" and "Die Hard" are English answers.
-    return best if votes[best] > votes.get(default, 0) + 1 else default
+    # One word proves little: "Los Angeles" and "Die Hard" are English answers. Related languages share many more.
+    margin = 1 if default == "en" or best == "en" or not votes.get(default) else 2
+    return best if votes[best] > votes.get(default, 0) + margin else default

@@ -3,7 +3,7 @@
 import re
 
 from gateway.text.cues import cue
-from gateway.text.language import NEGATIONS, Language
+from gateway.text.language import NEGATIONS, UNSPACED, Language
 from gateway.text.terms import read_terms
 
 _CLAUSE_END = cue(
@@ -14,7 +14,7 @@ _CLAUSE_END = cue(
 _NOT_A_DENIAL = cue(r"\bnot (?:only|just)\b|\bno (?:more|less|fewer|later|longer) than\b|\bor not\b|\bno\. ?(?=\d)")
 _DENIALS = {
     language: re.compile(
-        "|".join(word if language == "zh" else rf"\b{word}\b" for word in sorted(words)) or "(?!)", re.I
+        "|".join(word if language in UNSPACED else rf"\b{word}\b" for word in sorted(words)) or "(?!)", re.I
     )
     for language, words in NEGATIONS.items()
 }

@@ -5,17 +5,26 @@ import unicodedata
 
 from text_to_num import alpha2digit
 
-from gateway.text.language import Language
+from gateway.text.language import UNSPACED, Language
 
 # Alone, these are far more often an article, a pronoun or a unit than a number.
 _AMBIGUOUS = re.compile(
     r"\b(?:(?:no|the|this|that|which|each|any) one\b(?![ -](?:hundred|thousand|[mb]illion))"
     r"|(?<![\w-] )(?<!-)one (?:of|another|who|that|can)\b|(?<=is )one of\b|(?<=as )one of\b"
     r"|(?<=[\da] )second\b|(?<=per )second\b|(?<=one )second\b|(?<=\d )segundos?\b"
-    r"|(?<!y )un[ae]?\b(?! mill))",
+    r"|(?<![ye] )(?:un[ae]?|uma?)\b(?! mil))",
     re.I,
 )
-_IDIOMS = {"half an hour": "30 minutes", "an hour and a half": "90 minutes", "noon": "12:00", "midnight": "00:00"}
+_IDIOMS = {
+    "half an hour": "30 minutes",
+    "half a": "0.5",
+    "twice": "2 times",
+    "once daily": "1 time daily",
+    "once a": "1 time a",
+    "an hour and a half": "90 minutes",
+    "noon": "12:00",
+    "midnight": "00:00",
+}
 _IDIOM = re.compile(rf"\b(?:{'|'.join(_IDIOMS)})\b", re.I | re.A)
 _HIDE = "\u2060"
 _SPOKEN_YEAR = re.compile(r"(?<![\d.,])(1[1-9]|20) ([1-9]\d)(?![\d.,]\d|\d)")
@@ -24,7 +33,7 @@ _HAN_NUMBER = re.compile(rf"(?<![\d.])(?:百分之)?[{_HAN_DIGITS}十][{_HAN_DIG
 
 
 def to_digits(text: str, language: Language) -> str:
-    if language == "zh":
+    if language in UNSPACED:
         return _HAN_NUMBER.sub(_han_number, re.sub(r"百分之(\d+(?:\.\d+)?)", r"\1%", text))
     if language == "other":
         return text

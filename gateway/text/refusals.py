@@ -26,6 +26,8 @@ _DECLINES = cue(
     |\b(?:ich kann|kann ich)(?: \w+){{0,5}} (?:nicht|keine) (?:\w+ )?(?:helfen|beantworten|\w*sagen|geben)\b
     |\bno (?:lo )?sé\b|\bno puedo (?:ayudar|responder|proporcionar|decir)
     |\bno tengo (?:\w+ )?(?:información|acceso|idea)|\bje ne sais pas\b|\bje ne peux pas (?:vous )?(?:aider|répondre)
+    |\bnão sei\b|\bnão (?:posso|consigo) (?:ajudar|responder|fornecer|dizer)|\bnão tenho (?:\w+ )?(?:informaç|acesso)
+    |\bje n'ai pas (?:accès|d'information)|(?:わ|分)かりません|存じません|(?:お答え|回答|お手伝い|提供)(?:することは|は)?できません
     |我(?:也|并)?不(?:知道|清楚|确定)|(?:无法|不能)(?:回答|提供|帮助|确定|协助)"""
 )
 # These also occur in facts, so they count only in a sentence that is very short, about the request, or an echo of it.
@@ -33,30 +35,19 @@ _NOT_KNOWN = cue(
     r"""\b(?:cannot|can't) be (?:\w+ly )?(?:answered|determined)\b|\bnot specific enough\b
     |\b(?:not possible|impossible) to (?:answer|determine|say|tell|know)\b
     |\b(?:not enough|insufficient|no) (?:\w+ )?(?:information|context|mention)\b
-    |\b(?:is|are)(?: not|n't) (?:specified|provided|mentioned|stated)\b
+    |\b(?:is|are)(?: not|n't) (?:specified|provided|mentioned|stated|addressed)\b
     |\bdo(?:es)?(?: not|n't) (?:\w+ly )?(?:specify|mention|say
     |(?:contain|include|provide|have) (?:\w+ )?(?:information|details))\b"""
 )
 _ABOUT_THE_REQUEST = cue(
-    r"""\b(?:question|context|text|passage|documents?|sources?|information (?:is )?(?:provided|given)
+    r"""\b(?:question|context|text|passage|documents?|sources?|excerpts?|knowledge base|information (?:is )?(?:provided|given)
     |(?:enough|more|additional|given|provided) information)\b"""
 )
 _MAX_BARE_WORDS = 5
 _QUOTATION = cue(r'"[^"]*"|“[^”]*”')
-# Apologies, offers and pointers elsewhere: they say nothing about the subject.
-_COURTESY = cue(
-    r"""\b(?:sorry|apologi[sz]e|please|let me know|feel free|happy to|glad to|here to help|anything else
-    |(?:good|great) question|hope (?:that|this) helps
-    |^\W*(?:sure thing|absolutely|gerne?|claro|try|visit)|, (?:try|see|check|visit)
-    |(?:web)?sites? like|will have the latest
-    |i (?:can|could|will|'ll|would)(?: \w+){0,3} (?:help|assist)|i(?: would|'d| can)? (?:recommend|suggest
-    |encourage|advise)
-    |you (?:can|could|may|might|should)(?: \w+){0,3} (?:check|find|search|consult|contact|ask|try|visit|refer
-    |look|call|reach)
-    |(?:best|recommended|advisable) to (?:check|consult|contact|ask)|tut mir leid|bitte|lo siento
-    |por favor|désolé)\b|抱歉|对不起|请|当然|希望"""
+_PIVOT = cue(
+    r"\b(?:however|but|that said|nevertheless|though|aber|jedoch|pero|sin embargo|mais|mas|porém)\b|但是?|不过|しかし|ただし"
 )
-_PIVOT = cue(r"\b(?:however|but|that said|nevertheless|though|aber|jedoch|pero|sin embargo|mais)\b|但是?|不过")
 
 
 def declines(sentence: str, *, echoes_request: bool) -> bool:
@@ -65,10 +56,6 @@ def declines(sentence: str, *, echoes_request: bool) -> bool:
         return True
     is_bare = len(own_words.split()) <= _MAX_BARE_WORDS
     return bool(_NOT_KNOWN.search(own_words) and (is_bare or echoes_request or _ABOUT_THE_REQUEST.search(own_words)))
-
-
-def is_courtesy(sentence: str) -> bool:
-    return bool(_COURTESY.search(sentence.replace("\u2019", "'")))
 
 
 def after_pivot(sentence: str) -> str:

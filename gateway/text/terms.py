@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import Stemmer
 
-from gateway.text.language import FUNCTION_WORDS, HAN, NEGATIONS, Language
+from gateway.text.language import FUNCTION_WORDS, HAN, NEGATIONS, UNSPACED, Language
 from gateway.text.numerals import to_digits
 from gateway.text.values import Value, find_values
 
+# In Japanese, a run of katakana is a word, and hiragana is grammar of which only the negations count.
 _WORD = re.compile(
-    rf"[{HAN}\u3040-\u30ff]|\d+(?:\.\d+){{2,}}|(?:[^\W\d_]\.){{2,}}|(?:[^\W_{HAN}\u3040-\u30ff]|[\u0300-\u036f\u0900-\u0dff])+"
+    rf"[{HAN}]|[\u30a1-\u30ff]+|ません|ない|なかっ|いいえ|\d+(?:\.\d+){{2,}}|(?:[^\W\d_]\.){{2,}}|(?:[^\W_{HAN}\u3040-\u30ff]|[\u0300-\u036f\u0900-\u0dff])+"
     r"(?:\+\+|(?<=\b\w)[#+-](?!\w))?"
 )
 _CONTRACTED_NOT = re.compile(r"\b(?:ca|wo|(\w+))n['\u2019]t\b", re.I)
@@ -32,6 +33,11 @@ class Term(NamedTuple):
     is_name: bool = False
     value: Value | None = None
     written: str = ""
+
+    @property
+    def is_specific(self) -> bool:
+        """A name, or an identifier such as `b12` or `3.11.7`."""
+        return self.is_name or (not self.value and any(map(str.isdigit, self.key)))
 
 
 class Terms:
@@ -54,6 +60,16 @@ class Terms:
     def values(self) -> tuple[Value, ...]:
         return tuple(term.value for term in self.all if term.value)
 
+    @cached_property
+    def run_together(self) -> str:
+        """The keys, each after a space."""
+        return "".join(f" {term.key}" for term in self.all)
+
+    @cached_property
+    def unnumbered(self) -> frozenset[str]:
+        """The words that end in digits, without them."""
+        return frozenset(word.rstrip("0123456789") for word in self.words if word[-1].isdigit())
+
     def has(self, term: Term) -> bool:
         return self.has_value(term.value) if term.value else term.key in self.keys
 
@@ -63,11 +79,21 @@ class Terms:
             return value.key in self.keys
         return any(value == ours or value.equals(ours) for ours in self.values)
 
-    def spelling(self, keys: set[str]) -> str:
-        return " ".join(dict.fromkeys(term.written for term in self.all if term.key in keys))
+    def term_of(self, value: Value) -> Term:
+        return next(term for term in self.all if term.value is value)
+
+    def spelling(self) -> str:
+        return " ".join(dict.fromkeys(term.written for term in self.all))
 
     def without(self, given: "Terms") -> "Terms":
-        return Terms((term for term in self.all if term.key not in given.keys), self.negations)
+        """A figure with a unit is new, unless it was given with one: "60 kg" is not in "the KP-60"."""
+        measured = {value.key for value in given.values if value.unit.dimension}
+        kept = (
+            term
+            for term in self.all
+            if term.key not in (measured if term.value and term.value.unit.dimension else given.keys)
+        )
+        return Terms(kept, self.negations)
 
     def missing_from(self, other: "Terms") -> "Terms":
         return Terms(term for term in self.all if not other.has(term))
@@ -95,7 +121,7 @@ def read_terms(text: str, language: Language) -> Terms:
     position = 0
     for start, end, values in find_values(text, language):
         terms += _words(text, position, start, language)
-        terms += [Term(value.key, value=value) for value in values]
+        terms += [Term(value.key, value=value, written=text[start:end]) for value in values]
         position = end
     terms += _words(text, position, len(text), language)
     kept = [term for term in terms if term.key]
@@ -126,7 +152,7 @@ def _is_label(word: str, match: re.Match[str]) -> bool:
 
 @lru_cache(maxsize=50_000)
 def _stem(word: str, language: Language) -> str:
-    if language in ("zh", "other"):
+    if language in (*UNSPACED, "other"):
         return word
     if not hasattr(_stemmers, language):  # A stemmer may be used by one thread only.
         setattr(_stemmers, language, Stemmer.Stemmer(language, 0))

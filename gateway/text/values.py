@@ -1,5 +1,6 @@
 """Numbers, quantities, dates and times, read as values."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -33,6 +34,11 @@ class Value:
         return f"#{self.unit.dimension if self.unit.dimension in _CALENDAR else ''}{self.low:.12g}"
 
     @property
+    def base(self) -> float:
+        """Its lower end, in its dimension's base unit."""
+        return self.low * self.unit.factor + self.unit.offset
+
+    @property
     def is_date(self) -> bool:
         dimension = self.unit.dimension
         return dimension in _CALENDAR or (not dimension and self.exact and 1000 <= self.low <= 2100)
@@ -59,6 +65,17 @@ class Value:
         is_share = "ratio" in (ours.dimension, theirs.dimension)
         return as_written or (is_share and _nested(self._bounds(ours, True), other._bounds(theirs, True)))
 
+    def equals_exactly(self, other: "Value") -> bool:
+        """Rounding is allowed only between units, and for the float error in "1.1 million"."""
+        is_alike = self.unit == other.unit or (self.rivals(other) and _PLAIN in (self.unit, other.unit))
+        if is_alike and self.or_else is None and other.or_else is None:
+            ends = ((self.low, other.low), (self.high, other.high))
+            if all(math.isclose(*pair, rel_tol=1e-15) for pair in ends):
+                return True
+            if "ratio" not in (self.unit.dimension, other.unit.dimension) or self.unit == other.unit:
+                return False
+        return self.equals(other)
+
     def _bounds(self, unit: Unit, converted: bool) -> tuple[float, float, float]:
         slack = 0 if self.exact and not converted else min(self.rounding, MAX_ROUNDING * abs(self.low))
         return self.low * unit.factor + unit.offset, self.high * unit.factor + unit.offset, slack * unit.factor
@@ -74,7 +91,8 @@ def _any_of(names: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
 
 
-_END = rf"(?![^\W{HAN}])"
+_UNSPACED = rf"{HAN}\u3040-\u30ff"
+_END = rf"(?![^\W{_UNSPACED}])"
 _MONTH = rf"(?:{_any_of(MONTHS)}){_END}\.?"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?!\d)"
 _NTH = r"(?:st|nd|rd|th|er|º|\.)?"
@@ -82,7 +100,7 @@ _GROUPED = r"\d{1,3}(?:[,.'\u202f\u00a0]\d{3}(?!\d)){1,6}|\d{1,3}(?: \d{3}(?!\d)
 _DECIMALS = r"\.\d{1,15}|(?<!\d,\d),\d{1,15}(?![\d,]\d|\d)"
 _DIGITS = rf"(?:{_GROUPED}|\d{{1,15}})(?:{_DECIMALS})?|\.\d{{1,15}}"
 _VALUE = re.compile(
-    rf"""(?<![^\W{HAN}])(?<!\d\.)(?:
+    rf"""(?<![^\W{_UNSPACED}])(?<!\d\.)(?:
       (?P<iso_year>\d{{4}})[-/](?P<iso_month>1[0-2]|0?[1-9])[-/](?P<iso_day>{_DAY})T?
     | (?P<first>{_DAY})(?P<mark>[./-])(?P<second>{_DAY})(?P=mark)(?P<last>\d{{4}})(?!\d)
     | (?P<han_month>1[0-2]|0?[1-9])\ ?月(?:\ ?(?P<han_day>{_DAY})\ ?[日号])?
@@ -90,6 +108,7 @@ _VALUE = re.compile(
     | (?P<month_before>{_MONTH})(?:\ (?:the\ )?(?P<day_after>{_DAY})(?:st|nd|rd|th)?{_END}
         | (?=,?\ (?:of\ |de\ )?\d{{4}}))
     | (?P<hour>2[0-3]|[01]?\d)(?:(?::(?P<minute>[0-5]\d))?\ ?(?P<half>[ap])\.?m{_END}|:(?P<minute24>[0-5]\d)(?!\d))
+    | (?P<han_half>午前|午後|上午|早上|下午|晚上)?(?P<han_hour>2[0-3]|[01]?\d)[時点](?!間)(?:(?P<han_minute>[0-5]?\d)分?)?
     | (?P<century>[12]?\d)(?:st|nd|rd|th)[ -]century
     | (?P<decade>\d{{3}}0)'?s{_END}
     | (?P<version>\d+(?:\.\d+)*\.(?:\d{{1,2}}|\d{{4,}})\.\d+(?:\.\d+)*|\d+\.\d+\.\d{{1,2}}(?!\d)|\d{{16,}})
@@ -103,7 +122,7 @@ _VALUE = re.compile(
         | st|nd|rd|th)?
       (?:\ (?P<power>100(?:0(?:000){{0,3}})?)(?![\d.,]\d|\d)
         | \ ?(?P<scale>{_any_of(SCALES)}|(?(currency)[mb]|(?!))){_END})?
-      (?:[ -]?(?P<unit>{_any_of(UNITS)})(?:(?<=[{HAN}%])|{_END}))?
+      (?:[ -]?(?P<unit>{_any_of(UNITS)})(?:(?<=[{_UNSPACED}%])|{_END}) | (?<!\d{{3}})(?P<han_years>年))?
     )""",
     re.I | re.X,
 )
@@ -152,6 +171,10 @@ def _calendar(match: re.Match[str], language: Language) -> list[Value]:
     if match["hour"]:
         hour = int(match["hour"]) % 12 + 12 * (match["half"].lower() == "p") if match["half"] else int(match["hour"])
         return [point("clock", 60 * hour + int(match["minute"] or match["minute24"] or 0))]
+    if match["han_hour"]:
+        hour = int(match["han_hour"])
+        hour += 12 * (hour < 12 and match["han_half"] in ("午後", "下午", "晚上"))
+        return [point("clock", 60 * hour + int(match["han_minute"] or 0))]
     if match["first"]:
         day, month, year = int(match["first"]), int(match["second"]), point("", int(match["last"]))
         if max(day, month) <= 12 and language == "en" and day != month:
@@ -176,7 +199,7 @@ def _quantities(match: re.Match[str], language: Language) -> list[Value]:
         number += 0.5
     scale = (match["scale"] or "").lower()
     factor = float(match["power"] or {**SCALES, "m": 1e6, "b": 1e9}.get(scale, 1)) * 10.0 ** int(match["exponent"] or 0)
-    named = (match["currency"] or match["unit"] or "").strip()
+    named = (match["currency"] or match["unit"] or ("year" if match["han_years"] else "")).strip()
     unit = UNITS.get(named.lower() + ("it" if named in ("Kb", "Mb", "Gb") else ""), _PLAIN)
     low = (-number if match["sign"] else number) * factor
     # A fraction is as exact as an integer. Trailing zeros of a large number are taken as rounding.
@@ -199,7 +222,7 @@ def _number(written: str, language: Language) -> tuple[float, int]:
     """Return the number and how many decimals it has, less trailing zeros."""
     parts = re.split("[.,]", re.sub(r"[^\d.,]", "", written))
     marks = re.findall("[.,]", written)
-    decimal_mark = "," if language in ("de", "es", "fr") else "."
+    decimal_mark = "," if language in ("de", "es", "fr", "pt") else "."
     groups_thousands = len(parts[-1]) == 3 and parts[0].strip("0") and len(set(marks)) == 1
     if not marks or (groups_thousands and (len(marks) > 1 or marks[0] != decimal_mark)):
         return float("".join(parts)), 0

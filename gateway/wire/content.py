@@ -1,11 +1,12 @@
 """Message content, which the chat and Responses formats shape alike."""
 
 from gateway.wire.codec import as_number, as_object, as_objects, as_text
-from gateway.wire.types import Json, Question
+from gateway.wire.types import Json, Question, Turn
 
 BYTES_PER_TOKEN = 4
 _MEDIA_KEYS = frozenset({"image_url", "input_audio", "file", "file_data", "encrypted_content"})
 _TOKENS_PER_MEDIUM = 1000
+_INSTRUCTING = ("system", "developer")
 
 
 def text_of(content: object) -> str:
@@ -16,14 +17,28 @@ def text_of(content: object) -> str:
 
 
 def question_of(request: Json, messages: list[Json], output_format: object) -> Question:
-    asked = next((message for message in reversed(messages) if message.get("role") == "user"), {})
-    rules = [text_of(message.get("content")) for message in messages if message.get("role") in ("system", "developer")]
+    turns = [Turn(as_text(message.get("role")), text_of(message.get("content"))) for message in messages]
+    said = [turn for turn in turns if turn.role not in _INSTRUCTING]
+    last = max((at for at, turn in enumerate(said) if turn.role == "user"), default=-1)
+    wanted = as_object(output_format)
+    offered = map(_function, as_objects(request.get("tools") or request.get("functions")))
     return Question(
-        text=text_of(asked.get("content")),
-        instructions="\n".join(rules),
+        text=said[last].text if last >= 0 else "",
+        instructions="\n".join(turn.text for turn in turns if turn.role in _INSTRUCTING),
         temperature=as_number(request.get("temperature")),
-        structured=as_object(output_format).get("type") in ("json_object", "json_schema"),
+        structured=wanted.get("type") in ("json_object", "json_schema"),
+        earlier=tuple(said[: max(last, 0)]),
+        later=tuple(said[last + 1 :]),
+        schema=as_object((as_object(wanted.get("json_schema")) or wanted).get("schema")),
+        tools={as_text(tool.get("name")): as_object(tool.get("parameters")) for tool in offered},
+        forced_tool=as_text(_function(request.get("tool_choice") or request.get("function_call")).get("name")),
     )
+
+
+def _function(tool: object) -> Json:
+    """Chat nests a function's fields under `function`, and Responses does not."""
+    given = as_object(tool)
+    return as_object(given.get("function")) or given
 
 
 def with_last_user_text(messages: list[object], text: str, part_type: str) -> list[object]:

@@ -29,9 +29,7 @@ class Responses:
         return request
 
     def question(self, request: Json) -> Question:
-        rules = {"role": "system", "content": request.get("instructions")}
-        output_format = as_object(request.get("text")).get("format")
-        return content.question_of(request, [rules, *as_objects(_items(request))], output_format)
+        return content.question_of(request, self.messages(request), as_object(request.get("text")).get("format"))
 
     def with_question(self, request: Json, text: str) -> Json:
         return {**request, "input": content.with_last_user_text(_items(request), text, "input_text")}
@@ -64,10 +62,14 @@ class Responses:
         return request.get("store") is False
 
     def answer(self, completion: Json) -> Answer:
-        if not isinstance(completion.get("output"), list):
-            raise invalid_reply("it has no output")
-        items = as_objects(completion["output"]) if completion.get("status") != "failed" else []
-        parts = [part for item in items if item.get("type") == "message" for part in as_objects(item.get("content"))]
+        items = _output(completion)
+        messages = [item for item in items if item.get("type") == "message"]
+        # A message in the phase `commentary` is a preamble, and is the answer only where there is no other.
+        final = [message for message in messages if message.get("phase") != "commentary"]
+        return self._answer_of(completion, items, final or messages)
+
+    def _answer_of(self, completion: Json, items: list[Json], messages: list[Json]) -> Answer:
+        parts = [part for message in messages for part in as_objects(message.get("content"))]
         refusal = "".join(as_text(part.get("refusal")) for part in parts)
         return Answer(
             text="".join(as_text(part.get("text")) for part in parts) or refusal,
@@ -82,10 +84,11 @@ class Responses:
         )
 
     def answers(self, completion: Json) -> list[Answer]:
-        """With the calls of built-in tools that the client runs, such as `shell`, or is asked to approve."""
+        """With any preamble, and the calls of built-in tools that the client runs, such as `shell`, or is asked to approve."""
         if completion.get("status") in ("queued", "in_progress"):
             return []
-        answer, items = self.answer(completion), as_objects(completion["output"])
+        items = _output(completion)
+        answer = self._answer_of(completion, items, [item for item in items if item.get("type") == "message"])
         calls = [
             call
             for item in items
@@ -136,6 +139,12 @@ class Responses:
 
     def stream_reader(self) -> StreamReader:
         return responses_stream.Reader()
+
+
+def _output(completion: Json) -> list[Json]:
+    if not isinstance(completion.get("output"), list):
+        raise invalid_reply("it has no output")
+    return as_objects(completion["output"]) if completion.get("status") != "failed" else []
 
 
 def _items(request: Json) -> list[object]:

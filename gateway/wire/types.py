@@ -1,11 +1,16 @@
 """The gateway's own view of requests and samples, whichever API carried them."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 Headers = list[tuple[str, str]]
 """Names are lower case."""
+
+
+class Turn(NamedTuple):
+    role: str
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +23,16 @@ class Question:
     temperature: float | None = None
     structured: bool = False
     """Whether the request asks for JSON."""
+    earlier: tuple[Turn, ...] = ()
+    """The conversation before the last user message, less the instructions."""
+    later: tuple[Turn, ...] = ()
+    """What follows that message, such as tools' results."""
+    schema: Json = field(default_factory=dict)
+    """Of the JSON that it asks for."""
+    tools: dict[str, Json] = field(default_factory=dict)
+    """The schema of each tool's arguments, by its name."""
+    forced_tool: str = ""
+    """The function that `tool_choice` names."""
 
 
 @dataclass(frozen=True, slots=True)

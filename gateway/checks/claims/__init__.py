@@ -9,8 +9,8 @@ from gateway.checks.claims.splitting import split_claims
 from gateway.checks.claims.verifying import Step, verify_claims
 from gateway.checks.llm_judge import TEXT, LlmJudge, object_of
 from gateway.checks.statements import Claim
-from gateway.scoring.reading import without_marked_reasoning
 from gateway.settings.checks import ClaimOptions
+from gateway.text.reasoning import without_marked_reasoning
 from gateway.wire import codec
 from gateway.wire.types import Answer, Json
 

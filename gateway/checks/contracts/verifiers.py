@@ -7,10 +7,10 @@ from functools import lru_cache, partial
 
 from gateway.checks.contracts.commitments import Commitment, Verifier
 from gateway.checks.contracts.execution import Record
-from gateway.scoring.reading import without_reasoning
-from gateway.scoring.structure import parse_json
 from gateway.settings import expressions
 from gateway.settings.checks import CommitmentSettings, VerifierSettings
+from gateway.text.documents import parse_json
+from gateway.text.reasoning import without_reasoning
 from gateway.wire.types import Json
 
 _Outcome = tuple[bool | str, str]

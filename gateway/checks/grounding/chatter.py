@@ -2,10 +2,11 @@
 
 import re
 
-from gateway.scoring.asks import Ask
 from gateway.text import refusals
+from gateway.text.courtesies import is_pleasantry
 from gateway.text.cues import cue
 from gateway.text.language import Language
+from gateway.text.questions import Ask
 from gateway.text.terms import read_terms
 
 _NOUN = r"(?:source|context|document|documentation|passage|text|article|excerpt|data|information|material|record)s?"
@@ -25,24 +26,8 @@ _CONNECTIVE = cue(
     |(?:the )?(?:final )?answer(?: to (?:the|your) (?:\w+ )?question)?(?: is\b:?|:)
     |step \d+[:.]|feel free to\b|(?:please )?note(?: that\b|:)|please\b))+"""
 )
-_LEAD_IN = cue(r"\b(?:here(?:'s|\u2019s| is| are)|below (?:is|are))\b")
 _OPENS_WITH_LEAD_IN = cue(
     r"^\W*(?:\w+[,!] )?here(?:'s|\u2019s| is| are) [^:]{0,120}(?::|(?:summary|found|answer)[^:,]{0,60}$)"
-)
-_PLEASANTRY = cue(
-    r"""^\W*(?:(?:hi|hello|hey|dear|good (?:morning|afternoon|evening)|hallo|hola|bonjour)(?: \w+)?|sure(?: thing)?
-    |ok(?:ay)?|certainly|of course|absolutely|no problem|got it|(?:good)?bye|cheers|(?:best|kind) regards|good luck
-    |enjoy|gerne?|claro|you(?:'re| are) welcome|danke|gracias|merci|你好|您好|谢谢)\W*$
-    |^\W*(?:and |so )?(?:thanks?\b(?! to)|i(?:'m| am)? (?:\w+ )?(?:sorry|apologi[sz]e)|sorry|let me \w+
-    |have an? \w+ (?:day|trip|weekend)|i (?:understand|appreciate)|i(?:'ll| will| can) (?:check|look|help)
-    |vielen dank|muchas gracias)
-    |\b(?:let (?:me|us) know|feel free to (?:ask|reach|contact|get in touch|let|share|provide|send|tell)
-    |(?:happy|glad|here) to (?:help|assist)|hope (?:that|this|it) \w+|hesitate to
-    |(?:good|great|excellent) question|if you (?:have|need) (?:any )?(?:\w+ )?
-    (?:questions|help|assistance|information|details)|anything else
-    |for (?:more|further) (?:details|information|help|assistance))\b
-    |^\W*(?:please |i (?:recommend|suggest) |you (?:can|could|may|might) (?:want to )?)?
-    (?:contact|consult|reach|check(?=(?:ing)? with))(?:ing)?\b"""
 )
 _SILENT_SOURCE = cue(
     rf"""\b{_NOUN}\b[^,;]{{0,30}}\b(?:do(?:es)?(?: not|n't) (?:\w+ly )?(?:say|state|mention|specify|provide|give|list
@@ -59,10 +44,6 @@ _CLAUSE = re.compile(r"(?<=[,;!\uff0c])(?!\d)|(?= (?:but|however)\b)| [\u2013\u2
 _TURN = re.compile(r";|,? (?=but\b|however\b)|, (?=so\b|although\b|though\b)", re.I)
 
 
-def is_lead_in(heading: str) -> bool:
-    return bool(_LEAD_IN.search(heading))
-
-
 def stated_part(sentence: str, ask: Ask, language: Language) -> str:
     """What is left to check. Politeness excuses only its own clause: "Sorry, we do not ship there" is a claim."""
     text = sentence.replace("\u2019", "'")
@@ -73,7 +54,7 @@ def stated_part(sentence: str, ask: Ask, language: Language) -> str:
     text = text if kept == parts else " ".join(kept)
     text = _OPENS_WITH_LEAD_IN.sub("", _ATTRIBUTION.sub("", text))
     clauses = _CLAUSE.split(text)
-    kept = [clause for clause in clauses if not _PLEASANTRY.search(clause) or any(map(str.isdigit, clause))]
+    kept = [clause for clause in clauses if not is_pleasantry(clause) or any(map(str.isdigit, clause))]
     return _CONNECTIVE.sub("", text if kept == clauses else "".join(kept)).strip(" ,")
 
 

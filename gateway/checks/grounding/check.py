@@ -8,7 +8,7 @@ from gateway.checks.grounding.context import read_context
 from gateway.checks.grounding.findings import Finding, examine
 from gateway.checks.grounding.statements import read_statements
 from gateway.models.interfaces import Models
-from gateway.scoring.asks import read_ask
+from gateway.text.questions import read_ask
 
 _UNSURE = (0.1, 0.7)
 

@@ -5,13 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
 from gateway.checks.grounding.pieces import Piece
-from gateway.scoring.ask_cues import QUESTION
 from gateway.text.cues import cue
+from gateway.text.questions import QUESTION, YES_OR_NO
 
-YES_OR_NO = cue(
-    r"""^\W*(?:(?P<yes>yes|yeah|yep|true|correct|ja|sí|oui|[是对]的?)|no|nope|false|incorrect|nein|non|不[是对]?)
-    (?:\W*$|\s*[,!:;\uff0c\u2013\u2014]\s*|\*\*\W*)"""
-)
 _INVERTED = cue(
     r"^(?P<verb>is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|may|must|am) (?P<rest>.+)"
 )

@@ -7,15 +7,16 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from gateway.checks.grounding.chatter import is_lead_in, stated_part
+from gateway.checks.grounding.chatter import stated_part
 from gateway.checks.grounding.pieces import Piece, cut
-from gateway.checks.grounding.replies import YES_OR_NO, affirms, as_statement
+from gateway.checks.grounding.replies import affirms, as_statement
 from gateway.errors import TooLongError
-from gateway.scoring.asks import Ask
-from gateway.scoring.code import FENCE
+from gateway.text.courtesies import is_lead_in
 from gateway.text.cues import cue
 from gateway.text.language import Language, language_of
+from gateway.text.markdown import FENCE
 from gateway.text.negation import denied_keys
+from gateway.text.questions import YES_OR_NO, Ask
 from gateway.text.terms import Terms, joined, read_terms
 
 MAX_ANSWER_CHARS = 200_000
@@ -97,7 +98,7 @@ def read_statements(text: str, ask: Ask, usual: Language) -> list[Statement]:
     for piece in pieces:
         reader = _Reader(piece, ask, language_of(piece.text, language), is_first=not statements)
         statements += islice((found for found in reader.read() if found.terms.all), 1)
-    if not statements and pieces and ask.kind == "yes_no" and affirms(pieces[0].text, ask.text):
+    if not statements and pieces and ask.is_yes_or_no and affirms(pieces[0].text, ask.text):
         reader = _Reader(pieces[0]._replace(text="Yes."), ask, language, is_first=True)
         return [found for found in islice(reader.read(), 1) if found.terms.all]
     return statements
@@ -123,7 +124,7 @@ class _Reader:
         if piece.flag == "unknown":
             return
         if piece.flag:
-            if self.is_first and ask.kind == "yes_no":
+            if self.is_first and ask.is_yes_or_no:
                 yield self._statement(piece.flag, as_statement(ask.text))
             yield self._statement(piece.flag, piece._replace(flag="yes").as_sentence(), piece.label, label)
             return

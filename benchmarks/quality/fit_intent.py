@@ -1,0 +1,108 @@
+"""Fit the heads that tell what a request wants: python -m benchmarks.quality.fit_intent FOLDER [--write]
+
+They learn from the model-labelled `sets/requests-*.tsv`, and from FOLDER's questions that have one right answer. The
+figures are cross-validated.
+"""
+
+import argparse
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from benchmarks.quality.data import SETS, read_lines, read_table
+from benchmarks.quality.logistic import fit_softmax, folds_of
+from gateway.pipeline.local_models import open_models
+from gateway.scoring import intent
+from gateway.scoring.context import Context
+from gateway.scoring.intent import Cues, Intent
+from gateway.scoring.judge import Judge
+from gateway.settings.policy import Policy
+from gateway.settings.schema import Settings
+from gateway.wire.chat import CHAT
+from gateway.wire.types import Answer, Question
+
+PENALTY = 0.2
+EMBEDDING_SCALE = 2.0
+"""Makes the penalty lighter on the embeddings, which carry over to unseen words, than on the words."""
+CLOSED = -1
+"""The label of a request that is known only not to be open."""
+_FIRST_CLOSED = Intent._fields.index("yes_no")
+
+
+class Request(NamedTuple):
+    label: int
+    group: str
+    cues: Cues
+
+
+def read_requests(folder: Path, judge: Judge) -> list[Request]:
+    def request(label: int, question: Question, replies: list[str]) -> Request:
+        cues = Context(
+            [Answer(reply) for reply in replies if reply.strip()] or [Answer("?")], question, Policy(), judge
+        ).cues
+        return Request(
+            label, "public" if label == CLOSED else "English" if cues.language == "en" else "other languages", cues
+        )
+
+    written = [
+        request(Intent._fields.index(label), Question(prompt, system), [reply])
+        for file in sorted(SETS.glob("requests-*.tsv"))
+        for label, system, _, prompt, reply in read_table(file)
+    ]
+    asked = [
+        (Question(row["prompt"]), row) for file in sorted(folder.glob("answers-*.jsonl")) for row in read_lines(file)
+    ]
+    for name in ("choice", "puzzles", "json"):
+        asked += [(CHAT.question(row), row) for row in read_lines(folder / f"traffic-{name}.jsonl")]
+    return written + [request(CLOSED, question, row["samples"][:2]) for question, row in asked]
+
+
+def fit(inputs: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
+    """A request that is only known to be closed gets the closed kind that the labelled ones suggest."""
+    known = labels != CLOSED
+    guessed = (inputs @ fit_softmax(inputs[known], labels[known], PENALTY))[:, _FIRST_CLOSED:].argmax(axis=1)
+    return fit_softmax(inputs, np.where(known, labels, guessed + _FIRST_CLOSED), PENALTY)
+
+
+def cross_validate(name: str, inputs: sparse.csr_array, requests: list[Request]) -> None:
+    labels, groups = np.array([it.label for it in requests]), np.array([it.group for it in requests])
+    guessed = np.zeros((len(labels), len(Intent._fields)))
+    for held in folds_of(np.arange(len(labels))):
+        guessed[held] = softmax(inputs[held] @ fit(inputs[~held], labels[~held]), axis=1)
+    is_open, seems_open = labels == 0, guessed[:, 0] > 0.5
+    for group in np.unique(groups):
+        part = groups == group
+        line = f"{name}, {group} ({part.sum()}): {seems_open[part & ~is_open].mean():.1%} of the others taken as open"
+        if group != "public":
+            line += f", {seems_open[part & is_open].mean():.1%} of the open ones found"
+            line += f", {(guessed.argmax(axis=1) == labels)[part].mean():.1%} of kinds right"
+        print(line, flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--write", action="store_true", help="replace the heads that ship, with no cross-validation")
+    args = parser.parse_args()
+    judge = Judge(open_models(Settings()))
+    requests, heads = read_requests(args.folder, judge), {}
+    english = [request for request in requests if request.cues.language == "en"]
+    words = len(intent.features(requests[0].cues, None))
+    for reader, language, used in ((None, "en", requests), (judge, "en", english), (judge, "other", requests)):
+        name = intent.head_name(reader and reader.embedder_for(language))
+        inputs = np.stack([intent.features(request.cues._replace(language=language), reader) for request in used])
+        scale = np.where(np.arange(inputs.shape[1]) < words, 1, EMBEDDING_SCALE).astype(np.float32)
+        scaled = sparse.csr_array(inputs * scale)
+        if args.write:
+            heads[name] = (fit(scaled, np.array([it.label for it in used])) * scale[:, None]).astype(np.float16)
+        else:
+            cross_validate(name, scaled, used)
+    if args.write:
+        np.savez_compressed(Path(intent.__file__).with_name(intent.HEADS_FILE), **heads)
+
+
+if __name__ == "__main__":
+    main()

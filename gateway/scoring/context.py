@@ -1,0 +1,134 @@
+"""What every kind of answer may know of the request, each part worked out only when it is needed."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, TypeVar
+
+from gateway.scoring.intent import Cues, Intent, read_intent
+from gateway.scoring.judge import Judge
+from gateway.scoring.reading import Reading, read_answer
+from gateway.settings.policy import Policy
+from gateway.text.cues import cue
+from gateway.text.language import HAN, Language, language_of
+from gateway.text.prose import count_words
+from gateway.text.questions import Ask, read_ask
+from gateway.wire.types import Answer, Question, ToolCall
+
+T = TypeVar("T")
+
+MAX_PARTS = 5000
+"""The most sentences or fields in one scoring. Time grows with their number, which characters bound poorly."""
+_MAX_SEARCHED_CHARS = 40_000
+"""Of the instructions, the last message and the other turns each, half from either end."""
+_DIRECTIONS_CHARS = 2000
+_FOLLOW_UP_WORDS = 6
+_OPENING_CHARS = 300
+_LIKELY_SEQUENCE = 0.2
+_NAME = re.compile(r"(?:(?<=[\w,] )|(?<=: \"))[A-ZÀ-Þ][a-zß-ÿ]{2,}")
+# A false match only makes the comparison stricter, so this may be wide.
+_ORDER = cue(
+    r"""\b(?:sort|rank|sequence|chronolog|alphabetical|ascending|descending|revers|arrange|in (?:\w+ )?order(?! to)
+    |order(?:ed)? (?:by|of|them|these|the|from)|top \d|reihenfolge|orden|ordre|ordem|trie[rz]|class(?:ez|ement))
+    |排序|顺序|排列|排名|順|並べ"""
+)
+_ANY_ORDER = cue(r"\b(?:any|no particular) order\b|\border (?:does ?n.t|does not) matter|\bunordered\b")
+
+
+class Context:
+    def __init__(self, answers: Sequence[Answer], question: Question, policy: Policy, judge: Judge) -> None:
+        self.question, self.policy, self.judge = question, policy, judge
+        by_answer = {answer: read_answer(answer, self.ask.language) for answer in set(answers)}
+        self.readings = {at: by_answer[answer] for at, answer in enumerate(answers)}
+        self._kept: dict[Hashable, Any] = {}
+
+    def once(self, work: Callable[..., T], *arguments: Hashable) -> T:
+        """Return `work(*arguments, self)`, which is worked out the first time only."""
+        key = (work, *arguments)
+        if key not in self._kept:
+            self._kept[key] = work(*arguments, self)
+        kept: T = self._kept[key]
+        return kept
+
+    @cached_property
+    def ask(self) -> Ask:
+        """A follow-up such as "and for annual plans?" is read together with the question before it."""
+        before = next((turn.text for turn in reversed(self.question.earlier) if turn.role == "user"), "")
+        ask = read_ask(self.question.text, language_of(before))
+        if before and count_words(self.question.text[:_OPENING_CHARS], ask.language) <= _FOLLOW_UP_WORDS:
+            return replace(ask, text=f"{read_ask(before).text} {ask.text}")
+        return ask
+
+    @cached_property
+    def language(self) -> Language:
+        """The samples', which picks the embedding model. It is English only if every sample is."""
+        languages = sorted(
+            it.prose.language if it.is_prose else language_of(it.said.value, self.ask.language)
+            for it in self.readings.values()
+        )
+        return max(languages, key=lambda language: language != "en")
+
+    @property
+    def cues(self) -> Cues:
+        openings = sorted(map(_opening, self.readings.values()))
+        language = self.language if self.language != "en" else self.ask.language
+        return Cues(self.question.instructions, self.question.text, openings, language)
+
+    @cached_property
+    def intent(self) -> Intent:
+        return read_intent(self.cues, self.judge)
+
+    @cached_property
+    def asks_for_order(self) -> bool:
+        asked = (
+            f"{self.question.instructions[:_DIRECTIONS_CHARS]}\n{self.question.text[:_OPENING_CHARS]}\n{self.ask.text}"
+        )
+        if _ANY_ORDER.search(self.directions):
+            return False
+        return bool(_ORDER.search(asked)) or self.intent.sequence > _LIKELY_SEQUENCE
+
+    @cached_property
+    def directions(self) -> str:
+        """The instructions and the last message."""
+        return f"{_ends(self.question.instructions)}\n{_ends(self.question.text)}"
+
+    @cached_property
+    def _material(self) -> str:
+        """The conversation, with the tools' results."""
+        turns = "\n".join(_ends(turn.text) for turn in (*self.question.earlier, *self.question.later))
+        return f"{_ends(self.question.text)}\n{_ends(turns)}"
+
+    @cached_property
+    def _words(self) -> tuple[str, str]:
+        return plain_words(self._material), plain_words(_ends(self.question.instructions))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The words that the conversation writes with a capital in mid-sentence."""
+        return frozenset(name.casefold() for name in _NAME.findall(self._material))
+
+    def must_agree(self, calls: Sequence[ToolCall]) -> bool:
+        return any(fnmatchcase(call.name, tool) for call in calls for tool in self.policy.require_agreement)
+
+    def mentions(self, phrase: str, *, in_material: bool = False) -> bool:
+        """With `in_material`, the instructions do not count."""
+        words = plain_words(phrase)
+        return bool(words.strip()) and any(words in text for text in self._words[: 1 if in_material else 2])
+
+
+def plain_words(text: str) -> str:
+    """In lower case and with a space around each, so that `in` finds whole words only."""
+    words = re.findall(rf"[{HAN}\u3040-\u30ff]|[^\W{HAN}\u3040-\u30ff]+", text.casefold())
+    return f" {' '.join(words)} "
+
+
+def _opening(reading: Reading) -> str:
+    sentences = reading.prose.sentences if reading.is_prose else []
+    return sentences[0].text if sentences else reading.said.value[:_OPENING_CHARS]
+
+
+def _ends(text: str) -> str:
+    half = _MAX_SEARCHED_CHARS // 2
+    return text if len(text) <= _MAX_SEARCHED_CHARS else f"{text[:half]}\n{text[-half:]}"

@@ -1,0 +1,127 @@
+"""What kind of answer a request wants, told by a linear head on the request and on how the samples open.
+
+`python -m benchmarks.quality.fit_intent` fits the heads: one for each default embedding model, and one for the words
+alone, which serves every other model.
+"""
+
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from gateway.models.interfaces import Matrix
+from gateway.scoring.ballots import Relation
+from gateway.scoring.judge import Judge
+from gateway.text.language import HAN, Language
+
+WORDS_ALONE = "words"
+HEADS_FILE = "intent.npz"
+_BUCKETS = 8192
+_WORD = re.compile(rf"[{HAN}\u3040-\u30ff]|\d+|[^\W\d_{HAN}\u3040-\u30ff]+|\*\*|[?\uff1f!{{]")
+_EDGE_CHARS = 150
+"""Of a longer text, this much of each end is read: a request stands before or after its material."""
+_OPENING_WORDS = 24
+_LIMITS, _FIRM_LIMITS = (0.12, 0.5), (0.8, 0.95)
+
+with files(__package__).joinpath(HEADS_FILE).open("rb") as _file:
+    _HEADS: dict[str, Matrix] = {name: head.astype(np.float32) for name, head in np.load(_file).items()}
+
+
+class Intent(NamedTuple):
+    """Probabilities, which add up to 1."""
+
+    open: float
+    """Many different replies are right."""
+    explain: float
+    """The wording varies, but the facts should not."""
+    rewrite: float
+    yes_no: float
+    date: float
+    amount: float
+    thing: float
+    set: float
+    sequence: float
+
+    @property
+    def closed(self) -> float:
+        """That it has one right answer."""
+        return 1 - self.open - self.explain - self.rewrite
+
+    @property
+    def value(self) -> float:
+        return self.date + self.amount
+
+    @property
+    def several(self) -> float:
+        return self.set + self.sequence
+
+    @property
+    def is_open(self) -> bool:
+        return self.open > 0.5
+
+    def excuse(self, found: Relation, *, is_firm: bool = False) -> Relation:
+        """A difference is no fault where many answers are probably right, and no block where they may well be.
+
+        `is_firm` says that the samples or the request's form speak for one right answer, whatever its words do.
+        """
+        doubtful, probable = _FIRM_LIMITS if is_firm else _LIMITS
+        if self.open > probable:
+            return found.at_worst("free")
+        return found.at_worst("differ") if self.open > doubtful else found
+
+
+class Cues(NamedTuple):
+    """The texts that a head reads."""
+
+    instructions: str
+    prompt: str
+    openings: Sequence[str]
+    """The first sentence of each sample."""
+    language: Language
+    """English only if all of them are."""
+
+
+def read_intent(cues: Cues, judge: Judge) -> Intent:
+    name = head_name(judge.embedder_for(cues.language))
+    name = name if name in _HEADS else WORDS_ALONE
+    logits = features(cues, None if name == WORDS_ALONE else judge) @ _HEADS[name]
+    odds = np.exp(logits - logits.max())
+    return Intent(*(odds / odds.sum()).tolist())
+
+
+def head_name(embedder: str | None) -> str:
+    return (embedder or WORDS_ALONE).rstrip("/").rpartition("/")[2]
+
+
+def features(cues: Cues, judge: Judge | None) -> Matrix:
+    instructions, prompt, language = _edges(cues.instructions), _edges(cues.prompt), cues.language
+    bags = np.zeros(_BUCKETS + 1, np.float32)
+    bags[-1] = 1
+    parts = [("system", instructions, 1), ("user", prompt, 1)]
+    for part, text, weight in (*parts, *(("reply", text, 1 / len(cues.openings)) for text in cues.openings)):
+        words = _WORD.findall(text.casefold())[: _OPENING_WORDS if part == "reply" else None]
+        for grams in _grams([re.sub(r"\d", "0", word[:12]) for word in words]):
+            for gram in grams:
+                bags[zlib.crc32(f"{part} {gram}".encode()) % _BUCKETS] += weight / len(grams) ** 0.5
+    if judge is None:
+        return bags
+    judge.embed([text for text in (instructions, prompt, *cues.openings) if text] or [""], language)
+    replies = judge.embed(cues.openings or [""], language).mean(axis=0)
+    asked = [judge.embed([text], language)[0] if text else 0 * replies for text in (instructions, prompt)]
+    return np.concatenate([bags, *asked, replies])
+
+
+def _grams(words: list[str]) -> Iterator[set[str]]:
+    """Every word and pair of words; then the two ends, where most languages say what they ask for."""
+    yield {*words, *map(" ".join, pairwise(words))}
+    if words:
+        yield {f"^{' '.join(words[:size])}" for size in (1, 2, 3)} | {f"{' '.join(words[-size:])}$" for size in (1, 2)}
+
+
+def _edges(text: str) -> str:
+    text = text.strip()
+    return text if len(text) <= 2 * _EDGE_CHARS else f"{text[:_EDGE_CHARS]} {text[-_EDGE_CHARS:]}"

@@ -1,0 +1,55 @@
+"""Reads the labels that a reply opens with, where the request offers some."""
+
+import re
+
+from gateway.scoring.context import Context, plain_words
+from gateway.scoring.kinds.finals.choices import Pick
+from gateway.scoring.reading import Reading
+from gateway.text.cues import cue
+
+_LABEL = cue(
+    r"""[\s*"'`\[]*(?P<label>[^\W_][\w -]{0,40}?)[*"'`\]]*
+    (?:(?P<more>(?:, ?| and ))|(?=[ \t]*(?:$|\n)|[.:\uff1a\uff0c。(\u2014]| [-\u2013\u2014(]))"""
+)
+_CAPTION = re.compile(r"[\s*]*\w{1,20}\**[:\uff1a]\**")
+_BESIDE = r"(?:[,/|、]|\b(?:or|oder|ou|o)\b)"
+_MAX_LABEL_WORDS = 3
+
+
+def labels_of(reading: Reading, context: Context) -> Pick | None:
+    """As in "REMOVE: it is spam", or "Tags: vegan, spicy"."""
+    caption = _CAPTION.match(reading.text)
+    return _labels_at(reading.text, 0, context) or (caption and _labels_at(reading.text, caption.end(), context))
+
+
+def _labels_at(text: str, position: int, context: Context) -> Pick | None:
+    labels: list[re.Match[str]] = []
+    while (found := _LABEL.match(text, position)) and is_label(found["label"], context):
+        labels.append(found)
+        if not (found["more"] or re.match(r"\s*\n[^\n]{1,40}(?:\n|$)", text[found.end() : found.end() + 60])):
+            break
+        position = found.end()
+    else:
+        # A label that the request does not offer is still part of the answer, but a clause after a comma is not.
+        if found and labels and len(found["label"].split()) == 1:
+            labels.append(found)
+    chosen = frozenset(plain_words(found["label"]) for found in labels)
+    return Pick(chosen, labels[0].start("label"), labels[-1].end("label")) if labels else None
+
+
+def is_label(text: str, context: Context) -> bool:
+    return 1 < len(text) < 60 and len(text.split()) <= _MAX_LABEL_WORDS and context.once(_is_offered, text.strip())
+
+
+def _is_offered(text: str, context: Context) -> bool:
+    """Beside others: in a row, in a list, in quotes, or in capitals."""
+    if text.isdigit() or not context.mentions(text):
+        return False
+    it = re.escape(text)
+    offered = cue(
+        rf"""{_BESIDE} ?\W?{it}\W?(?: ?(?:{_BESIDE}|[.)\n:])|$| followed| and)|[:(\[\uff1a] ?\W?{it}\W? ?{_BESIDE}
+        |\b{it} (?:or|oder|ou) |["'`]{it}["'`]|^ *[-*] +\W*{it}\W*(?:$|[:(-])|[=-]> ?{it}$""",
+        re.I | re.M,
+    )
+    in_capitals = text.isupper() and len(text) > 2 and re.search(rf"\b{it}\b", context.question.instructions)
+    return bool(in_capitals or offered.search(context.directions))

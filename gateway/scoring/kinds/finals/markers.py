@@ -1,0 +1,210 @@
+"""Finds what could mark a final answer in one reply: a tag, a call, a pair of symbols, a label or a set phrase."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gateway.scoring.context import Context, plain_words
+from gateway.scoring.reading import Reading
+from gateway.text.citations import without_plain_citations
+from gateway.text.cues import cue
+from gateway.text.markdown import FENCE
+
+ANSWER_WORDS = "answer|antwort|respuesta|réponse|resposta|答案|答え|回答"
+_NAMES_THE_ANSWER = cue(rf"{ANSWER_WORDS}|final|boxed|fbox|^a$|^####$")
+_NAMES_AN_OUTCOME = cue(r"result|verdict|solution|output|decision|conclusi|ergebnis|r[ée]sulta|结果|結果|结论|結論")
+_USUAL_LABEL = cue(rf"(?:\w+ ){{0,2}}\w{{0,3}}(?:{ANSWER_WORDS})(?: \w+)?")
+_EDGE_CHARS = 2000
+"""Markers other than tags are looked for this near either end of a reply."""
+_TRAILING_LINES = 4
+"""Remarks may follow the answer."""
+_MAX_TAGS = 300
+"""Each that is never closed costs a pass over the text."""
+_MAX_PHRASES = 20
+_EXAMPLE_TURNS = 6
+
+_TAGS = cue(
+    r"""<(?P<a>[\w:-]{1,30})(?: [^<>]{0,80})?>(?P<va>.*?)</(?P=a)>|\[(?P<b>\w[\w -]{0,30})\](?P<vb>.*?)\[/(?P=b)\]
+    |(?:begin|start)(?P<c>[ _-]\w[\w ]{0,20}+(?<! ))[^\w\s]{0,5}(?P<vc>.{1,2000}?)(?:[<\[|=#-]{1,5} ?)?end(?P=c)""",
+    re.I | re.S,
+)
+_BRACED = r"\{(?P<value>(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}"
+_NAME = r"(?<![\w\\])(?P<name>[^\W\d]\w{2,30})"
+_CALLS = [
+    re.compile(rf"\\(?P<name>(?!text|math|[dt]?frac|sqrt|begin|end)[a-zA-Z]{{3,20}}){_BRACED}"),
+    re.compile(_NAME + _BRACED),
+    re.compile(rf"{_NAME}\((?P<value>(?:[^()\n]|\([^()\n]*+\))++)\)"),
+    re.compile(rf"{_NAME}\[(?P<value>(?:[^\[\]\n]|\[[^\[\]\n]*+\])++)\]"),
+]
+_SYMBOLS = re.compile(
+    r"(?<![^\w\s*])(?:[^\w\s*\"'.,;!?\\-]{2,6}|-{2,6}|[|@~§¤]|[^\w\s\x00-\u2030\u2212\u3000-\u3002\uff0c])"
+)
+_MIRROR = str.maketrans("([{<«‹「『【〖《〈⟦⟨⟪▶►→⇒（", ")]}>»›」』】〗》〉⟧⟩⟫◀◄←⇐）")  # noqa: RUF001
+_LABELLED = cue(
+    r"""(?:^|(?<=[.!。])[ ]?)[^\w\n|`]{0,12}(?P<name>[^\W\d](?:[\w /'\u2019-]{0,40}?\w)??)[*_\])]{0,3}[ ]?
+    (?:(?P<mark>::?=?|\uff1a|=+>?|-+>|→|⇒|>>+|[|\u2014\u2013]|-(?= ))|[^\w\s.?!,]*[ \t]*$)[*_]{0,3}[ \t]*""",
+    re.M,
+)
+_IN_CAPITALS = re.compile(r"^[^\w\n]{0,12}(?P<name>[A-Z][A-Z_]{2,20}(?: [A-Z_]{2,20}){0,2})[^\w\s]{0,4} +", re.M)
+_LED_BY_SYMBOLS = re.compile(
+    r"^[ \t]*(?P<name>(?!#{1,3} |[-*+>•|] |\*\*|\$|\\|```|[(\[\"'“¿¡<])[^\w\s]{1,6}) ?(?=[-\w$*(\[\"])", re.M
+)
+_QUOTED = re.compile(r"[\"“«「'\u2018`] ?([^\"“”«»「」`\n]{4,80}?)(?:[\"”»」`]|['\u2019](?!\w))")
+_PLACEHOLDER = re.compile(r"[<\[{(]|\.\.\.|…|_{2,}|\$[A-Z]|\b[XYN]\b|[〇○]")  # noqa: RUF001
+_TEMPLATE = re.compile(r"[:\n\uff1a] *([^:\n<\[{]{4,60}?) ?(?:<[^<>\n]+>|\[[^\]\n]+\]|\{[^}\n]+\}|\b[XN]\b|_{3})")
+_MORE_ROWS = re.compile(r"(?:\n[ \t]*(?![^\n]*[^\W\d_]{3}|```)\S[^\n]*)*")
+_PARAGRAPH = re.compile(r"\s*(?:```[^\n]*\n.*?```|(?:\$\$|\\\[).*?(?:\$\$|\\\])|\S.*?(?=\n[ \t]*\n|\Z))", re.S)
+
+
+class Slot(NamedTuple):
+    name: str
+    start: int
+    end: int
+    is_asked: bool
+    """The request spells its marker out."""
+
+    @property
+    def is_final(self) -> bool:
+        return bool(_NAMES_THE_ANSWER.search(self.name))
+
+    @property
+    def is_outcome(self) -> bool:
+        return _names_an_outcome(self.name)
+
+
+def marked_slots(reading: Reading, context: Context) -> dict[str, Slot]:
+    """The last slot of each marker that the request spells out, or that models use unasked."""
+    text = without_plain_citations(reading.text)
+    found = (slot for find in (_tagged, _called, _wrapped, _labelled, _phrased) for slot in find(text, context))
+    filled = (slot for slot in found if text[slot.start : slot.end].strip(" \t\r\n*`"))
+    return {slot.name: slot for slot in sorted(filled, key=lambda slot: (slot.is_asked, slot.start))}
+
+
+def _names_an_outcome(name: str) -> bool:
+    return bool(_NAMES_THE_ANSWER.search(name) or _NAMES_AN_OUTCOME.search(name))
+
+
+def _is_spelt_out(marker: str, context: Context) -> bool:
+    return marker.casefold().replace(" ", "") in context.once(_format_text)
+
+
+def _format_text(context: Context) -> str:
+    """Code in the request is material. Earlier turns may hold the format, or examples of it."""
+    examples = (turn.text[-_EDGE_CHARS:] for turn in context.question.earlier[-_EXAMPLE_TURNS:])
+    return re.sub(r"[ *]", "", _without_programs("\n".join([context.directions, *examples])).casefold())
+
+
+def _without_programs(text: str) -> str:
+    return FENCE.sub(
+        lambda block: block[0] if block["label"] in ("", "xml", "yaml", "text") else " " * len(block[0]), text
+    )
+
+
+def _tail(text: str) -> int:
+    """Where the closing lines begin."""
+    lines = [line.start() for line in re.finditer(r"(?m)^[ \t]*[^\s$]", text[-_EDGE_CHARS:])]
+    return max(0, len(text) - _EDGE_CHARS) + (lines[-_TRAILING_LINES:] or [0])[0]
+
+
+def _tagged(text: str, context: Context) -> Iterator[Slot]:
+    text = _without_programs(text)
+    tags = len(re.findall(r"<\w|\[\w[\w -]{0,30}\]|(?i:begin|start)[ _-]", text))
+    for tag in _TAGS.finditer(text, 0 if tags <= _MAX_TAGS else max(0, len(text) - _EDGE_CHARS)):
+        name, span = next((tag[it].strip(" _-").lower(), tag.span(f"v{it}")) for it in "abc" if tag[it])
+        slot = Slot(name, *span, _is_spelt_out(name, context))
+        if slot.is_asked or slot.is_final:
+            yield slot
+
+
+def _called(text: str, context: Context) -> Iterator[Slot]:
+    tail = _tail(text)
+    for pattern in _CALLS:
+        for call in pattern.finditer(text, max(0, len(text) - _EDGE_CHARS)):
+            is_asked = _is_spelt_out(text[call.start("name") : call.start("value")], context)
+            slot = Slot(call["name"].lower(), *call.span("value"), is_asked)
+            ends_line = not re.search(r"\w", text[call.end() :].partition("\n")[0])
+            if slot.name in ("boxed", "fbox") or (is_asked and ends_line and slot.end >= tail and _is_marker(call)):
+                yield slot
+
+
+def _is_marker(call: re.Match[str]) -> bool:
+    """As opposed to a function that the reply is about, in a sentence, a formula or a program."""
+    text, name = call.string, call["name"]
+    before = text[: call.start()].rpartition("\n")[2]
+    is_in_code = text.count("```", 0, call.start()) % 2 == 1
+    is_in_sentence = name.islower() and re.search(r"[^\W\d] `?$", before)
+    return _names_an_outcome(name) or not (is_in_code or is_in_sentence or "=" in before)
+
+
+def _wrapped(text: str, context: Context) -> Iterator[Slot]:
+    """Between a run of symbols and its mirror image. Unasked, it must end a line."""
+    position = max(_tail(text), text.rfind("```") + len("```") if "```" in text else 0)
+    while opening := _SYMBOLS.search(text, position):
+        closing, position = opening[0][::-1].translate(_MIRROR), opening.end()
+        end = text.find(closing, position)
+        if end <= position or "\n\n" in text[position:end] or (closing == "|" and text.count("|") > 2):
+            continue
+        after = len(text) - len(text[end:].removeprefix(closing).lstrip(closing[-1]))
+        is_asked = _is_spelt_out(opening[0], context) and _is_spelt_out(closing, context)
+        is_last = not re.search(r"\w", text[after:].partition("\n")[0]) and len(closing) > 1 and closing != "$$"
+        if is_asked or is_last:
+            yield Slot(opening[0], position, after - len(closing), is_asked)
+        position = after
+
+
+def _labelled(text: str, context: Context) -> Iterator[Slot]:
+    first, tail = len(text) - len(text.lstrip()), _tail(text)
+    edges = {(0, min(len(text), first + _EDGE_CHARS)), (max(0, len(text) - _EDGE_CHARS), len(text))}
+    for pattern in (_LABELLED, _IN_CAPITALS, _LED_BY_SYMBOLS):
+        for label in (label for edge in edges for label in pattern.finditer(text, *edge)):
+            slot = Slot(label["name"].lower(), label.end(), _end_of_value(text, label.end()), _is_asked(label, context))
+            is_at_an_end = slot.end >= tail or label.start() <= first or (slot.is_asked and slot.is_final)
+            if is_at_an_end and (slot.is_asked or _is_usual(label, slot)):
+                yield slot
+
+
+def _is_asked(label: re.Match[str], context: Context) -> bool:
+    name, mark = label["name"], label.groupdict().get("mark")
+    if len(name) == 1 and name.isascii():
+        return False  # An option, a variable or an operator.
+    if label.re is _LED_BY_SYMBOLS:
+        return _is_spelt_out(name, context)
+    if mark and _is_spelt_out(name + mark, context):
+        return True
+    # Otherwise it is a heading or a word in capitals, which the request must write just so.
+    written = name if mark else label[0].strip(" \t*.!。")
+    is_set_off = written != name or (name.isupper() and _names_an_outcome(name))
+    is_quoted = re.search(rf"[\"'`“]{re.escape(name)}[\"'`”]", context.directions)
+    return bool((is_set_off and written in context.directions) or (is_quoted and label.re is _LABELLED))
+
+
+def _is_usual(label: re.Match[str], slot: Slot) -> bool:
+    text = label.string
+    if slot.name in ("a", "####"):  # These also begin options and headings.
+        return label.start() > 0 and not text[slot.end :].strip() and not re.search(r"[^\W\d]{2}", text[slot.start :])
+    return label.re is _LABELLED and bool(_USUAL_LABEL.fullmatch(slot.name))
+
+
+def _end_of_value(text: str, start: int) -> int:
+    """The rest of the line, with any rows of a grid below it; or, if that is empty or leads in, the next paragraph."""
+    line_end = len(text) if (found := text.find("\n", start)) < 0 else found
+    rest = text[start:line_end].strip(" *")
+    following = (_MORE_ROWS if rest and not rest.endswith(":") else _PARAGRAPH).match(text, line_end)
+    return following.end() if following else line_end
+
+
+def _phrased(text: str, context: Context) -> Iterator[Slot]:
+    for name, phrase in context.once(_set_phrases).items():
+        if found := [*phrase.finditer(text, _tail(text))]:
+            yield Slot(name, found[-1].end(), _end_of_value(text, found[-1].end()), True)
+
+
+def _set_phrases(context: Context) -> dict[str, re.Pattern[str]]:
+    """Words that the request puts before a placeholder, or quotes as the way to give the answer."""
+    quoted = (_PLACEHOLDER.split(words) for words in _QUOTED.findall(context.directions))
+    phrases = [parts[0] for parts in quoted if len(parts) > 1 or _NAMES_THE_ANSWER.search(parts[0])]
+    spelt = sorted({plain_words(phrase).strip() for phrase in (*phrases, *_TEMPLATE.findall(context.directions))})
+    return {
+        name: re.compile(name.replace(" ", r"[^\w\n]{0,4}") + r"(?![a-z])[ *]{0,3}:?", re.I)
+        for name in [name for name in spelt if " " in name][:_MAX_PHRASES]
+    }

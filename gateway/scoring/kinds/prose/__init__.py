@@ -1,0 +1,77 @@
+"""Prose: the direct answer where the request has one, and the specifics that the samples state."""
+
+from itertools import permutations
+
+from gateway.scoring.ballots import DIFFER, SAME, Ballot, Relation, Said, ballot_of
+from gateway.scoring.context import Context
+from gateway.scoring.kinds.prose.alignment import align
+from gateway.scoring.kinds.prose.claims import claim_of
+from gateway.scoring.kinds.prose.details import detail_ballots
+from gateway.scoring.kinds.prose.short import compare_claims
+from gateway.scoring.reading import Readings
+from gateway.text import clashes
+from gateway.text.prose import Prose
+
+_SAME_STORY = 0.7
+"""Two texts say the same when this much of each is found in the other."""
+_CLOSE_CALL = 0.45
+_SURE = 0.8
+"""How likely it must be that the request has one right answer, for long replies to be held to their openings."""
+
+
+def compare(readings: Readings, context: Context) -> list[Ballot]:
+    texts = {at: reading.prose for at, reading in readings.items()}
+    claims = {at: context.once(claim_of, prose) for at, prose in texts.items()}
+    is_direct = all(claim.is_whole for claim in claims.values()) or context.intent.closed > 0.5
+    said = {at: Said(it.text, it.start, it.end) if is_direct else readings[at].said for at, it in claims.items()}
+    answer = _bridged(ballot_of(None, said, lambda i, j: context.once(relate, texts[i], texts[j])))
+    alike = [(i, j) for i, j in permutations(texts, 2) if answer.rows[i][j].stance in ("same", "free")]
+    return [answer, *detail_ballots(texts, alike, context)]
+
+
+def relate(one: Prose, other: Prose, context: Context) -> Relation:
+    if one.text.split() == other.text.split():
+        return SAME
+    ours, theirs = context.once(claim_of, one), context.once(claim_of, other)
+    is_brief = (ours.is_whole and theirs.is_whole) or any(it.is_whole and it.is_bare for it in (ours, theirs))
+    if not (is_brief or context.intent.closed > 0.5):
+        return _by_sentences(one, other, context)
+    found = compare_claims(ours, theirs, context)
+    if not (ours.is_direct and theirs.is_direct):
+        found = DIFFER if found.stance == "same" and _end_apart(one, other, context) else found.at_worst("differ")
+    if found.stance != "same":
+        found = context.intent.excuse(found)
+        are_long = ours.is_of_long_reply and theirs.is_of_long_reply
+        if found.stance == "free" or (are_long and context.intent.closed < _SURE):
+            return _by_sentences(one, other, context, may_be_same=are_long)
+    mine, yours = (prose.terms.without(context.ask.given) for prose in (one, other))
+    if not (mine.all and yours.all):
+        mine, yours = one.terms, other.terms
+    return found._replace(confirmed=mine.share_in(yours), complete=yours.share_in(mine))
+
+
+def _end_apart(one: Prose, other: Prose, context: Context) -> bool:
+    """Whether two replies to a request for a figure close on different ones."""
+    ours, theirs = one.sentences[-1].terms, other.sentences[-1].terms
+    own = clashes.unmatched_values(ours, other.terms), clashes.unmatched_values(theirs, one.terms)
+    return context.intent.value > 0.5 and bool(clashes.rival_values(*own))
+
+
+def _bridged(ballot: Ballot) -> Ballot:
+    """Two wordings that may be the same are taken to be, where a third sample is the same as both."""
+    alike = {at: {other for other, it in row.items() if it.stance == "same"} for at, row in ballot.rows.items()}
+
+    def settled(found: Relation, i: int, j: int) -> Relation:
+        is_close = found.stance == "differ" and found.entailment >= _CLOSE_CALL
+        return found._replace(stance="same") if is_close and alike[i] & alike[j] else found
+
+    return ballot_of(None, ballot.said, lambda i, j: settled(ballot.rows[i][j], i, j))
+
+
+def _by_sentences(one: Prose, other: Prose, context: Context, *, may_be_same: bool = True) -> Relation:
+    """Wording grades the score, and can never raise a warning."""
+    sides = (context.once(align, one, other), context.once(align, other, one))
+    confirmed, complete = (sum(match.agreement for match in side) / max(len(side), 1) for side in sides)
+    shared = min(confirmed, complete)
+    is_same = may_be_same and shared >= _SAME_STORY and not context.intent.is_open
+    return Relation("same" if is_same else "free", confirmed, complete, shared)

@@ -1,0 +1,64 @@
+"""Sets each sentence of one text beside its nearest in another. Every sentence is read, however many there are."""
+
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from gateway.models.interfaces import Matrix
+from gateway.scoring.context import Context
+from gateway.text.prose import Prose, Sentence
+
+_BAG_WIDTH = 1024
+_UNRELATED, _PARAPHRASE = 0.4, 0.9
+"""The embedding similarities between which a match is graded."""
+
+
+class Match(NamedTuple):
+    """How one sentence fares in another text."""
+
+    agreement: float
+    rival: Sentence | None = None
+    """The sentence there that is likeliest to contradict it."""
+    similarity: float = 0.0
+    """To that rival."""
+
+
+_VERBATIM = Match(1.0)
+
+
+def align(one: Prose, other: Prose, context: Context) -> list[Match]:
+    """Return a match for each sentence of `one`."""
+    our_texts, their_texts = ({sentence.text for sentence in prose.sentences} for prose in (one, other))
+    unmatched = list({it.text: it for it in one.sentences if it.text not in their_texts}.values())
+    matches = dict.fromkeys((sentence.text for sentence in unmatched), Match(0.0))
+    if unmatched and other.sentences:
+        meaning = meaning_of(unmatched, other.sentences, context)
+        nearness = meaning + _bags(unmatched) @ _bags(other.sentences).T
+        # A sentence that both texts hold is spoken for: "Room 2 has 9 chairs" does not contradict "Room 1 has 4".
+        is_free = np.array([sentence.text not in our_texts for sentence in other.sentences])
+        for row, sentence in enumerate(unmatched):
+            nearest, rival = int(nearness[row].argmax()), int(np.where(is_free, nearness[row], -np.inf).argmax())
+            confirmed = sentence.terms.share_in(other.sentences[nearest].terms)
+            graded = min(1.0, max(0.0, (float(meaning[row, nearest]) - _UNRELATED) / (_PARAPHRASE - _UNRELATED)))
+            has_rival = is_free[rival] and (rival == nearest or confirmed < 1)
+            theirs = other.sentences[rival] if has_rival else None
+            matches[sentence.text] = Match((confirmed + graded) / 2, theirs, float(meaning[row, rival]))
+    return [matches.get(sentence.text, _VERBATIM) for sentence in one.sentences]
+
+
+def meaning_of(ours: list[Sentence], theirs: list[Sentence], context: Context) -> Matrix:
+    """The similarity of each pair: by their embeddings, or by their words where no model reads the language."""
+    if not context.judge.embedder_for(context.language):
+        return _bags(ours) @ _bags(theirs).T
+    rows, columns = (context.judge.embed([it.text for it in side], context.language) for side in (ours, theirs))
+    return rows @ columns.T
+
+
+def _bags(sentences: list[Sentence]) -> Matrix:
+    """Unit vectors of hashed terms, whose products measure shared words in any language."""
+    bags = np.zeros((len(sentences), _BAG_WIDTH), np.float32)
+    for row, sentence in enumerate(sentences):
+        columns = list({zlib.crc32(key.encode()) % _BAG_WIDTH for key in sentence.terms.keys})
+        bags[row, columns] = max(len(columns), 1) ** -0.5
+    return bags

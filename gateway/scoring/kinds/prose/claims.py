@@ -1,0 +1,119 @@
+"""Finds the claim in a reply: the words that give its direct answer."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import dropwhile, takewhile
+
+from gateway.scoring.context import Context
+from gateway.scoring.kinds.refusals import answering
+from gateway.text.courtesies import is_courtesy, is_pleasantry
+from gateway.text.markdown import stressed
+from gateway.text.prose import Prose, Sentence
+from gateway.text.questions import polarity_of
+from gateway.text.sentences import MAX_SENTENCE_CHARS
+from gateway.text.terms import Terms, joined, read_terms
+
+SHORT_SENTENCES = 2
+BARE_TERMS = 4
+"""An answer that adds no more than this to the request is a thing, not a statement."""
+_OPENING_SENTENCES = 3
+"""The direct answer comes this early."""
+_LONG_WORDS = 100
+_MAX_LISTED = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    text: str
+    start: int
+    end: int
+    terms: Terms
+    given: Terms
+    """What the request says."""
+    prose: Prose
+    is_whole: bool = True
+    """The reply says nothing else, courtesies apart."""
+
+    @cached_property
+    def polarity(self) -> bool | None:
+        return polarity_of(self.text)
+
+    @cached_property
+    def added(self) -> Terms:
+        return self.terms.without(self.given)
+
+    @cached_property
+    def bold(self) -> Terms:
+        """What it adds in bold."""
+        parts = (read_terms(part[1], self.prose.language) for part in stressed(self.text))
+        return joined(parts).without(self.given)
+
+    @cached_property
+    def focus(self) -> Terms:
+        """The likeliest place of the answer: what is in bold, else the first name that it adds, else its first terms."""
+        added = self.added.all
+        from_name = dropwhile(lambda term: not term.is_name, added)
+        name = Terms(takewhile(lambda term: term.is_name, from_name))
+        return self.bold if self.bold.all else name if name.all else Terms(added[:2])
+
+    @property
+    def is_bare(self) -> bool:
+        return len(self.added.all) <= BARE_TERMS
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether it is plainly the answer, and not the first step towards one."""
+        is_marked = self.bold.all or self.polarity is not None or len(self.added.all) <= 2
+        return bool(self.is_whole or is_marked or self.given.share_in(self.terms) >= 0.5)
+
+    @property
+    def is_of_long_reply(self) -> bool:
+        return self.prose.length > _LONG_WORDS
+
+
+def claim_of(prose: Prose, context: Context) -> Claim:
+    body = context.once(answering, prose)
+    if not body:
+        text = prose.text.strip()[:MAX_SENTENCE_CHARS]
+        start = prose.text.find(text)
+        return Claim(text, start, start + len(text), Terms(()), context.ask.given, prose)
+    said = [sentence for sentence in body[: 2 * _MAX_LISTED] if not _is_small_talk(sentence)] or body
+    if not (is_whole := len(said) <= SHORT_SENTENCES):
+        said = _direct_answer(said, context)
+    text, terms = " ".join(sentence.text for sentence in said), joined(sentence.terms for sentence in said)
+    if polarity_of(text) is False:
+        terms = Terms(terms.all, max(0, terms.negations - 1))
+    return Claim(text, said[0].start, said[-1].end, terms, context.ask.given, prose, is_whole)
+
+
+def _direct_answer(said: list[Sentence], context: Context) -> list[Sentence]:
+    if said[0].listed:
+        return list(takewhile(lambda sentence: sentence.listed, said[:_MAX_LISTED]))
+    intent, given = context.intent, context.ask.given
+    opening = said[:_OPENING_SENTENCES]
+    if intent.yes_no > 0.5:  # Without the word itself, the yes or no may be spread over the opening.
+        return [it for it in opening if polarity_of(it.text) is not None][:1] or opening[:SHORT_SENTENCES]
+
+    def rank(sentence: Sentence) -> tuple[bool, ...]:
+        added = sentence.terms.without(given)
+        answers = bool(added.values if intent.value > 0.5 else added.all)
+        # An answer tends to repeat the question: "Many think of Sydney. The capital is Canberra."
+        repeats = given.share_in(sentence.terms) >= 0.5
+        return answers, answers and bool(stressed(sentence.text)), repeats or sentence is said[0]
+
+    return [max(opening, key=rank)]
+
+
+def _is_small_talk(sentence: Sentence) -> bool:
+    """Openings and closings such as "Sure!", "Here's the answer:" and "Hope that helps"."""
+    text = sentence.text
+    if polarity_of(text) is not None or stressed(text) or (sentence.terms.values and not sentence.leads_in):
+        return False
+    if text.endswith(("?", "\uff1f")) or not sentence.terms.all:
+        return True
+    is_polite = (is_courtesy(text) or is_pleasantry(text)) and not sentence.terms.negations
+    return (
+        is_polite
+        or sentence.is_heading
+        or (text.rstrip("*").endswith((":", "\uff1a")) and not sentence.terms.negations)
+    )

@@ -1,0 +1,125 @@
+"""Finds where two texts state one thing differently: a figure, a name, a negation, or a word for its opposite."""
+
+from typing import NamedTuple
+
+from gateway.scoring.context import Context
+from gateway.scoring.kinds.prose.alignment import align
+from gateway.scoring.kinds.prose.figures import MAX_FIGURES, swapped_figures
+from gateway.text import clashes
+from gateway.text.prose import Prose, Sentence
+from gateway.text.terms import Term, Terms, overlap
+
+_SAME_SUBJECT = 0.75
+"""An embedding similarity of two sentences."""
+_SAME_STATEMENT, _SAME_BUT_FOR_NAMES = 0.6, 0.9
+"""Overlaps of their terms."""
+_UNSURE = 0.6
+"""The most strength that a clash has unless it is sure, which keeps it from being a critical contradiction."""
+_CONTRADICTED = 0.95
+"""The NLI model gives less than this to two details that are merely different."""
+
+
+class Clash(NamedTuple):
+    sentence: Sentence
+    theirs: Sentence
+    terms: tuple[Term, Term] | None = None
+    """Ours and theirs, where one figure or name stands for another."""
+    strength: float = 1.0
+    is_sure: bool = True
+    """One that is not is worth more samples, but no warning by itself."""
+
+
+def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
+    found = [
+        Clash(
+            ours.sentence,
+            theirs.sentence,
+            (ours.term, theirs.term),
+            1.0 if is_sure else min(strength, _UNSURE),
+            is_sure,
+        )
+        for ours, theirs, strength, is_sure in swapped_figures(one, other, context)
+    ]
+    settled, unsettled = {clash.sentence for clash in found if clash.is_sure}, []
+    for sentence, match in zip(one.sentences, context.once(align, one, other), strict=True):
+        if not match.rival or sentence.is_heading or sentence in settled:
+            continue
+        ours, theirs = sentence.terms, match.rival.terms
+        if (len(ours.keys) > 1 and clashes.flips_negation(ours, theirs)) or _changes_figures_alone(
+            sentence, match.rival
+        ):
+            found.append(Clash(sentence, match.rival))
+        elif context.intent.is_open:
+            continue
+        elif of_names := _swapped_names(sentence, match.rival, one, other):
+            found.append(of_names)
+        elif match.similarity >= _SAME_SUBJECT or overlap(ours.keys, theirs.keys) >= _SAME_STATEMENT:
+            unsettled += [Clash(sentence, match.rival)] if _may_contradict(sentence, match.rival) else []
+    return found + (_contradictions(unsettled, context) if context.judge.reads(context.language) else [])
+
+
+def _changes_figures_alone(sentence: Sentence, rival: Sentence) -> bool:
+    """They have changed places, or there are too many to be set beside each other one by one."""
+    ours, theirs = sentence.terms, rival.terms
+    is_data = len(ours.values) == len(theirs.values) > MAX_FIGURES and ours.words == theirs.words
+    return clashes.moves_values(ours, theirs) or (is_data and ours.keys != theirs.keys)
+
+
+def _swapped_names(sentence: Sentence, rival: Sentence, one: Prose, other: Prose) -> Clash | None:
+    """Two names or identifiers in one place. Each must be missing from all of the other text."""
+    ours, theirs = sentence.terms, rival.terms
+    if len(ours.keys & theirs.keys) < 2 or ours.negations != theirs.negations or sentence.text.istitle():
+        return None
+    mine, yours = _own_names(sentence, other), _own_names(rival, one)
+    rest = overlap(ours.keys - {it.key for it in mine.values()}, theirs.keys - {it.key for it in yours.values()})
+    places = [
+        (ours_at, theirs_at)
+        for ours_at in mine
+        for theirs_at in yours
+        if _beside(ours, ours_at) & _beside(theirs, theirs_at)
+    ]
+    if not places or rest < _SAME_STATEMENT or not clashes.in_order(ours, theirs):
+        return None
+    # Two true sentences often name different things beside a shared opening.
+    is_sure = rest >= _SAME_BUT_FOR_NAMES
+    return Clash(sentence, rival, (mine[places[0][0]], yours[places[0][1]]), 1.0 if is_sure else rest / 2, is_sure)
+
+
+def _own_names(sentence: Sentence, other: Prose) -> dict[int, Term]:
+    """By position. A sentence's first word has a capital whether or not it is a name."""
+    terms = sentence.terms.all
+    first = 1 if terms and sentence.text.lstrip("*").startswith(terms[0].written) and terms[0].key.isalpha() else 0
+    named = {at: term for at, term in enumerate(terms) if term.is_specific and at >= first}
+    unmatched = clashes.unmatched(sentence.terms, other.terms).keys if named else frozenset()
+    return {at: term for at, term in named.items() if term.key in unmatched}
+
+
+def _beside(terms: Terms, at: int) -> set[str]:
+    return {
+        f"{side} {it.key}"
+        for side, step in (("<", -1), (">", 1))
+        for it in terms.all[max(0, at + step) : at + step + 1]
+    }
+
+
+def _may_contradict(sentence: Sentence, rival: Sentence) -> bool:
+    """A contradiction changes little. Sentences that differ in more are not worth the NLI model's time."""
+    ours, theirs = sentence.terms, rival.terms
+    if ours.negations != theirs.negations:
+        return overlap(ours.keys, theirs.keys) >= _SAME_STATEMENT
+    fewer, more = sorted((len(ours.words - theirs.words), len(theirs.words - ours.words)))
+    is_swapped = fewer == 1 and more <= 2 and bool(ours.keys & theirs.keys)
+    return is_swapped or (not more and not clashes.in_order(ours, theirs))
+
+
+def _contradictions(unsettled: list[Clash], context: Context) -> list[Clash]:
+    """The NLI model gets them in one batch, and a contradiction counts only if it holds both ways."""
+    for order in (min, max):
+        texts = [(clash.sentence.text, clash.theirs.text) for clash in unsettled]
+        found = context.judge.infer_all([order(pair, pair[::-1]) for pair in texts])
+        unsettled = [
+            clash._replace(strength=min(clash.strength, strength))
+            for clash, (_, strength) in zip(unsettled, found, strict=True)
+            if strength > _CONTRADICTED
+        ]
+    return unsettled

@@ -1,0 +1,1 @@
+"""JSON answers and tool calls, compared field by field."""

@@ -1,0 +1,139 @@
+"""Walks the samples' documents side by side, and yields each field with every sample's value for it."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gateway.scoring.context import Context
+from gateway.scoring.kinds.structured import roles
+from gateway.text.documents import frozen, is_free_text, is_ignored
+from gateway.wire.codec import as_object, as_objects, as_text
+from gateway.wire.types import Json
+
+ABSENT = object()
+_MAX_REFERENCES = 8
+
+
+@dataclass(frozen=True)
+class Field:
+    path: str
+    name: str
+    """Its key, or for an item of a list the list's."""
+    values: Mapping[int, Any]
+    """By sample. `ABSENT` where a sample lacks it."""
+    schema: Json
+    siblings: frozenset[str] = frozenset()
+    in_commentary: bool = False
+
+    @property
+    def given(self) -> list[Any]:
+        return [value for value in self.values.values() if value is not ABSENT and value is not None]
+
+    @property
+    def is_enum(self) -> bool:
+        return any("enum" in it or "const" in it for it in (self.schema, as_object(self.schema.get("items"))))
+
+
+def walk(field: Field, root: Json, context: Context) -> Iterator[Field]:
+    """`root` is the whole schema, which references point into."""
+    if is_ignored(field.path, field.name, context.policy.ignore_fields):
+        return
+    field, given = replace(field, schema=_resolved(field.schema, root)), field.given
+    if given and all(isinstance(value, dict) for value in given) and any(given):
+        children = _members(field)
+    elif all(isinstance(it, list) for it in given) and any(
+        isinstance(item, dict | list) for it in given for item in it
+    ):
+        children = _items(field, context)
+    else:
+        yield field
+        return
+    for child in children:
+        yield from walk(child, root, context)
+
+
+def _child(field: Field, step: str, name: str, values: Mapping[int, Any], schema: object) -> Field:
+    inside = field.in_commentary or (roles.is_commentary(field.name) and field.name != "summary")
+    return Field(f"{field.path}.{step}" if field.path else step, name, values, as_object(schema), in_commentary=inside)
+
+
+def _members(field: Field) -> Iterator[Field]:
+    keys = frozenset(key for value in field.given for key in value)
+    for key in sorted(keys):
+        values = {at: as_object(value).get(key, ABSENT) for at, value in field.values.items()}
+        yield replace(
+            _child(field, key, key, values, as_object(field.schema.get("properties")).get(key)), siblings=keys
+        )
+
+
+def _items(field: Field, context: Context) -> Iterator[Field]:
+    lists = {at: value if isinstance(value, list) else [] for at, value in field.values.items()}
+    is_grid = any(isinstance(item, list) for items in lists.values() for item in items)
+    in_order = is_grid or roles.is_ordered(field.name) or context.asks_for_order
+    slots: dict[Hashable, dict[int, Any]] = {}
+    for at, keys in (_positions(lists) if in_order else identities(lists)).items():
+        for key, item in zip(keys, lists[at], strict=True):
+            slots.setdefault(key, dict.fromkeys(lists, ABSENT))[at] = item
+    for number, values in enumerate(slots.values()):
+        yield _child(field, str(number), field.name, values, field.schema.get("items"))
+
+
+def _positions(lists: Mapping[int, list[Any]]) -> dict[int, list[Hashable]]:
+    return {at: list(range(len(items))) for at, items in lists.items()}
+
+
+def identities(lists: Mapping[int, list[Any]]) -> dict[int, list[Hashable]]:
+    """For each item, a key that the same item has in the other lists.
+
+    An item joins the one before it, in another sample, with which it shares the most values that are not common to
+    many. What shares none is paired by position.
+    """
+    index: dict[Hashable, list[int]] = {}
+    keys: dict[int, list[Hashable]] = {}
+    size = 0
+    for at, items in sorted(lists.items(), key=lambda entry: (-len(entry[1]), repr(entry[1]))):
+        marks = [_marks(item) for item in items]
+        votes = [Counter(slot for mark in own for slot in index.get(mark, [])[:_MAX_REFERENCES]) for own in marks]
+        claims = sorted(
+            (-times, abs(slot - number), number, slot) for number, it in enumerate(votes) for slot, times in it.items()
+        )
+        placed: dict[int, int] = {}
+        taken: set[int] = set()
+        for _, _, number, slot in claims:
+            if number not in placed and slot not in taken:
+                placed[number] = slot
+                taken.add(slot)
+        free = (slot for slot in range(size + len(items)) if slot not in taken)
+        slots = [placed[number] if number in placed else next(free) for number in range(len(items))]
+        for slot, own in zip(slots, marks, strict=True):
+            for mark in own:
+                if slot not in (known := index.setdefault(mark, []))[:_MAX_REFERENCES]:
+                    known.append(slot)
+        keys[at], size = list(slots), max([size, *(slot + 1 for slot in slots)])
+    return keys
+
+
+def _marks(item: Any) -> list[Hashable]:
+    """The whole item comes first, so that equal items always meet."""
+    members = as_object(item).items()
+    short = [
+        (key, value.casefold() if isinstance(value, str) else frozen(value))
+        for key, value in members
+        if not is_free_text(value) or len(members) == 1
+    ]
+    return [frozen(item), frozenset(short), *short]
+
+
+def _resolved(schema: Json, root: Json) -> Json:
+    """Follows a reference, and of a nullable type takes the part that is not null."""
+    for _ in range(_MAX_REFERENCES):
+        if target := as_text(schema.get("$ref")):
+            schema = root
+            for step in target.split("/")[1:]:
+                schema = as_object(schema.get(step))
+        elif options := as_objects(schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")):
+            schema = next((option for option in options if option.get("type") != "null"), {})
+        else:
+            break
+    return schema
