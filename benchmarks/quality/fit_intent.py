@@ -29,7 +29,6 @@ EMBEDDING_SCALE = 2.0
 """Makes the penalty lighter on the embeddings, which carry over to unseen words, than on the words."""
 CLOSED = -1
 """The label of a request that is known only not to be open."""
-_FIRST_CLOSED = Intent._fields.index("yes_no")
 
 
 class Request(NamedTuple):
@@ -61,10 +60,8 @@ def read_requests(folder: Path, judge: Judge) -> list[Request]:
 
 
 def fit(inputs: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
-    """A request that is only known to be closed gets the closed kind that the labelled ones suggest."""
-    known = labels != CLOSED
-    guessed = (inputs @ fit_softmax(inputs[known], labels[known], PENALTY))[:, _FIRST_CLOSED:].argmax(axis=1)
-    return fit_softmax(inputs, np.where(known, labels, guessed + _FIRST_CLOSED), PENALTY)
+    kinds = np.arange(len(Intent._fields))
+    return fit_softmax(inputs, np.where(labels[:, None] == CLOSED, kinds > 0, labels[:, None] == kinds), PENALTY)
 
 
 def cross_validate(name: str, inputs: sparse.csr_array, requests: list[Request]) -> None:
@@ -72,7 +69,7 @@ def cross_validate(name: str, inputs: sparse.csr_array, requests: list[Request])
     guessed = np.zeros((len(labels), len(Intent._fields)))
     for held in folds_of(np.arange(len(labels))):
         guessed[held] = softmax(inputs[held] @ fit(inputs[~held], labels[~held]), axis=1)
-    is_open, seems_open = labels == 0, guessed[:, 0] > 0.5
+    is_open, seems_open = labels == 0, np.array([Intent(*row).is_open for row in guessed])
     for group in np.unique(groups):
         part = groups == group
         line = f"{name}, {group} ({part.sum()}): {seems_open[part & ~is_open].mean():.1%} of the others taken as open"

@@ -17,7 +17,7 @@ from benchmarks.quality.data import SETS, read_lines, read_table, write_weights
 from benchmarks.quality.logistic import fit_binary, folds_of
 from gateway.pipeline.local_models import open_models
 from gateway.scoring.judge import Judge
-from gateway.scoring.kinds.prose import short
+from gateway.scoring.kinds.prose import weighing
 from gateway.scoring.kinds.prose.likeness import Signs
 from gateway.scoring.scorer import assess
 from gateway.scoring.verdict import reach_verdict
@@ -29,7 +29,16 @@ PUBLIC = "pairs-*"
 PENALTY = 3.0
 WRITTEN_SHARE = 0.35
 """The weight of a model-labelled pair. Half of them were written to mislead, which real samples seldom do."""
-_FOR = ("all_found", "focus_found", "shared_name", "shared_value", "similarity", "same_polarity", "entailment")
+_FOR = (
+    "all_found",
+    "in_lead",
+    "focus_found",
+    "shared_name",
+    "shared_value",
+    "similarity",
+    "same_polarity",
+    "entailment",
+)
 _OF_NLI = ("entailment", "contradiction")
 FIELDS = {"with_nli": Signs._fields[:-1], "without_nli": [it for it in Signs._fields[:-1] if it not in _OF_NLI]}
 
@@ -51,7 +60,7 @@ def read_pairs(folder: Path) -> list[Pair]:
 
 def verdict_of(pair: Pair, judge: Judge, chance: float) -> tuple[str, Signs | None]:
     """The scorer's verdict if it is given this chance, and the signs for which it asked for one."""
-    with patch.object(short, "chance_of_same", return_value=chance) as asked:
+    with patch.object(weighing, "chance_of_same", return_value=chance) as asked:
         found = assess(list(map(Answer, pair.answers)), Question(pair.question), Policy(), judge)
     return reach_verdict(found, Policy())[0], asked.call_args and asked.call_args.args[0]
 

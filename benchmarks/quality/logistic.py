@@ -2,21 +2,21 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_softmax
+from scipy.special import expit, softmax
 
 FOLDS = 5
 
 
-def fit_softmax(inputs: np.ndarray, labels: np.ndarray, penalty: float) -> np.ndarray:
-    """Return one column of weights for each label."""
-    targets = np.eye(labels.max() + 1)[labels]
-    shape = (inputs.shape[1], targets.shape[1])
+def fit_softmax(inputs: np.ndarray, allowed: np.ndarray, penalty: float) -> np.ndarray:
+    """Return one column of weights for each label. `allowed` marks, for each row, the labels that it may have."""
+    shape = (inputs.shape[1], allowed.shape[1])
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(shape)
-        logs = log_softmax(inputs @ weights, axis=1)
-        gradient = inputs.T @ (np.exp(logs) - targets) + penalty * weights
-        return -(logs * targets).sum() + penalty * (flat @ flat) / 2, gradient.ravel()
+        chances = softmax(inputs @ weights, axis=1)
+        right = (chances * allowed).sum(axis=1, keepdims=True)
+        gradient = inputs.T @ (chances - chances * allowed / right) + penalty * weights
+        return -np.log(right).sum() + penalty * (flat @ flat) / 2, gradient.ravel()
 
     return minimize(loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", tol=1e-5).x.reshape(shape)
 

@@ -15,6 +15,7 @@ from gateway.text.cues import cue
 from gateway.text.language import HAN, Language, language_of
 from gateway.text.prose import count_words
 from gateway.text.questions import Ask, read_ask
+from gateway.text.refusals import declines
 from gateway.wire.types import Answer, Question, ToolCall
 
 T = TypeVar("T")
@@ -125,7 +126,10 @@ def plain_words(text: str) -> str:
 
 
 def _opening(reading: Reading) -> str:
-    sentences = reading.prose.sentences if reading.is_prose else []
+    """Its first sentence, past any disclaimer."""
+    sentences = reading.prose.sentences[:2] if reading.is_prose else []
+    if len(sentences) > 1 and declines(sentences[0].text, echoes_request=False):
+        return sentences[1].text
     return sentences[0].text if sentences else reading.said.value[:_OPENING_CHARS]
 
 

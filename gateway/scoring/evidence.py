@@ -4,6 +4,7 @@ from collections import Counter
 
 from gateway.scoring.assessment import Dispute, Evidence
 from gateway.scoring.ballots import AGAINST, Ballot, count
+from gateway.scoring.reading import Readings
 from gateway.scoring.voting import Tally
 
 MAX_NAMED = 20
@@ -22,7 +23,7 @@ def evidence_for(served: Tally) -> tuple[Evidence, ...]:
 
 
 def evidence_of(ballot: Ballot, sample: int) -> Evidence:
-    """Samples that say the same in other words are counted together, under the served one's words if it is among them."""
+    """Samples that say the same in other words are counted together, under this sample's words if it is one."""
     leaders: list[int] = []
     counts = Counter[str]()
     for at in sorted(ballot.rows[sample], key=lambda at: at != sample):
@@ -35,15 +36,15 @@ def evidence_of(ballot: Ballot, sample: int) -> Evidence:
     return Evidence(ballot.field or (None if ballot.is_detail else "answer"), start, end, values)
 
 
-def disputes_of(served: Tally) -> tuple[Dispute, ...]:
+def disputes_of(served: Tally, readings: Readings) -> tuple[Dispute, ...]:
     """Its sentences that another sample contradicts."""
     found = []
     for ballot in served.ballots:
         row, (_, start, end) = ballot.rows[served.sample], ballot.said[served.sample]
         against = [at for at, relation in row.items() if relation.stance == "disputed"]
         if against and start is not None and end is not None:
-            found.append(Dispute(start, end, ballot.said[against[0]].value))
-    return tuple(sorted(found)[:MAX_NAMED])
+            found.append(Dispute(start, end, readings[against[0]].text[slice(*ballot.said[against[0]][1:])]))
+    return tuple(sorted({dispute[:2]: dispute for dispute in found}.values())[:MAX_NAMED])
 
 
 def shortened(text: str) -> str:

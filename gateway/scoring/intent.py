@@ -25,7 +25,7 @@ _WORD = re.compile(rf"[{HAN}\u3040-\u30ff]|\d+|[^\W\d_{HAN}\u3040-\u30ff]+|\*\*|
 _EDGE_CHARS = 150
 """Of a longer text, this much of each end is read: a request stands before or after its material."""
 _OPENING_WORDS = 24
-_LIMITS, _FIRM_LIMITS = (0.12, 0.5), (0.8, 0.95)
+_LIMITS, _FIRM_LIMITS = (0.12, 0.7), (0.8, 0.95)
 
 with files(__package__).joinpath(HEADS_FILE).open("rb") as _file:
     _HEADS: dict[str, Matrix] = {name: head.astype(np.float32) for name, head in np.load(_file).items()}
@@ -61,7 +61,7 @@ class Intent(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        return self.open > 0.5
+        return self.open > _LIMITS[1]
 
     def excuse(self, found: Relation, *, is_firm: bool = False) -> Relation:
         """A difference is no fault where many answers are probably right, and no block where they may well be.
@@ -72,6 +72,10 @@ class Intent(NamedTuple):
         if self.open > probable:
             return found.at_worst("free")
         return found.at_worst("differ") if self.open > doubtful else found
+
+
+_UNKNOWN = Intent(open=0, explain=0.45, rewrite=0, yes_no=0, date=0, amount=0, thing=0.55, set=0, sequence=0)
+"""With no request to go by, answers are expected to agree."""
 
 
 class Cues(NamedTuple):
@@ -86,6 +90,8 @@ class Cues(NamedTuple):
 
 
 def read_intent(cues: Cues, judge: Judge) -> Intent:
+    if not (cues.instructions.strip() or cues.prompt.strip()):
+        return _UNKNOWN
     name = head_name(judge.embedder_for(cues.language))
     name = name if name in _HEADS else WORDS_ALONE
     logits = features(cues, None if name == WORDS_ALONE else judge) @ _HEADS[name]

@@ -75,7 +75,7 @@ def assess(
         disputed=is_disputed,
         evidence=evidence_for(served),
         weakest=weakest if contradiction else evidence_of(served.deciding[0], served.sample),
-        disputes=disputes_of(served),
+        disputes=disputes_of(served, context.readings),
         fields=tuple(it.field for it in ballots if it.field and any(count(row, *AGAINST) for row in it.rows.values()))[
             :MAX_NAMED
         ],

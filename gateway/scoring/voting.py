@@ -10,6 +10,8 @@ from gateway.scoring.weights import AnswerWeights
 
 SAME_VOTE = 0.85
 """The least vote from a sample that says the same. Not fitted: four of five must pass, however they are worded."""
+_MAX_DIFFERING_VOTE = 0.5
+"""However alike the wording, a sample that says something else is no more than half a vote."""
 _LIKELY_LOST = 0.45
 
 
@@ -75,7 +77,9 @@ def _support_in(ballot: Ballot, sample: int, weights: AnswerWeights) -> float:
     row = ballot.rows[sample]
     others = [(relation.stance, _likeness(relation, weights)) for at, relation in row.items() if at != sample]
     votes = sum(
-        SAME_VOTE + (1 - SAME_VOTE) * alike if stance == "same" else weights.differing_vote * alike
+        SAME_VOTE + (1 - SAME_VOTE) * alike
+        if stance == "same"
+        else _MAX_DIFFERING_VOTE * weights.differing_vote * alike
         for stance, alike in others
         if stance != "conflict"
     )

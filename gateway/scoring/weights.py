@@ -13,7 +13,7 @@ class AnswerWeights(NamedTuple):
     entailment: float
     """The weight of entailment against overlap."""
     differing_vote: float
-    """The largest vote from a sample that does not say the same."""
+    """How much of half a vote a sample gives that does not say the same."""
     own_vote: float
     """How much of its own vote a sample loses when nothing resembles it."""
     outvoted: float

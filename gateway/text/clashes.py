@@ -11,6 +11,8 @@ SAME_FRAME = 0.75
 """From this overlap, two sentences are one statement with something swapped."""
 _MIN_CUT_LETTERS = 6
 """A shorter word may begin another by chance."""
+_MAX_LOOKED_AT = 3
+_MAX_FAMILIAR_LETTERS = 4
 _COMMUTATIVE = frozenset({"time", "plus", "multipli"})
 """Stems. Not "x", which is also a variable: 3x^2 is not 2x^3."""
 
@@ -54,6 +56,26 @@ def swaps_a_neighbour(one: Terms, other: Terms) -> bool:
             before | {("after", left.key) for left, right in pairs if right.key in own and left.key not in own}
         )
     return bool(sides[0] & sides[1])
+
+
+def replaces_a_term(one: Terms, other: Terms) -> bool:
+    """Whether the two are one sequence of terms but for a single place, even if the terms there occur elsewhere too."""
+    if not 1 < len(one.all) == len(other.all):
+        return False
+    changed = [pair for pair in zip(one.all, other.all, strict=True) if pair[0].key != pair[1].key]
+    return len(changed) == 1 and bool(unmatched(Terms(changed[0][:1]), Terms(changed[0][1:])).all)
+
+
+def look_alike(one: Terms, other: Terms) -> bool:
+    """Whether each has a word of its own that is spelt much like the other's, which fools a model."""
+    ours, theirs = (sorted(unmatched(*sides).words)[:_MAX_LOOKED_AT] for sides in ((one, other), (other, one)))
+    return any(
+        mine[:3] == yours[:3]
+        and (mine in one.names or not (mine in yours or yours in mine))
+        and SequenceMatcher(None, mine, yours).ratio() >= 0.7
+        for mine in ours
+        for yours in theirs
+    )
 
 
 def flips_negation(one: Terms, other: Terms) -> bool:
@@ -101,13 +123,12 @@ def unmatched(one: Terms, other: Terms) -> Terms:
 def _familiar_forms(one: Terms, other: Terms) -> set[str]:
     """First names that are cut short before a shared surname: "Pat Walshe" or "P. Walshe" for "Patrick Walshe"."""
     before = {last.key: first.key for first, last in pairwise(other.all) if first.is_name and last.is_name}
-    return {
-        first.key
-        for first, last in pairwise(one.all)
-        if (theirs := before.get(last.key))
-        and first.key.isalpha()
-        and (first.key.startswith(theirs) or theirs.startswith(first.key))
-    }
+    pairs = ((first.key, before[last.key]) for first, last in pairwise(one.all) if last.key in before)
+    return {ours for ours, theirs in pairs if ours.isalpha() and _is_short_for(*sorted((ours, theirs), key=len))}
+
+
+def _is_short_for(short: str, long: str) -> bool:
+    return len(short) <= _MAX_FAMILIAR_LETTERS and long.startswith(short[:3]) and len(long) > len(short)
 
 
 def _is_cut_or_joined(word: str, other: Terms) -> bool:

@@ -63,7 +63,8 @@ def read_prose(text: str, usual: Language) -> Prose:
     blocks = list(read_blocks(text))
     said = [block for block in blocks if block.kind != "code"]
     language = language_of(" ".join(text[block.start : block.end].strip() for block in said), usual)
-    parts, sentences, position = [], [], 0
+    sentences: list[Sentence] = []
+    parts, position = [], 0
     for block in said:
         words = without_citations(text[block.start : block.end], language)
         parts += [text[position : block.start], words]

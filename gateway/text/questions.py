@@ -26,6 +26,10 @@ _INVERTED = cue(
     r"""(?:^|, )\W*(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|may|must|am
     |ist|sind|hat|kann|darf)\b(?! you\b)|\b(?:yes or no|true or false)\b|吗|是否"""
 )
+_ASSENT = cue(
+    r"""^\W*(?:sure(?: thing)?|certainly|of course|absolutely|definitely|no problem|claro|gerne?|natürlich|bien sûr
+    |もちろん|当然)\b(?! not| que n| nicht| pas)"""
+)
 _WANTS_MORE = cue(
     r"""^\W*(?:what|why|how|who|which|where|when|was (?:ist|sind|hat|bedeutet|macht|heißt))\b
     |\b(?:what|whom?|which \w+)\W*$|\b(?:or(?! (?:no|not|false)\b)|oder)\b|还是"""
@@ -68,3 +72,8 @@ def polarity_of(sentence: str) -> bool | None:
     """True if it opens with a yes, and False with a no."""
     reply = YES_OR_NO.match(sentence)
     return bool(reply["yes"]) if reply else None
+
+
+def assents(sentence: str) -> bool:
+    """Whether it opens with a courtesy such as "Of course!", which after a question is a yes."""
+    return bool(_ASSENT.match(sentence))

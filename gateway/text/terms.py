@@ -15,7 +15,8 @@ from gateway.text.values import Value, find_values
 
 # In Japanese, a run of katakana is a word, and hiragana is grammar of which only the negations count.
 _WORD = re.compile(
-    rf"[{HAN}]|[\u30a1-\u30ff]+|ません|ない|なかっ|いいえ|\d+(?:\.\d+){{2,}}|(?:[^\W\d_]\.){{2,}}|(?:[^\W_{HAN}\u3040-\u30ff]|[\u0300-\u036f\u0900-\u0dff])+"
+    rf"[{HAN}]|[\u30a1-\u30ff]+|ません|ない|なかっ|いいえ|\d+(?:\.\d+){{2,}}|[^\W\d_]\.(?: ?[^\W\d_]\.)+"
+    rf"|(?:[^\W_{HAN}\u3040-\u30ff]|[\u0300-\u036f\u0900-\u0dff])+"
     r"(?:\+\+|(?<=\b\w)[#+-](?!\w))?"
 )
 _CONTRACTED_NOT = re.compile(r"\b(?:ca|wo|(\w+))n['\u2019]t\b", re.I)
@@ -132,7 +133,7 @@ def _words(text: str, start: int, end: int, language: Language) -> Iterator[Term
     """A negation is a term with no key."""
     multiplies = start > 0 and end < len(text) and text[start:end] == " x "
     for match in _WORD.finditer(text, start, end):
-        word = match[0].replace(".", "") if match[0].endswith(".") else match[0]
+        word = re.sub("[. ]", "", match[0]) if match[0].endswith(".") else match[0]
         lower = "times" if multiplies else word.casefold()
         if lower in NEGATIONS[language]:
             yield Term("")

@@ -6,14 +6,13 @@ from itertools import chain, pairwise
 
 from gateway.checks.grounding.pieces import Piece
 from gateway.text.cues import cue
-from gateway.text.questions import QUESTION, YES_OR_NO
+from gateway.text.questions import QUESTION, YES_OR_NO, assents
 
 _INVERTED = cue(
     r"^(?P<verb>is|are|was|were|do|does|did|has|have|had|can|could|will|would|should|may|must|am) (?P<rest>.+)"
 )
 _SUBJECT = re.compile(r"(?:(?:the|a|an|my|our|your|this|that) )?(?:[A-Z]\w*(?: [A-Z]\w*)*|\S+)")
 _SPEAKERS = {"you": "we", "i": "you"}
-_ASSENT = cue(r"^\W*(?:sure(?: thing)?|certainly|of course|absolutely|no problem|claro|gerne?)\b")
 _REQUEST = cue(r"^\W*(?:can|could|will|would) you\b")
 
 
@@ -25,7 +24,7 @@ def is_question(sentence: str) -> bool:
 
 def affirms(reply: str, question: str) -> bool:
     """Whether a courtesy such as "Of course!" is the answer."""
-    return bool(_ASSENT.match(reply)) and not _REQUEST.match(question)
+    return assents(reply) and not _REQUEST.match(question)
 
 
 def with_replies(pieces: Iterable[Piece]) -> Iterator[Piece]:

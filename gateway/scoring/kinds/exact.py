@@ -64,10 +64,11 @@ def items_of(prose: Prose, start: int, end: int, given: Terms) -> list[Terms]:
     sentences = [sentence for sentence in prose.sentences if start <= sentence.start < end]
     parts = [sentence.text for sentence in sentences if sentence.listed]
     if not parts and sentences:
-        text = sentences[0].text
-        parts = SEPARATOR.split(
-            ", ".join(part[1] for part in stressed(text)) or _ASIDE.sub("", text.rpartition(": ")[2])
-        )
+        bold = [part[1] for part in stressed(sentences[0].text)]
+        row = ", ".join(bold) or _ASIDE.sub("", sentences[0].text.rpartition(": ")[2])
+        parts = SEPARATOR.split(row)
+        if len(parts) == 2 and not bold and ", " in row and len(row.split()) > _MAX_ITEM_TERMS:
+            return []  # A sentence with one comma is an answer and a remark.
     items = [_item(part, given, prose.language) for part in parts]
     items = [item for item in items if item.all]
     return items if all(len(item.all) <= _MAX_ITEM_TERMS and not item.negations for item in items) else []

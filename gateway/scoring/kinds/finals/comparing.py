@@ -10,7 +10,6 @@ from gateway.scoring.kinds.finals.finding import Final
 from gateway.scoring.kinds.finals.labels import is_label
 from gateway.text import clashes
 from gateway.text.formulas import is_formula
-from gateway.text.prose import read_prose
 from gateway.text.questions import polarity_of
 from gateway.text.terms import Term, Terms, read_terms
 
@@ -27,9 +26,23 @@ def compare_finals(one: Final, other: Final, context: Context) -> Relation:
         return SAME if one.chosen == other.chosen else CONFLICT if one.is_marked and other.is_marked else DIFFER
     if one.is_marked and other.is_marked:
         found = context.once(_compare, *sorted((one.said.value, other.said.value)))
+        if one.others or other.others:
+            found = _of_parts(one, other, found, context)
     else:
         found = _of_results(one, other, context)
     return found.at_worst("differ") if one.chosen or other.chosen else found
+
+
+def _of_parts(one: Final, other: Final, last: Relation, context: Context) -> Relation:
+    """A reply may box the answer to each part of a problem. With fewer boxes, the parts cannot be lined up."""
+    if len(one.others) != len(other.others):
+        return last.at_worst("differ")
+    earlier = (context.once(_compare, *sorted(pair)) for pair in zip(one.others, other.others, strict=True))
+    return (
+        next((found.at_worst("differ") for found in earlier if found.stance != "same"), last)
+        if last.stance == "same"
+        else last
+    )
 
 
 def _of_results(one: Final, other: Final, context: Context) -> Relation:
@@ -40,7 +53,9 @@ def _of_results(one: Final, other: Final, context: Context) -> Relation:
         return SAME
     found = context.once(_compare, *sorted((ours, theirs)))
     shares_a_figure = {ours, *mine, *ours.split(", ")} & {theirs, *theirs.split(", ")} or ours in yours
-    return found.at_worst("differ") if shares_a_figure else found
+    # Where a reply has several results, the two that were read may answer different parts.
+    has_several = one.others or other.others or ", " in ours + theirs
+    return found.at_worst("differ") if shares_a_figure or has_several else found
 
 
 def _figures(text: str, context: Context) -> str:
@@ -138,7 +153,7 @@ def _by_tokens(one: str, other: str) -> Relation | None:
 
 
 def _by_meaning(one: str, other: str, ours: Terms, theirs: Terms, context: Context) -> Relation:
-    found = prose.relate(*(read_prose(text, context.language) for text in (one, other)), context)
+    found = prose.relate_texts(one, other, context)
     if found.stance == "free":
         return DIFFER if context.intent.closed > 0.5 or max(len(ours.all), len(theirs.all)) <= _FEW_TERMS else found
     is_one_word = len(ours.all) == len(theirs.all) == 1 and ours.keys != theirs.keys

@@ -7,7 +7,7 @@ from gateway.scoring.ballots import Said
 from gateway.scoring.context import Context, plain_words
 from gateway.scoring.kinds.finals.choices import Pick, options_of, pick_at, pick_of
 from gateway.scoring.kinds.finals.labels import labels_of
-from gateway.scoring.kinds.finals.markers import Slot
+from gateway.scoring.kinds.finals.markers import Slot, boxed_in
 from gateway.scoring.kinds.finals.results import Span, after_working, announced, is_worked, last_formula, results_of
 from gateway.scoring.kinds.finals.slots import usual_slot
 from gateway.scoring.reading import Reading
@@ -42,13 +42,15 @@ class Final(NamedTuple):
     is_marked: bool = True
     """False for one that is inferred, such as the end of some working, and may be misread."""
     others: tuple[str, ...] = ()
-    """Further results that it stresses."""
+    """Further results that it boxes or stresses."""
 
 
 def final_of(reading: Reading, slot: Slot | None, context: Context) -> Final | None:
     slot = slot or usual_slot(reading, context)
     if span := (slot.start, slot.end) if slot else announced(reading):
-        return _marked(reading, span, context, is_whole=bool(slot and slot.is_asked))
+        final = _marked(reading, span, context, is_whole=bool(slot and slot.is_asked))
+        boxed = dict.fromkeys(map(unwrapped, boxed_in(reading.text))) if slot and slot.name == "boxed" else {}
+        return final and final._replace(others=tuple(value for value in boxed if value != final.said.value))
     if pick := _ticked(reading, context) or pick_of(reading, context) or labels_of(reading, context):
         return _picked(reading, pick)
     bare = unwrapped(reading.text) if len(reading.said.value) <= _MAX_BARE_CHARS else ""

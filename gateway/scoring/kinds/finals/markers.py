@@ -80,6 +80,10 @@ def marked_slots(reading: Reading, context: Context) -> dict[str, Slot]:
     return {slot.name: slot for slot in sorted(filled, key=lambda slot: (slot.is_asked, slot.start))}
 
 
+def boxed_in(text: str) -> list[str]:
+    return [call["value"] for call in _CALLS[0].finditer(text) if call["name"] == "boxed"]
+
+
 def _names_an_outcome(name: str) -> bool:
     return bool(_NAMES_THE_ANSWER.search(name) or _NAMES_AN_OUTCOME.search(name))
 

@@ -4,13 +4,13 @@ from itertools import permutations
 
 from gateway.scoring.ballots import DIFFER, SAME, Ballot, Relation, Said, ballot_of
 from gateway.scoring.context import Context
-from gateway.scoring.kinds.prose.alignment import align
+from gateway.scoring.kinds.prose.alignment import agreement, may_vary
 from gateway.scoring.kinds.prose.claims import claim_of
 from gateway.scoring.kinds.prose.details import detail_ballots
 from gateway.scoring.kinds.prose.short import compare_claims
 from gateway.scoring.reading import Readings
 from gateway.text import clashes
-from gateway.text.prose import Prose
+from gateway.text.prose import Prose, read_prose
 
 _SAME_STORY = 0.7
 """Two texts say the same when this much of each is found in the other."""
@@ -37,6 +37,10 @@ def relate(one: Prose, other: Prose, context: Context) -> Relation:
     if not (is_brief or context.intent.closed > 0.5):
         return _by_sentences(one, other, context)
     found = compare_claims(ours, theirs, context)
+    # Two explanations may open alike and then part.
+    is_one_sentence = min(len(one.sentences), len(other.sentences)) == 1 or ours.is_bare or theirs.is_bare
+    if found.stance == "same" and not is_one_sentence and context.intent.closed < _SURE:
+        return _by_sentences(one, other, context)
     if not (ours.is_direct and theirs.is_direct):
         found = DIFFER if found.stance == "same" and _end_apart(one, other, context) else found.at_worst("differ")
     if found.stance != "same":
@@ -48,6 +52,11 @@ def relate(one: Prose, other: Prose, context: Context) -> Relation:
     if not (mine.all and yours.all):
         mine, yours = one.terms, other.terms
     return found._replace(confirmed=mine.share_in(yours), complete=yours.share_in(mine))
+
+
+def relate_texts(one: str, other: str, context: Context) -> Relation:
+    """For an answer that stands in a slot or a field."""
+    return relate(read_prose(one, context.language), read_prose(other, context.language), context)
 
 
 def _end_apart(one: Prose, other: Prose, context: Context) -> bool:
@@ -70,8 +79,7 @@ def _bridged(ballot: Ballot) -> Ballot:
 
 def _by_sentences(one: Prose, other: Prose, context: Context, *, may_be_same: bool = True) -> Relation:
     """Wording grades the score, and can never raise a warning."""
-    sides = (context.once(align, one, other), context.once(align, other, one))
-    confirmed, complete = (sum(match.agreement for match in side) / max(len(side), 1) for side in sides)
+    confirmed, complete = agreement(one, other, context), agreement(other, one, context)
     shared = min(confirmed, complete)
-    is_same = may_be_same and shared >= _SAME_STORY and not context.intent.is_open
+    is_same = may_be_same and shared >= _SAME_STORY and not context.once(may_vary, one, other)
     return Relation("same" if is_same else "free", confirmed, complete, shared)

@@ -1,6 +1,7 @@
 """Sets each sentence of one text beside its nearest in another. Every sentence is read, however many there are."""
 
 import zlib
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from gateway.text.prose import Prose, Sentence
 _BAG_WIDTH = 1024
 _UNRELATED, _PARAPHRASE = 0.4, 0.9
 """The embedding similarities between which a match is graded."""
+_COPIES = 0.8
 
 
 class Match(NamedTuple):
@@ -45,6 +47,18 @@ def align(one: Prose, other: Prose, context: Context) -> list[Match]:
             theirs = other.sentences[rival] if has_rival else None
             matches[sentence.text] = Match((confirmed + graded) / 2, theirs, float(meaning[row, rival]))
     return [matches.get(sentence.text, _VERBATIM) for sentence in one.sentences]
+
+
+def agreement(one: Prose, other: Prose, context: Context) -> float:
+    """How much of `one` is found in the other."""
+    return fmean([match.agreement for match in context.once(align, one, other)] or [0])
+
+
+def may_vary(one: Prose, other: Prose, context: Context) -> bool:
+    """Whether the request lets them differ. Two accounts that are nearly copies speak of one thing all the same."""
+    is_long = min(len(one.sentences), len(other.sentences)) > 2
+    are_copies = is_long and min(agreement(one, other, context), agreement(other, one, context)) >= _COPIES
+    return context.intent.is_open and not are_copies
 
 
 def meaning_of(ours: list[Sentence], theirs: list[Sentence], context: Context) -> Matrix:

@@ -1,5 +1,6 @@
 """Finds the claim in a reply: the words that give its direct answer."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import dropwhile, takewhile
@@ -7,9 +8,10 @@ from itertools import dropwhile, takewhile
 from gateway.scoring.context import Context
 from gateway.scoring.kinds.refusals import answering
 from gateway.text.courtesies import is_courtesy, is_pleasantry
+from gateway.text.cues import cue
 from gateway.text.markdown import stressed
 from gateway.text.prose import Prose, Sentence
-from gateway.text.questions import polarity_of
+from gateway.text.questions import assents, polarity_of
 from gateway.text.sentences import MAX_SENTENCE_CHARS
 from gateway.text.terms import Terms, joined, read_terms
 
@@ -20,6 +22,10 @@ _OPENING_SENTENCES = 3
 """The direct answer comes this early."""
 _LONG_WORDS = 100
 _MAX_LISTED = 30
+_MAIN_TERMS = 3
+_CLAUSE_END = re.compile(r",(?!\d)|[;!\uff0c\uff1b。]|(?<=[\w*`)][\w*`)])\. ")
+_OPENS_WITH_NOT = cue(r"\W*(?:unfortunately |sadly )?(?:not|never)\b(?! only| a problem| to worry)")
+_SETTING = cue(r"\W*(?:in|on|at|as|by|for|from|with|if|when|after|before|during|according|based|per)\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +56,46 @@ class Claim:
 
     @cached_property
     def focus(self) -> Terms:
-        """The likeliest place of the answer: what is in bold, else the first name that it adds, else its first terms."""
+        """Where the answer likeliest is: in bold, else in the first name that it adds, else in its first terms."""
         added = self.added.all
         from_name = dropwhile(lambda term: not term.is_name, added)
         name = Terms(takewhile(lambda term: term.is_name, from_name))
         return self.bold if self.bold.all else name if name.all else Terms(added[:2])
+
+    @cached_property
+    def clauses(self) -> list[tuple[str, Terms]]:
+        parts = (part for part in _CLAUSE_END.split(self.text) if any(map(str.isalnum, part)))
+        return [(part, read_terms(part, self.prose.language)) for part in parts]
+
+    @cached_property
+    def lead(self) -> Terms:
+        """What it adds in bold, or else in its first clause that does more than set the scene."""
+        clauses = (terms.without(self.given) for text, terms in self.clauses if not _SETTING.match(text))
+        return self.bold if self.bold.all else next((added for added in clauses if added.all), Terms(()))
+
+    @property
+    def main(self) -> Terms:
+        """The lead, if it is an answer by itself: "Rabat, although Casablanca is larger"."""
+        return self.lead if len(self.lead.all) <= _MAIN_TERMS and not self.lead.negations else Terms(())
+
+    @property
+    def opens_with_answer(self) -> bool:
+        """Its first clause is too short to be anything else."""
+        return bool(self.bold.all) or len(self.clauses[0][1].all if self.clauses else ()) <= _MAIN_TERMS
+
+    @cached_property
+    def leaning(self) -> bool | None:
+        """Its answer to a yes-or-no question, which it may give without either word."""
+        if self.polarity is not None:
+            return self.polarity
+        if assents(self.text):
+            return True
+        text, terms = next(((text, terms) for text, terms in self.clauses if not is_courtesy(text)), ("", Terms(())))
+        if terms.negations % 2 and not self.given.negations:
+            # "It is not refundable" denies the question, and "There is no risk" may not.
+            is_about_it = terms.keys & self.given.keys or not terms.all or _OPENS_WITH_NOT.match(text)
+            return False if is_about_it else None
+        return True if terms.keys == self.given.keys and terms.all and not terms.negations else None
 
     @property
     def is_bare(self) -> bool:
@@ -111,9 +152,8 @@ def _is_small_talk(sentence: Sentence) -> bool:
         return False
     if text.endswith(("?", "\uff1f")) or not sentence.terms.all:
         return True
-    is_polite = (is_courtesy(text) or is_pleasantry(text)) and not sentence.terms.negations
-    return (
-        is_polite
-        or sentence.is_heading
-        or (text.rstrip("*").endswith((":", "\uff1a")) and not sentence.terms.negations)
-    )
+    if sentence.terms.negations:
+        return False
+    is_polite = is_pleasantry(text) or (is_courtesy(text) and len(sentence.terms.all) <= BARE_TERMS)
+    names_something = any(term.is_name for term in sentence.terms.all[1:])
+    return (is_polite and not names_something) or sentence.is_heading or text.rstrip("*").endswith((":", "\uff1a"))

@@ -1,5 +1,6 @@
 """Finds the numbers and dates for which another text has a different one in the same place."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gateway.scoring.context import Context
-from gateway.scoring.kinds.prose.alignment import meaning_of
-from gateway.text import clashes
+from gateway.scoring.kinds.prose.alignment import may_vary, meaning_of
 from gateway.text.prose import Prose, Sentence
 from gateway.text.terms import Term, overlap
 from gateway.text.values import Value
@@ -20,6 +20,11 @@ _LIKELY_YEAR, _LIKELY = 0.1, 0.4
 _MARGIN = 0.1
 _CLOSE = 0.15
 """Two quantities this near each other may both be estimates, unless their sentences are otherwise equal."""
+_FEW = 100
+"""A count below this is no estimate."""
+_BRIEF_WORDS = 40
+_NUMBERED = re.compile(r"\W*(?:\w+ \d{1,2}\**[:.]\**|\d{1,2}\.\d\.?) [*A-Z]")
+"""As in "Step 7: Test" or "6.2 Privacy", where the number states nothing."""
 _WINDOWS = (4, 7)
 _NEAREST_SENTENCES = 12
 MAX_FIGURES = 12
@@ -36,6 +41,9 @@ class Figure:
     following: str
 
 
+Neighbours = dict[Figure, list[tuple[float, Figure]]]
+
+
 class Swap(NamedTuple):
     ours: Figure
     theirs: Figure
@@ -46,44 +54,57 @@ class Swap(NamedTuple):
 def swapped_figures(one: Prose, other: Prose, context: Context) -> Iterator[Swap]:
     """For each figure of `one` that the other text does not bear out, its likeliest rival there."""
     forth, back = context.once(_neighbours, one, other), context.once(_neighbours, other, one)
-
-    def borne_out(figure: Figure, near: dict[Figure, list[tuple[float, Figure]]], text: Prose) -> float:
-        # A decade or a range fits many figures, so it counts for half.
-        fitting = ((affinity, it.value) for affinity, it in near.get(figure, []) if _fits(figure.value, it.value))
-        equal = [
-            affinity if value.low == value.high or value == figure.value else affinity / 2
-            for affinity, value in fitting
-        ]
-        return 1.0 if figure not in near else max(equal, default=_LIKELY_YEAR * text.terms.has_value(figure.value))
-
+    is_brief = max(one.length, other.length) <= _BRIEF_WORDS
     for figure, near in forth.items():
-        backing = borne_out(figure, forth, other)
+        backing = _borne_out(figure, forth, other)
         for affinity, rival in near:
-            if affinity < (backing + _MARGIN if backing else 0):
+            if backing and affinity < backing + _MARGIN:
                 break
-            is_taken = borne_out(rival, back, one) >= affinity
-            if _are_rivals(figure, rival) and not (
-                is_taken and (backing or affinity < _LIKELY or not _is_year(figure))
-            ):
-                if swap := _graded(figure, rival, affinity, context, is_alone=not (backing or is_taken)):
+            is_taken = _borne_out(rival, back, one) >= affinity
+            # A year that stands twice may be wrong in one place, so even a rival that is borne out counts.
+            may_be_taken = _is_year(figure) and not backing and affinity >= _LIKELY
+            if _are_rivals(figure, rival) and (may_be_taken or not is_taken):
+                is_sure = _is_sure(figure, rival, affinity, is_alone=not (backing or is_taken), is_brief=is_brief)
+                swap = Swap(figure, rival, affinity if _is_year(figure) else affinity / 2, is_sure)
+                if _counts(swap, affinity, is_free=context.once(may_vary, one, other), is_alone=not backing):
                     yield swap
                 break
 
 
-def _graded(ours: Figure, theirs: Figure, affinity: float, context: Context, *, is_alone: bool) -> Swap | None:
-    mine, yours = ours.sentence.terms, theirs.sentence.terms
-    frame = clashes.frame_overlap(mine, yours)
-    is_copy = frame == 1 and len(mine.words) > 1
+def _borne_out(figure: Figure, neighbours: Neighbours, text: Prose) -> float:
+    """Its affinity to the same figure in the other text. A decade or a range fits many, so it counts for half."""
+    if figure not in neighbours:
+        return 1.0
+    fitting = ((affinity, it.value) for affinity, it in neighbours[figure] if _fits(figure.value, it.value))
+    found = (affinity / (1 if it.low == it.high or it == figure.value else 2) for affinity, it in fitting)
+    return max(found, default=_LIKELY_YEAR * text.terms.has_value(figure.value))
+
+
+def _is_sure(ours: Figure, theirs: Figure, affinity: float, *, is_alone: bool, is_brief: bool) -> bool:
+    if ours.sentence.terms.negations != theirs.sentence.terms.negations:
+        return False
+    if is_brief and is_alone and ours.following and ours.following == theirs.following:
+        return True
     is_beside = overlap(ours.around[0], theirs.around[0]) >= 0.5
-    is_sure = affinity >= _SURE and is_beside and (is_alone or is_copy) and mine.negations == yours.negations
+    return affinity >= _SURE and is_beside and (is_alone or _are_copies(ours, theirs))
+
+
+def _counts(swap: Swap, affinity: float, *, is_free: bool, is_alone: bool) -> bool:
+    """`is_free` says that the request lets the texts differ."""
+    ours, theirs = swap.ours, swap.theirs
     if _is_year(ours):
-        # A story may be set in any year, so there a year is a fact only beside a name.
-        is_fact = not context.intent.is_open or bool(set(mine.names[1:]) & yours.keys) or affinity < _SURE
-        return Swap(ours, theirs, affinity, is_sure) if affinity >= _LIKELY_YEAR and is_fact else None
-    is_estimate = abs(ours.value.base - theirs.value.base) <= _CLOSE * abs(ours.value.base) and not ours.value.is_date
-    if context.intent.is_open or affinity < _LIKELY or (is_estimate and not is_copy):
-        return None
-    return Swap(ours, theirs, affinity / 2, is_sure) if is_sure or is_alone else None
+        # A story may be set in any year, so there a year is surely a fact only beside a name.
+        is_named = bool(set(ours.sentence.terms.names[1:]) & theirs.sentence.terms.keys)
+        return affinity >= _LIKELY_YEAR and (is_named or not is_free or not swap.is_sure)
+    is_close = abs(ours.value.base - theirs.value.base) <= _CLOSE * abs(ours.value.base)
+    are_counts = ours.value.exact and theirs.value.exact and not ours.value.unit.dimension and ours.value.low < _FEW
+    is_estimate = is_close and not (ours.value.is_date or are_counts or _are_copies(ours, theirs))
+    return not (is_free or is_estimate) and (swap.is_sure or (is_alone and affinity >= _LIKELY))
+
+
+def _are_copies(one: Figure, other: Figure) -> bool:
+    words = one.sentence.terms.words
+    return len(words) > 1 and words == other.sentence.terms.words
 
 
 def _is_year(figure: Figure) -> bool:
@@ -105,7 +126,7 @@ def _are_rivals(one: Figure, other: Figure) -> bool:
     return bool(ours.unit.dimension) or ours.is_date or one.following == other.following
 
 
-def _neighbours(one: Prose, other: Prose, context: Context) -> dict[Figure, list[tuple[float, Figure]]]:
+def _neighbours(one: Prose, other: Prose, context: Context) -> Neighbours:
     """For each figure of a sentence that the other text lacks, that text's figures by their affinity to it."""
     their_texts = {sentence.text for sentence in other.sentences}
     ours = {it: found for it, found in context.once(_figures, one).items() if it.text not in their_texts}
@@ -142,6 +163,8 @@ def _figures(prose: Prose, context: Context) -> dict[Sentence, list[Figure]]:
         terms = sentence.terms.all
         keys = [term.key for term in terms]
         places = [(at, term, term.value) for at, term in enumerate(terms) if term.value]
+        if places and places[0][0] <= 1 and _NUMBERED.match(sentence.text):
+            del places[0]
         if places and not sentence.leads_in:
             found[sentence] = [
                 Figure(

@@ -26,6 +26,8 @@ class Signs(NamedTuple):
 
     all_found: float
     """The longer's reply has all that the shorter adds to the request."""
+    in_lead: float
+    """It has all of that in its own lead."""
     focus_found: float
     """The share of the longer's focus that the shorter has."""
     shared_name: float
@@ -37,6 +39,8 @@ class Signs(NamedTuple):
     none_found: float
     denied: float
     """The longer has the shorter's answer under a negation, or stresses another."""
+    aside: float
+    """What they share is a side remark of one, whose main clause gives another answer."""
     other_names: float
     """Each has a name that the other lacks, and they share none."""
     other_values: float
@@ -80,6 +84,7 @@ def signs_of(short: Claim, long: Claim, context: Context) -> Signs:
     is_embedded = not _share(ours, other) and context.judge.embedder_for(language)
     signs = Signs(
         all_found=found == 1,
+        in_lead=_share(ours, long.lead) == 1,
         focus_found=_share(long.focus, one),
         shared_name=shared_name,
         shared_value=any(map(other.has_value, ours.values)),
@@ -87,14 +92,21 @@ def signs_of(short: Claim, long: Claim, context: Context) -> Signs:
         same_polarity=context.intent.yes_no * (1 if denies[0] == denies[1] else -1),
         none_found=found == 0,
         denied=bool(short.focus.keys & denied or (found and long.bold.all and not _share(long.bold, one))),
+        aside=_is_aside(short, long) or _is_aside(long, short),
         other_names=bool(only_ours.without(short.given).names and only_theirs.without(long.given).names) > shared_name,
         other_values=bool(clashes.rival_values(only_ours.values, only_theirs.values)),
-        swapped_word=fewer > 0 and more <= _FEW_WORDS and bool(one.keys & other.keys),
-        swapped_neighbour=clashes.swaps_a_neighbour(*((one, other) if more == 1 else (ours, theirs))),
+        swapped_word=fewer > 0 and more <= _FEW_WORDS and bool(one.keys & other.keys) and clashes.in_order(one, other),
+        swapped_neighbour=clashes.swaps_a_neighbour(ours, theirs) or clashes.replaces_a_term(one, other),
         reordered=not more and not clashes.in_order(one, other),
         bare=long.is_bare,
     )
     return _with_nli(signs, short, long, context) if context.judge.reads(language) else signs
+
+
+def _is_aside(one: Claim, other: Claim) -> bool:
+    answer = other.main if other.main.all else other.focus
+    is_elsewhere = answer.all and _share(answer, one.terms) == 1 and clashes.unmatched(answer, one.main).all
+    return bool(is_elsewhere and one.main.all and clashes.unmatched(one.main, answer).all)
 
 
 def _with_nli(signs: Signs, short: Claim, long: Claim, context: Context) -> Signs:
@@ -106,9 +118,13 @@ def _with_nli(signs: Signs, short: Claim, long: Claim, context: Context) -> Sign
     shorter, longer = (f"{asked} {claim.text.replace('**', '')}".strip() for claim in (short, long))
     forth = context.judge.infer(longer, shorter)
     # The shorter cannot entail what adds much to it.
-    is_moot = len(long.added.all) >= len(short.added.all) + _MUCH_MORE or forth[0] > _ENTAILED
+    is_swapped = signs.swapped_neighbour or signs.reordered
+    adds_much = len(long.added.all) >= len(short.added.all) + _MUCH_MORE
+    is_moot = adds_much or (forth[0] > _ENTAILED and not is_swapped)
     back = forth if is_moot else context.judge.infer(shorter, longer)
-    entailment, contradiction = max(forth[0], back[0]), (forth[1] + back[1]) / 2
+    # A word that has taken another's place is a synonym only if each sentence follows from the other.
+    entailment = (min if is_swapped else max)(forth[0], back[0])
+    contradiction = (forth[1] + back[1]) / 2
     return signs._replace(has_nli=True, entailment=_log_odds(entailment), contradiction=_log_odds(contradiction))
 
 

@@ -1,82 +1,41 @@
 """Compares two claims on what they add to the request.
 
 A differing yes or no, item, formula or value decides, whatever the wording. Only what those leave open is weighed by
-`likeness`.
+`weighing`.
 """
 
 from gateway.scoring.ballots import CONFLICT, DIFFER, FREE, SAME, Relation
 from gateway.scoring.context import Context
 from gateway.scoring.kinds.exact import compare_formulas, compare_lists, formulas_in, items_of
 from gateway.scoring.kinds.prose.claims import Claim
-from gateway.scoring.kinds.prose.likeness import Signs, chance_of_same, signs_of
+from gateway.scoring.kinds.prose.weighing import weigh
 from gateway.text import clashes
 from gateway.text.formulas import is_formula
 from gateway.text.terms import Terms
 from gateway.text.values import Value
 
-SAME_FROM = 0.68
-CONFLICT_UNDER = 0.15
-"""Between these two chances of being the same, a pair is unsettled."""
-_OUTWEIGHED = 0.4
-
 
 def compare_claims(one: Claim, other: Claim, context: Context) -> Relation:
     """The result does not depend on the order."""
-    return context.once(_compare, *in_order(one, other))
-
-
-def in_order(one: Claim, other: Claim) -> list[Claim]:
-    """The one that adds less comes first."""
-    return sorted((one, other), key=lambda claim: (len(claim.added.all), claim.text))
-
-
-def by_rule(short: Claim, long: Claim, context: Context) -> Relation | None:
-    for rule in (_by_polarity, _by_formulas, _by_words, _by_items, _by_values):
-        if found := rule(short, long, context):
-            return found
-    return None
+    return context.once(_compare, *sorted((one, other), key=lambda claim: (len(claim.added.all), claim.text)))
 
 
 def _compare(short: Claim, long: Claim, context: Context) -> Relation:
-    if found := by_rule(short, long, context):
-        return found
-    if context.intent.is_open:
-        return FREE
-    signs = signs_of(short, long, context)
-    chance = chance_of_same(signs)
-    if _is_outweighed(short, long, signs):
-        chance = min(chance, _OUTWEIGHED)
-    if chance >= SAME_FROM:
-        return Relation("same", entailment=chance)
-    # Two explanations mostly tell different parts of one truth, so only a contradiction sets them against each other.
-    is_opposed = (
-        signs.is_contradicted
-        or (_is_swapped(signs) and context.intent.rewrite < 0.5)
-        or (short.bold.values and long.bold.values)
-    )
-    if context.intent.closed < 0.5 and not short.is_bare and not is_opposed:
-        return Relation("free", entailment=chance)
-    is_sure = chance < CONFLICT_UNDER and (context.intent.closed > 0.5 or signs.swapped_word)
-    return Relation("conflict", contradiction=1 - chance) if is_sure else Relation("differ", entailment=chance)
-
-
-def _is_outweighed(short: Claim, long: Claim, signs: Signs) -> bool:
-    """However alike they are otherwise, a figure that is all of one answer must be in the other, and so on."""
-    lacks_the_figure = short.added.values and not short.added.words and not signs.all_found
-    has_other_figure = signs.other_values and not (signs.shared_name or signs.shared_value)
-    return bool(lacks_the_figure or has_other_figure or _is_swapped(signs))
-
-
-def _is_swapped(signs: Signs) -> bool:
-    return bool(signs.swapped_neighbour or signs.reordered) and not signs.is_entailed
+    for rule in (_by_polarity, _by_formulas, _by_words, _by_items, _by_values, _by_names):
+        if found := rule(short, long, context):
+            return found
+    return FREE if context.intent.is_open else weigh(short, long, context)
 
 
 def _by_polarity(short: Claim, long: Claim, context: Context) -> Relation | None:
-    if short.polarity is None or long.polarity is None:
+    if short.polarity is not None and long.polarity is not None:
+        if short.polarity != long.polarity:
+            return CONFLICT
+        return SAME if not short.added.all or context.intent.yes_no > 0.5 else None
+    if short.leaning is None or short.leaning != long.leaning or short.terms.keys == long.terms.keys:
         return None
-    if short.polarity != long.polarity:
-        return CONFLICT
-    return SAME if not short.added.all or context.intent.yes_no > 0.5 else None
+    # Two denials of the same words may still deny different things.
+    return SAME if context.intent.yes_no > 0.5 and not clashes.replaces_a_term(short.terms, long.terms) else None
 
 
 def _by_formulas(short: Claim, long: Claim, context: Context) -> Relation | None:
@@ -105,8 +64,20 @@ def _by_words(short: Claim, long: Claim, context: Context) -> Relation | None:
     if one.negations != other.negations or short.polarity != long.polarity or not one.all:
         return None
     if not (one.missing_from(other).all or other.missing_from(one).all):
-        return SAME if clashes.in_order(one, other) and not clashes.swaps_a_value(one, other) else None
-    names_one_thing = short.added.names and short.added.keys == long.added.keys and not one.negations
+        # "A beat B" and "A was beaten by B" have the same terms in the same order.
+        is_turned = len(one.names) > 1 and (" by " in short.text) != (" by " in long.text)
+        return (
+            SAME
+            if clashes.in_order(one, other)
+            and not (is_turned or clashes.swaps_a_value(one, other) or clashes.replaces_a_term(one, other))
+            else None
+        )
+    names_one_thing = (
+        not clashes.replaces_a_term(one, other)
+        and short.added.names
+        and short.added.keys == long.added.keys
+        and not one.negations
+    )
     is_alike = names_one_thing and not short.added.values and clashes.in_order(one, other)
     return SAME if is_alike else None
 
@@ -119,7 +90,9 @@ def _by_items(short: Claim, long: Claim, context: Context) -> Relation | None:
     if not (ours and theirs) or len(ours + theirs) == 2:
         return None
     found = compare_lists(ours, theirs, context)
-    return found if min(len(ours), len(theirs)) > 1 else found.at_worst("differ")  # One may be only an example.
+    # One item may be only an example, and a sentence with commas may be no list.
+    is_sure = min(len(ours), len(theirs)) > 1 and (found.confirmed > 0 or context.intent.several > 0.8)
+    return found if is_sure else found.at_worst("differ")
 
 
 def _by_values(short: Claim, long: Claim, context: Context) -> Relation | None:
@@ -136,9 +109,13 @@ def _by_values(short: Claim, long: Claim, context: Context) -> Relation | None:
     if not (is_only_values or are_stressed or context.intent.value > 0.5):
         return None
     mine, yours = _asked_for(short, context), _asked_for(long, context)
-    lacking = [value for value in mine if not other.has_value(value)], [it for it in yours if not one.has_value(it)]
+    lacking = _lacking(mine, other), _lacking(yours, one)
     if any(_leads(ours, mine) and _leads(theirs, yours) for ours, theirs in clashes.rival_values(*lacking)):
-        is_said_later = long.prose.terms.has_value(mine[0]) or short.prose.terms.has_value(yours[0])
+        is_said_later = any(
+            it.equals(own[0]) and it.unit.dimension == own[0].unit.dimension
+            for claim, own in ((long, mine), (short, yours))
+            for it in claim.prose.terms.values
+        )
         return CONFLICT if one.negations == other.negations and not is_said_later else DIFFER
     if not _agree(mine, yours):
         # One has the other's figure further on, which is no answer unless neither stresses its own.
@@ -151,11 +128,36 @@ def _by_values(short: Claim, long: Claim, context: Context) -> Relation | None:
     return None if is_qualified or one.negations != other.negations else SAME
 
 
+def _by_names(short: Claim, long: Claim, context: Context) -> Relation | None:
+    """Where one thing was asked for and both lead with the same full name, the rest is detail."""
+    ours, theirs = short.lead, long.lead
+    if len(ours.names) < 2 or ours.names != theirs.names or ours.negations or theirs.negations:
+        return None
+    has_other_figure = ours.values and theirs.values and not ours.values[0].equals(theirs.values[0])
+    is_swapped = clashes.replaces_a_term(short.terms, long.terms) or clashes.swaps_a_neighbour(ours, theirs)
+    return SAME if context.intent.thing > 0.5 and not (has_other_figure or is_swapped) else None
+
+
 def _asked_for(claim: Claim, context: Context) -> list[Value]:
     """Its values of the sort that was asked for. Those in bold come first, and then quantities with a unit."""
     wants_date = context.intent.date > context.intent.amount
     values = [value for value in claim.added.values if value.is_date == wants_date] or list(claim.added.values)
     return sorted(values, key=lambda value: (value not in claim.bold.values, not (wants_date or value.unit.dimension)))
+
+
+def _lacking(values: list[Value], other: Terms) -> list[Value]:
+    """Where both give a quantity with a unit, a count beside it ("two pipes", "2 hours") does not reconcile them."""
+    return [
+        value
+        for value in values
+        if not Terms(
+            it for it in other.all if it.value and (it.value.unit.dimension or not _has_unit(value, other))
+        ).has_value(value)
+    ]
+
+
+def _has_unit(value: Value, other: Terms) -> bool:
+    return any(it.unit.dimension == value.unit.dimension != "" for it in other.values)
 
 
 def _agree(mine: list[Value], yours: list[Value]) -> bool:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gateway.scoring.context import Context
-from gateway.scoring.kinds.prose.alignment import align
+from gateway.scoring.kinds.prose.alignment import align, may_vary
 from gateway.scoring.kinds.prose.figures import MAX_FIGURES, swapped_figures
 from gateway.text import clashes
 from gateway.text.prose import Prose, Sentence
@@ -49,7 +49,7 @@ def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
             sentence, match.rival
         ):
             found.append(Clash(sentence, match.rival))
-        elif context.intent.is_open:
+        elif context.once(may_vary, one, other):
             continue
         elif of_names := _swapped_names(sentence, match.rival, one, other):
             found.append(of_names)
@@ -68,7 +68,12 @@ def _changes_figures_alone(sentence: Sentence, rival: Sentence) -> bool:
 def _swapped_names(sentence: Sentence, rival: Sentence, one: Prose, other: Prose) -> Clash | None:
     """Two names or identifiers in one place. Each must be missing from all of the other text."""
     ours, theirs = sentence.terms, rival.terms
-    if len(ours.keys & theirs.keys) < 2 or ours.negations != theirs.negations or sentence.text.istitle():
+    if (
+        len(ours.keys & theirs.keys) < 2
+        or ours.negations != theirs.negations
+        or sentence.text.istitle()
+        or "\\" in sentence.text
+    ):
         return None
     mine, yours = _own_names(sentence, other), _own_names(rival, one)
     rest = overlap(ours.keys - {it.key for it in mine.values()}, theirs.keys - {it.key for it in yours.values()})
@@ -76,13 +81,19 @@ def _swapped_names(sentence: Sentence, rival: Sentence, one: Prose, other: Prose
         (ours_at, theirs_at)
         for ours_at in mine
         for theirs_at in yours
-        if _beside(ours, ours_at) & _beside(theirs, theirs_at)
+        if _beside(ours, ours_at) & _beside(theirs, theirs_at) and not _abbreviates(mine[ours_at], yours[theirs_at])
     ]
     if not places or rest < _SAME_STATEMENT or not clashes.in_order(ours, theirs):
         return None
     # Two true sentences often name different things beside a shared opening.
     is_sure = rest >= _SAME_BUT_FOR_NAMES
     return Clash(sentence, rival, (mine[places[0][0]], yours[places[0][1]]), 1.0 if is_sure else rest / 2, is_sure)
+
+
+def _abbreviates(one: Term, other: Term) -> bool:
+    """ "BC" and "BCE", or "D" and "Dungeons"."""
+    short, long = sorted((one.written, other.written), key=len)
+    return short.isalpha() and short.isupper() and long.startswith(short) and not set(long) <= set("IVX")
 
 
 def _own_names(sentence: Sentence, other: Prose) -> dict[int, Term]:

@@ -41,7 +41,7 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
     said = {at: Said(", ".join(sorted(made.elements()))) for at, made in names.items()}
     tools = sorted({name for made in names.values() for name in made})
     disputed = [tool for tool in tools if len({made[tool] for made in names.values()}) > 1]
-    ballots = [ballot_of(disputed[0] if disputed else None, said, relate)]
+    ballots = [ballot_of((disputed or tools)[0], said, relate)]
     if is_exploring:
         return ballots
     for tool in tools:

@@ -15,7 +15,6 @@ from gateway.scoring.kinds.structured import roles
 from gateway.scoring.kinds.structured.fields import ABSENT, Field, walk
 from gateway.scoring.kinds.structured.values import SCALES, compare_estimates, compare_items, compare_scalars, is_empty
 from gateway.text.documents import frozen, is_free_text
-from gateway.text.prose import read_prose
 from gateway.wire.codec import as_number
 from gateway.wire.types import Json
 
@@ -136,7 +135,7 @@ def _relate(
         found = compare_scalars(one, other, may_respell=not (acts or field.is_enum or roles.is_verbatim(field.name)))
         return found.at_worst("differ") if role == "commentary" else found
     if is_alone and not acts and not roles.is_wording(field.name) and role == "wording":
-        return prose.relate(*(read_prose(text, context.ask.language) for text in (one, other)), context)
+        return prose.relate_texts(one, other, context)
     found = context.once(compare_wording, one, other)
     if role == "commentary":
         return found.at_worst("differ")
