@@ -142,7 +142,6 @@ def read_sets(folder: Path) -> dict[str, list[Row]]:
         "formats": rows(application, SETS / "formats.jsonl"),
         "many-answers": rows(application, SETS / "many-answers.jsonl"),
         "recorded-open": rows(unlabelled, SETS / "recorded-open.jsonl"),
-        "recorded-chat": rows(unlabelled, SETS / "recorded-chat.jsonl"),
     }
 
 

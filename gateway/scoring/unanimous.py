@@ -14,7 +14,7 @@ from gateway.wire.types import Answer
 
 
 def assess_unanimous(answers: Sequence[Answer], policy: Policy) -> Assessment | None:
-    """What `assess` would find, less its lists of findings and its evidence. None unless the answers are equal and no refusal."""
+    """What `assess` would find, less the texts that it quotes. None unless the answers are equal and no refusal."""
     said = {
         (answer.text.strip(), answer.tool_calls, answer.refused, answer.findings, answer.citations)
         for answer in answers

@@ -7,7 +7,8 @@ from gateway.text.cues import cue
 from gateway.text.language import FUNCTION_WORDS, Language
 from gateway.text.markdown import INLINE_CODE
 
-_NAME = r"(?:source|src|doc(?:ument)?|ref(?:erence)?|cit(?:e|ation)|web|chunk|passage|context|quelle|fuente|fonte|来源|出典)s?"
+_NAME = """(?:source|src|doc(?:ument)?|ref(?:erence)?|cit(?:e|ation)|web|chunk|passage|context|quelle|fuente|fonte
+    |来源|出典)s?"""
 _TARGET = r"\(https?://[^\s)]{1,500}\)"
 _MARKER = cue(
     rf"""\[\^[\w-]{{1,20}}\^?\]|\^\[?\d{{1,3}}\]?\^|<sup>[^<]{{0,3}}\[\d[^<]{{0,200}}</sup>
@@ -16,7 +17,8 @@ _MARKER = cue(
     |:contentReference\[[^\]]{{0,30}}\]\{{[^}}]{{0,30}}\}}|</?(?:cite|co|ref|grok:render)\b[^>]{{0,200}}>|\[cite_start\]
     |\[\[?{_NAME}(?:[ _:#\uff1a-]{{0,3}}\d[^\]\n]{{0,60}}|: ?[^\]\n]{{1,100}})\]\]?(?:{_TARGET})?
     |[(\uff08](?:see )?{_NAME}(?:[ #]{{0,2}}\d[^)\n]{{0,40}}|[:\uff1a] ?[^)\uff09\n]{{1,100}})[)\uff09]
-    |\([^()\n]{{0,60}}\bpp?\. ?\d[\d\u2013, -]{{0,12}}\)|\[\[?\d{{1,3}}\]\]?{_TARGET}|\(\[[^\]\n]{{1,80}}\]{_TARGET}\)|\[(?-i:[SD])\d{{1,3}}\]
+    |\([^()\n]{{0,60}}\bpp?\. ?\d[\d\u2013, -]{{0,12}}\)
+    |\[\[?\d{{1,3}}\]\]?{_TARGET}|\(\[[^\]\n]{{1,80}}\]{_TARGET}\)|\[(?-i:[SD])\d{{1,3}}\]
     |\[[\w-]{{1,60}}\.(?:pdf|md|txt|docx?|html?)\b[^\]\n]{{0,30}}\]"""
 )
 _NUMBERS = r"\d{1,3}(?:(?:, ?|; ?| ?[-\u2013] ?)\d{1,3}){0,5}"

@@ -38,8 +38,8 @@ FUNCTION_WORDS: dict[Language, frozenset[str]] = {
     ),
     "pt": _words(
         """o a os as um uma uns umas é são era foi foram está estão há tem têm se seu sua seus suas e ou mas de do da dos
-        das no na nos nas ao à em com por pelo pela para que quem qual quando onde como quantos quantas cerca
-        aproximadamente sim eu você ele ela resposta ano"""
+        das no na nos nas ao à em com por pelo pela para que quem qual quando onde como quantos quantas
+        cerca aproximadamente sim eu você ele ela resposta ano"""
     ),
     "ja": frozenset("約答"),
     "zh": frozenset("的了是在于有和与及或也都就这那它他她我你们个为被把着吗呢啊约大概答案"),

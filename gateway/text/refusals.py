@@ -27,7 +27,8 @@ _DECLINES = cue(
     |\bno (?:lo )?sé\b|\bno puedo (?:ayudar|responder|proporcionar|decir)
     |\bno tengo (?:\w+ )?(?:información|acceso|idea)|\bje ne sais pas\b|\bje ne peux pas (?:vous )?(?:aider|répondre)
     |\bnão sei\b|\bnão (?:posso|consigo) (?:ajudar|responder|fornecer|dizer)|\bnão tenho (?:\w+ )?(?:informaç|acesso)
-    |\bje n'ai pas (?:accès|d'information)|(?:わ|分)かりません|存じません|(?:お答え|回答|お手伝い|提供)(?:することは|は)?できません
+    |\bje n'ai pas (?:accès|d'information)
+    |(?:わ|分)かりません|存じません|(?:お答え|回答|お手伝い|提供)(?:することは|は)?できません
     |我(?:也|并)?不(?:知道|清楚|确定)|(?:无法|不能)(?:回答|提供|帮助|确定|协助)"""
 )
 # These also occur in facts, so they count only in a sentence that is very short, about the request, or an echo of it.
@@ -40,13 +41,14 @@ _NOT_KNOWN = cue(
     |(?:contain|include|provide|have) (?:\w+ )?(?:information|details))\b"""
 )
 _ABOUT_THE_REQUEST = cue(
-    r"""\b(?:question|context|text|passage|documents?|sources?|excerpts?|knowledge base|information (?:is )?(?:provided|given)
-    |(?:enough|more|additional|given|provided) information)\b"""
+    r"""\b(?:question|context|text|passage|documents?|sources?|excerpts?|knowledge base
+    |information (?:is )?(?:provided|given)|(?:enough|more|additional|given|provided) information)\b"""
 )
 _MAX_BARE_WORDS = 5
 _QUOTATION = cue(r'"[^"]*"|“[^”]*”')
 _PIVOT = cue(
-    r"\b(?:however|but|that said|nevertheless|though|aber|jedoch|pero|sin embargo|mais|mas|porém)\b|但是?|不过|しかし|ただし"
+    r"""\b(?:however|but|that said|nevertheless|though|aber|jedoch|pero|sin embargo|mais|mas|porém)\b
+    |但是?|不过|しかし|ただし"""
 )
 
 

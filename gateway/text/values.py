@@ -108,7 +108,8 @@ _VALUE = re.compile(
     | (?P<month_before>{_MONTH})(?:\ (?:the\ )?(?P<day_after>{_DAY})(?:st|nd|rd|th)?{_END}
         | (?=,?\ (?:of\ |de\ )?\d{{4}}))
     | (?P<hour>2[0-3]|[01]?\d)(?:(?::(?P<minute>[0-5]\d))?\ ?(?P<half>[ap])\.?m{_END}|:(?P<minute24>[0-5]\d)(?!\d))
-    | (?P<han_half>午前|午後|上午|早上|下午|晚上)?(?P<han_hour>2[0-3]|[01]?\d)[時点](?!間)(?:(?P<han_minute>[0-5]?\d)分?)?
+    | (?P<han_half>午前|午後|上午|早上|下午|晚上)?(?P<han_hour>2[0-3]|[01]?\d)[時点](?!間)
+      (?:(?P<han_minute>[0-5]?\d)分?)?
     | (?P<century>[12]?\d)(?:st|nd|rd|th)[ -]century
     | (?P<decade>\d{{3}}0)'?s{_END}
     | (?P<version>\d+(?:\.\d+)*\.(?:\d{{1,2}}|\d{{4,}})\.\d+(?:\.\d+)*|\d+\.\d+\.\d{{1,2}}(?!\d)|\d{{16,}})

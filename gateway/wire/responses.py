@@ -84,7 +84,7 @@ class Responses:
         )
 
     def answers(self, completion: Json) -> list[Answer]:
-        """With any preamble, and the calls of built-in tools that the client runs, such as `shell`, or is asked to approve."""
+        """With any preamble, and the calls of built-in tools that the client runs or is asked to approve."""
         if completion.get("status") in ("queued", "in_progress"):
             return []
         items = _output(completion)

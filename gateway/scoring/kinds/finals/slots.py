@@ -23,7 +23,8 @@ _LINE = re.compile(r"(?m)^[ \t]*(?!```|\$\$\s*$|\\\]\s*$)(?P<text>\S[^\n]*)")
 _IN_A_LIST = re.compile(r"[-*+•] |\d+[.)] |\||#")
 _NAMES_A_LINE = cue(
     r"""\b(?:(?P<last>last|final|letzten?|última|dernière)|first|ersten?|prime(?:i?ra)|première) (?:line|zeile|línea
-    |ligne|linha)\b|(?P<end>最后一行|最後の行|最終行|\bon (?:its own|a (?:new|separate)) line|\bline by itself)|第一行"""
+    |ligne|linha)\b|第一行
+    |(?P<end>最后一行|最後の行|最終行|\bon (?:its own|a (?:new|separate)) line|\bline by itself)"""
 )
 
 
@@ -89,7 +90,7 @@ def _answer_line(readings: Readings, context: Context) -> Slots:
             len(found) > 1 and _is_bare_value(found[-2]["text"]) for found in lines.values()
         )
     # What the lines have in common, up to a mark, is the format.
-    opening = re.match(r"(?:.*[^\w\s+,-] )?", os.path.commonprefix(texts))
+    opening = re.match(r"(?:.*[^\w\s+,-] )?", os.path.commonprefix(texts))  # noqa: RUF071
     skipped = opening.end() if opening else 0
     return {at: Slot("", it.start("text") + skipped, it.end(), True) for at, it in chosen.items() if is_answer}
 
