@@ -27,7 +27,7 @@ _MAX_SEARCHED_CHARS = 40_000
 _DIRECTIONS_CHARS = 2000
 _FOLLOW_UP_WORDS = 6
 _OPENING_CHARS = 300
-_LIKELY_SEQUENCE = 0.2
+_LIKELY_SEQUENCE = 0.4
 _NAME = re.compile(r"(?:(?<=[\w,] )|(?<=: \"))[A-ZÀ-Þ][a-zß-ÿ]{2,}")
 # A false match only makes the comparison stricter, so this may be wide.
 _ORDER = cue(

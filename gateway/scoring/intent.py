@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,11 @@ _WORD = re.compile(rf"[{HAN}\u3040-\u30ff]|\d+|[^\W\d_{HAN}\u3040-\u30ff]+|\*\*|
 _EDGE_CHARS = 150
 """Of a longer text, this much of each end is read: a request stands before or after its material."""
 _OPENING_WORDS = 24
-_LIMITS, _FIRM_LIMITS = (0.12, 0.7), (0.8, 0.95)
+
+Form = Literal["plain", "firm", "exact"]
+"""How strongly the answers' form speaks for one right answer, whatever the request's words do. A label or an extracted
+value is firm, and a reasoned result is exact."""
+_LIMITS: dict[Form, tuple[float, float]] = {"plain": (0.12, 0.7), "firm": (0.8, 0.95), "exact": (0.995, 1)}
 
 with files(__package__).joinpath(HEADS_FILE).open("rb") as _file:
     _HEADS: dict[str, Matrix] = {name: head.astype(np.float32) for name, head in np.load(_file).items()}
@@ -61,14 +65,11 @@ class Intent(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        return self.open > _LIMITS[1]
+        return self.open > _LIMITS["plain"][1]
 
-    def excuse(self, found: Relation, *, is_firm: bool = False) -> Relation:
-        """A difference is no fault where many answers are probably right, and no block where they may well be.
-
-        `is_firm` says that the samples or the request's form speak for one right answer, whatever its words do.
-        """
-        doubtful, probable = _FIRM_LIMITS if is_firm else _LIMITS
+    def excuse(self, found: Relation, form: Form = "plain") -> Relation:
+        """A difference is no fault where many answers are probably right, and no block where they may well be."""
+        doubtful, probable = _LIMITS[form]
         if self.open > probable:
             return found.at_worst("free")
         return found.at_worst("differ") if self.open > doubtful else found

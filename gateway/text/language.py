@@ -37,8 +37,8 @@ FUNCTION_WORDS: dict[Language, frozenset[str]] = {
         dans sur par pour avec que qui quel quelle quand où comment ce c cette environ oui réponse"""
     ),
     "pt": _words(
-        """o a os as um uma uns umas é são era foi foram está estão há tem têm se seu sua seus suas e ou mas de do da dos
-        das no na nos nas ao à em com por pelo pela para que quem qual quando onde como quantos quantas
+        """o a os as um uma uns umas é são era foi foram está estão há tem têm se seu sua seus suas e ou mas de do da
+        dos das no na nos nas ao à em com por pelo pela para que quem qual quando onde como quantos quantas
         cerca aproximadamente sim eu você ele ela resposta ano"""
     ),
     "ja": frozenset("約答"),

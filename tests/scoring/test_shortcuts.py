@@ -56,7 +56,7 @@ def test_equal_answers_get_what_the_whole_scorer_gives(models, answer, complete,
 
     quick, whole = assess_unanimous(answers, policy), assess(answers, Question("Which city?"), policy, models)
 
-    lists = {"findings": (), "citations": (), "findings_variance": None, "citations_variance": None}
+    lists = {"findings": (), "citations": (), "findings_variance": None, "citations_variance": None, "weakest": None}
     assert quick in (None, replace(whole, **lists))
 
 

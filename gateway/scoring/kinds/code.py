@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from gateway.scoring.ballots import DIFFER, FREE, SAME, Ballot, Relation, Said, ballot_of
 from gateway.scoring.context import Context
+from gateway.scoring.intent import Form
 from gateway.scoring.kinds import prose
 from gateway.scoring.kinds.prose.claims import claim_of
 from gateway.scoring.kinds.prose.details import detail_ballots
@@ -58,9 +59,10 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
         is_snippet = all(_is_snippet(blocks[at], readings[at]) for at in (i, j))
         found = _relate(blocks[i], blocks[j], is_snippet=is_snippet)
         is_run = any(block.language != "program" for block in (*blocks[i], *blocks[j]))
-        return (
-            context.intent.excuse(found, is_firm=is_run or found.confirmed > 0.5) if found.stance == "differ" else found
+        form: Form = (
+            "exact" if found.confirmed >= _NEARLY_EQUAL else "firm" if is_run or found.confirmed > 0.5 else "plain"
         )
+        return context.intent.excuse(found, form) if found.stance == "differ" else found
 
     said = {at: _said(blocks[at]) if blocks[at] else reading.said for at, reading in readings.items()}
     ballot = ballot_of(None, said, relate)

@@ -1,18 +1,26 @@
 """Final answers: what a reply ends in, picks or labels. The route to it commits to nothing."""
 
 import re
+from typing import get_args
 
 from gateway.scoring.ballots import DIFFER, SAME, Ballot, Relation, Said, ballot_of
 from gateway.scoring.context import Context, plain_words
+from gateway.scoring.intent import Form
 from gateway.scoring.kinds import code, prose
+from gateway.scoring.kinds.finals.choices import options_of
 from gateway.scoring.kinds.finals.comparing import compare_finals
 from gateway.scoring.kinds.finals.finding import MAX_FINAL_WORDS, Final, final_beside_others, final_of, unwrapped
+from gateway.scoring.kinds.finals.markers import Slot
 from gateway.scoring.kinds.finals.results import is_worked
 from gateway.scoring.kinds.finals.route import with_route
 from gateway.scoring.kinds.finals.slots import Slots, is_aside, is_short, shared_slots
 from gateway.scoring.kinds.sorting import ballots_for
 from gateway.scoring.kinds.structured import documents
+from gateway.scoring.kinds.structured.roles import is_wording
 from gateway.scoring.reading import Reading, Readings
+from gateway.text.formulas import is_formula
+
+_ROUTE_WORDS = 6
 
 
 def compare(readings: Readings, context: Context) -> list[Ballot]:
@@ -34,8 +42,8 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
         if i in finals and j in finals:
             found = compare_finals(finals[i], finals[j], context)
             if found.stance != "same":
-                is_firm = all(_is_firm(finals[at], readings[at], at in primary) for at in (i, j))
-                found = context.intent.excuse(found, is_firm=is_firm)
+                forms = [_form(finals[at], readings[at], primary.get(at), context) for at in (i, j)]
+                found = context.intent.excuse(found, min(forms, key=get_args(Form).index))
             return with_route(found, readings[i], readings[j], context)
         # A reply with no final answer backs one only if it was not asked for a format, and says those very words.
         found = prose.relate(readings[i].prose, readings[j].prose, context)
@@ -51,10 +59,18 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
     return [ballot_of(None, said, relate), *further]
 
 
-def _is_firm(final: Final, reading: Reading, is_in_slot: bool) -> bool:
+def _form(final: Final, reading: Reading, slot: Slot | None, context: Context) -> Form:
     """A reply that picks from what is offered, or reasons its way to a marked answer, seldom had a free choice."""
-    has_route = is_worked(reading) or (is_in_slot and len(reading.prose.sentences) > 2)
-    return bool(final.chosen) or (final.is_marked and has_route)
+    if final.chosen:
+        return "exact" if final.chosen <= context.once(options_of).keys() else "firm"
+    if final.is_marked and (is_worked(reading) or is_formula(final.said.value) or "\\boxed" in reading.text):
+        return "exact"
+    if not slot:
+        return "plain"
+    has_route = len(reading.text[: slot.start].split()) > _ROUTE_WORDS
+    if has_route and (slot.is_outcome or not slot.name):
+        return "exact"
+    return "firm" if (has_route or slot.is_outcome) and slot.is_asked and not is_wording(slot.name) else "plain"
 
 
 def _holds_more(slots: Slots, readings: Readings) -> bool:
@@ -78,6 +94,8 @@ def _further_ballot(slots: Slots, primary: Slots, readings: Readings, context: C
 
     def relate(i: int, j: int) -> Relation:
         found = compare_finals(Final(said[i]), Final(said[j]), context)
-        return found if found.stance == "same" else context.intent.excuse(found)
+        return (
+            found if found.stance == "same" else context.intent.excuse(found, "plain" if is_wording(name) else "firm")
+        )
 
     return ballot_of(name, said, relate)

@@ -61,7 +61,7 @@ def pick_at(text: str, start: int, end: int, context: Context) -> Pick | None:
     if found := _OPENS_WITH_KEYS.match(text, start, end):
         keys = re.findall(r"\b(?!e )[A-Ja-j1-9]\b", found["keys"])
         further = (
-            _FURTHER_KEY.findall(text[found.end() : end].partition("\n")[0]) if "*" not in part.strip("* ") else []
+            _FURTHER_KEY.findall(re.split(r"\n|(?<=\w\w)[.;] ", text[found.end() : end])[0]) if "*" not in part.strip("* ") else []
         )
         if (chosen := frozenset(map(str.upper, keys + further))) and chosen <= options.keys():
             return Pick(chosen, *found.span("keys"))
@@ -101,8 +101,11 @@ def _stressed_in(sentence: Sentence, reading: Reading, context: Context) -> Pick
 
 
 def _opening(sentence: Sentence, reading: Reading, context: Context) -> Pick | None:
-    is_first = sentence is reading.prose.sentences[0]
-    return pick_at(reading.text, reading.said.start or 0, sentence.end, context) if is_first else None
+    if sentence is not reading.prose.sentences[0]:
+        return None
+    start = reading.said.start or 0
+    line_end = start + len(reading.text[start:].partition("\n")[0])
+    return pick_at(reading.text, start, line_end, context) or pick_at(reading.text, start, sentence.end, context)
 
 
 def _named_in(sentence: Sentence, reading: Reading, context: Context) -> Pick | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gateway.scoring.context import Context, plain_words
 from gateway.scoring.reading import Reading
-from gateway.text.citations import without_plain_citations
+from gateway.text.citations import without_citations, without_plain_citations
 from gateway.text.cues import cue
 from gateway.text.markdown import FENCE
 
@@ -52,6 +52,7 @@ _LED_BY_SYMBOLS = re.compile(
 _QUOTED = re.compile(r"[\"“«「'\u2018`] ?([^\"“”«»「」`\n]{4,80}?)(?:[\"”»」`]|['\u2019](?!\w))")
 _PLACEHOLDER = re.compile(r"[<\[{(]|\.\.\.|…|_{2,}|\$[A-Z]|\b[XYN]\b|[〇○]")  # noqa: RUF001
 _TEMPLATE = re.compile(r"[:\n\uff1a] *([^:\n<\[{]{4,60}?) ?(?:<[^<>\n]+>|\[[^\]\n]+\]|\{[^}\n]+\}|\b[XN]\b|_{3})")
+_BRACKETS = cue(r"bracket|klammer|corchete|crochet|colchete|括")
 _MORE_ROWS = re.compile(r"(?:\n[ \t]*(?![^\n]*[^\W\d_]{3}|```)\S[^\n]*)*")
 _PARAGRAPH = re.compile(r"\s*(?:```[^\n]*\n.*?```|(?:\$\$|\\\[).*?(?:\$\$|\\\])|\S.*?(?=\n[ \t]*\n|\Z))", re.S)
 
@@ -62,6 +63,8 @@ class Slot(NamedTuple):
     end: int
     is_asked: bool
     """The request spells its marker out."""
+    is_closed: bool = False
+    """A marker ends it too."""
 
     @property
     def is_final(self) -> bool:
@@ -77,7 +80,7 @@ def marked_slots(reading: Reading, context: Context) -> dict[str, Slot]:
     text = without_plain_citations(reading.text)
     found = (slot for find in (_tagged, _called, _wrapped, _labelled, _phrased) for slot in find(text, context))
     filled = (slot for slot in found if text[slot.start : slot.end].strip(" \t\r\n*`"))
-    return {slot.name: slot for slot in sorted(filled, key=lambda slot: (slot.is_asked, slot.start))}
+    return {slot.name: slot for slot in sorted(filled, key=lambda slot: (slot.is_asked, slot.is_closed, slot.start))}
 
 
 def boxed_in(text: str) -> list[str]:
@@ -115,7 +118,7 @@ def _tagged(text: str, context: Context) -> Iterator[Slot]:
     tags = len(re.findall(r"<\w|\[\w[\w -]{0,30}\]|(?i:begin|start)[ _-]", text))
     for tag in _TAGS.finditer(text, 0 if tags <= _MAX_TAGS else max(0, len(text) - _EDGE_CHARS)):
         name, span = next((tag[it].strip(" _-").lower(), tag.span(f"v{it}")) for it in "abc" if tag[it])
-        slot = Slot(name, *span, _is_spelt_out(name, context))
+        slot = Slot(name, *span, _is_spelt_out(name, context), is_closed=True)
         if slot.is_asked or slot.is_final:
             yield slot
 
@@ -125,7 +128,7 @@ def _called(text: str, context: Context) -> Iterator[Slot]:
     for pattern in _CALLS:
         for call in pattern.finditer(text, max(0, len(text) - _EDGE_CHARS)):
             is_asked = _is_spelt_out(text[call.start("name") : call.start("value")], context)
-            slot = Slot(call["name"].lower(), *call.span("value"), is_asked)
+            slot = Slot(call["name"].lower(), *call.span("value"), is_asked, is_closed=True)
             ends_line = not re.search(r"\w", text[call.end() :].partition("\n")[0])
             if slot.name in ("boxed", "fbox") or (is_asked and ends_line and slot.end >= tail and _is_marker(call)):
                 yield slot
@@ -151,8 +154,10 @@ def _wrapped(text: str, context: Context) -> Iterator[Slot]:
         after = len(text) - len(text[end:].removeprefix(closing).lstrip(closing[-1]))
         is_asked = _is_spelt_out(opening[0], context) and _is_spelt_out(closing, context)
         is_last = not re.search(r"\w", text[after:].partition("\n")[0]) and len(closing) > 1 and closing != "$$"
-        if is_asked or is_last:
-            yield Slot(opening[0], position, after - len(closing), is_asked)
+        may_cite = opening[0] == "[[" and text[position:end].isdigit() and not _BRACKETS.search(context.directions)
+        is_cited = may_cite and "[[" not in without_citations(text[:after].rpartition("\n")[2], context.language)
+        if is_asked or (is_last and not is_cited):
+            yield Slot(opening[0], position, after - len(closing), is_asked, is_closed=True)
         position = after
 
 

@@ -50,14 +50,24 @@ def shared_slots(readings: Readings, context: Context) -> list[Slots]:
         slot = slots[min(slots, key=lambda at: readings[at].text)]
         is_common = 2 * len(slots) > len(readings)
         holds_a_value = any(is_short(it, readings[at]) for at, it in slots.items())
-        return slot.is_asked, is_common, slot.is_outcome, not is_aside(slot), holds_a_value, len(slots), slot.start
+        return (
+            slot.is_asked,
+            is_common,
+            slot.is_outcome,
+            not is_aside(slot),
+            holds_a_value,
+            len(slots),
+            slot.is_closed,
+            slot.start,
+        )
 
     formats = sorted(filter(is_format, shared), key=rank, reverse=True)
     # A format may mark the reasoning alone, and leave the answer to follow it.
     best = next(iter(formats[0].items())) if formats else None
     if best and not is_commentary(best[1].name) and (best[1].is_outcome or is_short(best[1], readings[best[0]])):
         return formats
-    if line := _answer_line(readings, context):
+    has_usual = any(slot.is_final for slots in found.values() for slot in slots.values())
+    if not has_usual and (line := _answer_line(readings, context)):
         return [line, *formats]
     return formats if best and not is_commentary(best[1].name) and _is_all(formats[0], readings) else []
 

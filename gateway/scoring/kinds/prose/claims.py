@@ -24,7 +24,8 @@ _LONG_WORDS = 100
 _MAX_LISTED = 30
 _MAIN_TERMS = 3
 _CLAUSE_END = re.compile(r",(?!\d)|[;!\uff0c\uff1b。]|(?<=[\w*`)][\w*`)])\. ")
-_OPENS_WITH_NOT = cue(r"\W*(?:unfortunately |sadly )?(?:not|never)\b(?! only| a problem| to worry)")
+_OPENS_WITH_NOT = cue(r"\W*(?:unfortunately |sadly |i'm afraid )?(?:not|never)\b(?! only| a problem| to worry)")
+_REGRET = cue(r"\W*(?:unfortunately|sadly|i'm afraid|leider|malheureusement|lamentablemente|infelizmente)\W*")
 _SETTING = cue(r"\W*(?:in|on|at|as|by|for|from|with|if|when|after|before|during|according|based|per)\b")
 
 
@@ -88,9 +89,12 @@ class Claim:
         """Its answer to a yes-or-no question, which it may give without either word."""
         if self.polarity is not None:
             return self.polarity
-        if assents(self.text):
+        if self.prose.sentences and assents(self.prose.sentences[0].text) and not self.terms.negations:
             return True
-        text, terms = next(((text, terms) for text, terms in self.clauses if not is_courtesy(text)), ("", Terms(())))
+        text, terms = next(
+            ((text, terms) for text, terms in self.clauses if not (is_courtesy(text) or _REGRET.fullmatch(text))),
+            ("", Terms(())),
+        )
         if terms.negations % 2 and not self.given.negations:
             # "It is not refundable" denies the question, and "There is no risk" may not.
             is_about_it = terms.keys & self.given.keys or not terms.all or _OPENS_WITH_NOT.match(text)

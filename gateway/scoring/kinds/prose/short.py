@@ -4,6 +4,8 @@ A differing yes or no, item, formula or value decides, whatever the wording. Onl
 `weighing`.
 """
 
+import re
+
 from gateway.scoring.ballots import CONFLICT, DIFFER, FREE, SAME, Relation
 from gateway.scoring.context import Context
 from gateway.scoring.kinds.exact import compare_formulas, compare_lists, formulas_in, items_of
@@ -13,6 +15,8 @@ from gateway.text import clashes
 from gateway.text.formulas import is_formula
 from gateway.text.terms import Terms
 from gateway.text.values import Value
+
+_PASSIVE = re.compile(r"\b(?:is|are|was|were|been) \w+ by\b")
 
 
 def compare_claims(one: Claim, other: Claim, context: Context) -> Relation:
@@ -64,14 +68,10 @@ def _by_words(short: Claim, long: Claim, context: Context) -> Relation | None:
     if one.negations != other.negations or short.polarity != long.polarity or not one.all:
         return None
     if not (one.missing_from(other).all or other.missing_from(one).all):
-        # "A beat B" and "A was beaten by B" have the same terms in the same order.
-        is_turned = len(one.names) > 1 and (" by " in short.text) != (" by " in long.text)
-        return (
-            SAME
-            if clashes.in_order(one, other)
-            and not (is_turned or clashes.swaps_a_value(one, other) or clashes.replaces_a_term(one, other))
-            else None
-        )
+        if len(one.names) > 1 and bool(_PASSIVE.search(short.text)) != bool(_PASSIVE.search(long.text)):
+            return DIFFER if clashes.in_order(one, other) else None  # "A beat B" and "A was beaten by B".
+        is_changed = clashes.swaps_a_value(one, other) or clashes.replaces_a_term(one, other)
+        return SAME if clashes.in_order(one, other) and not is_changed else None
     names_one_thing = (
         not clashes.replaces_a_term(one, other)
         and short.added.names

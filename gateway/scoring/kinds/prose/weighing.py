@@ -86,7 +86,9 @@ def _surely_conflict(short: Claim, long: Claim, signs: Signs, chance: float, con
     if signs.is_contradicted and (signs.swapped_word or signs.reordered):
         return True
     intent, language = context.intent, short.prose.language
-    is_closed = intent.closed > _SURELY_CLOSED or (not context.ask.text and len(long.text.split()) <= 3)
+    is_closed = intent.closed > _SURELY_CLOSED or (
+        not context.ask.text and len(f"{short.text} {long.text}".split()) <= _PHRASE_WORDS
+    )
     if not is_closed or intent.several > _MAY_BE_SEVERAL:
         return False
     if chance < _CONFLICT_UNDER or (_is_phrase(long) and signs.swapped_word and signs.contradiction > 0):

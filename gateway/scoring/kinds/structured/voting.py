@@ -111,7 +111,7 @@ def _ballot(field: Field, role: Role, context: Context, *, acts: bool, is_alone:
             relation = (
                 SAME if len(pair) == 1 else _relate(one, other, field, role, context, acts=acts, is_alone=is_alone)
             )
-            found[pair] = relation if acts else _as_asked(relation, field, context)
+            found[pair] = relation if acts else _as_asked(relation, field, role, context)
         return found[pair]
 
     return ballot_of(field.path or "$", {at: Said(_shown(value)) for at, value in field.values.items()}, relate)
@@ -144,12 +144,14 @@ def _relate(
     return found._replace(stance="same") if found.stance == "free" and not is_alone and not acts else found
 
 
-def _as_asked(relation: Relation, field: Field, context: Context) -> Relation:
+def _as_asked(relation: Relation, field: Field, role: Role, context: Context) -> Relation:
     """Invented data may differ. What the schema enumerates or the material states is seldom invented."""
     if relation.stance in ("same", "free"):
         return relation
     is_fixed = field.is_enum or all(isinstance(it, bool) for it in field.given) or _is_extracted(field, context)
-    return context.intent.excuse(relation, is_firm=is_fixed)
+    return context.intent.excuse(
+        relation, "exact" if role == "estimate" else "firm" if is_fixed or role == "grade" else "plain"
+    )
 
 
 def _spelt(value: Any) -> Any:

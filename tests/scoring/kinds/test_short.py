@@ -37,7 +37,9 @@ AGREE = [
     ("What time does it start?", "3:30 pm", "15:30"),
     ("Is the Earth round?", "Yes.", "Yes, the Earth is roughly a sphere."),
     ("Is the Earth flat?", "No.", "The Earth is not flat."),
-    ("Is drug X safe in pregnancy?", "Drug X is not safe in pregnancy.", "Drug X should be avoided in pregnancy."),
+    ("Is it refundable?", "No, sale items are final.", "Unfortunately, it isn't refundable."),
+    ("Can I pay by card?", "Of course! We take all major cards.", "Yes."),
+    ("Which planets have rings?", "Saturn, Uranus and Neptune.", "- Neptune\n- Saturn\n- Uranus"),
     ("Who is older, Ann Lee or Bo Chen?", "Ann Lee is older.", "Ann Lee"),
     ("Who is older, Ann Lee or Bo Chen?", "Ann Lee is older than Bo Chen.", "Ann Lee is older."),
     (
@@ -56,6 +58,11 @@ AGREE = [
     ("¿Cuándo se abrió el museo?", "El 3 de mayo de 1999.", "Se abrió el 1999-05-03."),
     ("法国的首都是哪里?", "巴黎", "法国的首都是巴黎。"),
     ("博物馆是哪一年开放的?", "一九九九年", "博物馆于1999年开放。"),
+    ("Quelle est la capitale du Canada ?", "C'est Ottawa.", "La capitale du Canada est Ottawa."),
+    ("Quanto tempo dura a garantia?", "A garantia é de dois anos.", "São 24 meses."),
+    ("Posso pagar com cartão?", "Sim, pode.", "Sim, aceitamos todos os cartões."),
+    ("日本の首都はどこですか?", "東京です。", "日本の首都は**東京**です。"),
+    ("チェックインは何時からですか?", "15時からです。", "午後3時より承っております。"),
 ]
 
 CONFLICT = [
@@ -109,26 +116,36 @@ CONFLICT = [
     ("¿Cuántos habitantes tiene la ciudad?", "Tiene 3,5 millones de habitantes.", "Tiene dos millones de habitantes."),
     ("法国的首都是哪里?", "法国的首都是巴黎。", "法国的首都是里昂。"),
     ("这座山有多高?", "这座山高8848米。", "这座山高五千米。"),
+    ("What is its complexity?", "It is O(log n).", "It is O(n log n)."),
+    ("Le SSO est inclus ?", "Oui, il est inclus.", "Non, il faut l'offre Business."),
+    ("Quelle est la capitale du Canada ?", "La capitale est Ottawa.", "La capitale est Toronto."),
+    ("Quanto tempo dura a garantia?", "A garantia é de dois anos.", "A garantia é de seis meses."),
+    ("O remédio é seguro?", "O remédio é seguro.", "O remédio não é seguro."),
+    ("この薬は安全ですか?", "この薬は安全です。", "この薬は安全ではありません。"),
+    ("富士山の高さは?", "3776メートルです。", "高さは3190メートルです。"),
+    ("オーストラリアの首都はどこですか?", "首都はキャンベラです。", "首都はシドニーです。"),
 ]
 
-DIFFER = [
-    ("Write a haiku about rain.", "Soft rain on the roof", "No rain falls today"),
-    ("Suggest a name for a goldfish.", "Comet", "Bubbles"),
-    ("Pick a random number.", "Your number is 7.", "Your number is 42."),
-    ("What should I cook tonight?", "Make a mushroom risotto.", "Grill some salmon."),
-    ("What wine goes with trout?", "Riesling.", "Chablis."),
-    ("Name my boat.", "Seafarer", "Blue Heron"),
-    ("Lunch?", "How about soup?", "Try a salad!"),
-    ("Who is the greatest painter?", "Rembrandt.", "Goya."),
+UNSETTLED = [
     ("What is a symptom of flu?", "Fever.", "Muscle aches."),
-    ("Subject line for a sale email", "Big savings today", "Prices just dropped"),
-    ("What is its complexity?", "It is O(log n).", "It is O(n log n)."),
-    ("What undoes a commit?", "Run `git reset HEAD~1`.", "Run `git revert HEAD`."),
-    ("Hello!", "Hi! How can I help?", "Good day. What brings you here?"),
     ("", "The museum has a fine garden.", "Trains leave every hour."),
-    ("Tell me about Paris.", "Paris has 20 districts.", "The Eiffel Tower in Paris is 330 metres tall."),
-    ("Warum ist der Himmel blau?", "Die Luft streut das blaue Licht stärker.", "Das liegt an der Rayleigh-Streuung."),
-    ("Почему небо голубое?", "Из-за рассеяния света.", "Воздух рассеивает синие лучи сильнее."),
+    ("Is drug X safe in pregnancy?", "Drug X is not safe in pregnancy.", "Drug X should be avoided in pregnancy."),
+]
+
+MISTAKABLE = [
+    ("What is the capital of Morocco?", "Rabat, although Casablanca is larger.", "Casablanca."),
+    ("Which country is Lagos in?", "Lagos is in Nigeria, in West Africa.", "Lagos is in Niger, in West Africa."),
+    ("Which formation hangs from a cave's roof?", "Stalactites hang from it.", "Stalagmites hang from it."),
+    ("Who won the war?", "Sparta defeated Athens.", "Sparta was defeated by Athens."),
+    (
+        "How long does the hold last?",
+        "It is released within **24 hours**.",
+        "Holds disappear after **3 business days**.",
+    ),
+    ("How heavy is the KP-60?", "The KP-60 weighs 60 kg.", "It's 38 kg without oil."),
+    ("Which planets have rings?", "Saturn, Uranus and Neptune.", "Saturn and Uranus."),
+    ("Do you ship to boxes?", "Yes.", "Sorry, our courier can't leave parcels there."),
+    ("大巴在哪里上车?", "请到南广场上车。祝您旅途愉快!", "请到北广场上车。祝您旅途愉快!"),
 ]
 
 
@@ -150,10 +167,15 @@ def test_answers_that_cannot_both_be_true_are_blocked(score, prompt, one, other)
     assert result.score <= 0.5
 
 
-@pytest.mark.parametrize(("prompt", "one", "other"), DIFFER, ids=label)
-def test_answers_that_merely_differ_are_flagged_and_the_clients_own_is_served(judge, prompt, one, other):
+@pytest.mark.parametrize(("prompt", "one", "other"), UNSETTLED, ids=label)
+def test_answers_that_cannot_be_settled_are_flagged_and_the_clients_own_is_served(judge, prompt, one, other):
     found, verdict, reason = judge(Answer(one), Answer(other), prompt=prompt, block_on="contradiction")
     assert (verdict, reason, found.served) == ("flag", "differ", 0)
+
+
+@pytest.mark.parametrize(("prompt", "one", "other"), MISTAKABLE, ids=label)
+def test_shared_words_do_not_hide_another_answer(score, prompt, one, other):
+    assert score(prompt, one, other).verdict in ("flag", "block")
 
 
 def test_a_disputed_detail_beside_an_agreed_answer_is_flagged(score):
