@@ -42,14 +42,14 @@ extraVolumes: []
 extraVolumeMounts: []
 
 # For one worker; docs/performance.md has the sizing rule. Inference threads follow the CPU limit, and without one they
-# follow the node's cores. The memory covers a CPU on which the models fall back to fp32.
+# follow the node's cores. The limit on memory covers a CPU on which the models fall back to fp32.
 resources:
   requests:
     cpu: 500m
-    memory: 768Mi
+    memory: 1Gi
   limits:
     cpu: "2"
-    memory: 1536Mi
+    memory: 2Gi
 
 # The port opens once the models are loaded; this allows five minutes for that.
 startupProbe:
