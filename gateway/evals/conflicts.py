@@ -37,6 +37,8 @@ def find_conflicts(outputs: Sequence[str], case: Case, models: Callable[[], Mode
         return {}
     answers, policy = [Answer(text) for text in distinct], Policy(ignore_fields=case.ignore_fields)
     context = Context(answers, Question(case.prompt or ""), policy, Judge(models()))
+    if not context.intent.is_open:  # The gateway only flags where a request may be open. A gate has no such middle.
+        context.intent = context.intent._replace(open=0)
     ballots = cast_ballots(context)
     read = cache(lambda text: read_prose(text, context.ask.language))
     documents = [fields_of(text, case.ignore_fields) or {"": without_reasoning(text)} for text in distinct]

@@ -102,8 +102,12 @@ class Context:
         return f"{_ends(self.question.text)}\n{_ends(turns)}"
 
     @cached_property
-    def _words(self) -> tuple[str, str]:
-        return plain_words(self._material), plain_words(_ends(self.question.instructions))
+    def _material_words(self) -> str:
+        return plain_words(self._material)
+
+    @cached_property
+    def instructed_words(self) -> str:
+        return plain_words(_ends(self.question.instructions))
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -116,7 +120,8 @@ class Context:
     def mentions(self, phrase: str, *, in_material: bool = False) -> bool:
         """With `in_material`, the instructions do not count."""
         words = plain_words(phrase)
-        return bool(words.strip()) and any(words in text for text in self._words[: 1 if in_material else 2])
+        is_found = words in self._material_words or (not in_material and words in self.instructed_words)
+        return bool(words.strip()) and is_found
 
 
 def plain_words(text: str) -> str:

@@ -219,7 +219,7 @@ def test_the_question_is_found_in_messages_and_mappings(given):
 
 def test_an_open_request_in_messages_is_not_blocked():
     messages = [{"role": "user", "content": "Suggest a name for my cat."}]
-    assert ReliabilityLayer().wrap(giving("Luna", "Oliver", "Milo")).query(messages).verdict == "flag"
+    assert ReliabilityLayer().wrap(giving("Luna", "Oliver", "Milo")).query(messages).verdict == "open"
 
 
 def test_tool_calls_are_scored_and_printed():

@@ -194,7 +194,7 @@ async def test_structured_probes_vote_but_are_never_served(start, upstream, own,
     "replies",
     [["Soft rain falls.", "No rain today."], [tool_turn(("read", {"path": "a"})), tool_turn(("list", {})), "Done."]],
 )
-async def test_adaptive_does_not_escalate_for_answers_that_merely_differ(start, upstream, replies):
+async def test_adaptive_does_not_escalate_where_many_answers_are_right(start, upstream, replies):
     upstream.script(*replies)
     reply = await (await start()).ask("Write a poem.")
-    assert (len(upstream.seen), reply.report["reason"], reply.report["replaced"]) == (2, "differ", False)
+    assert (len(upstream.seen), reply.report["reason"], reply.report["replaced"]) == (2, "many_answers", False)

@@ -62,7 +62,9 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
 def _form(final: Final, reading: Reading, slot: Slot | None, context: Context) -> Form:
     """A reply that picks from what is offered, or reasons its way to a marked answer, seldom had a free choice."""
     if final.chosen:
-        return "exact" if final.chosen <= context.once(options_of).keys() else "firm"
+        # A user's "cats or dogs?" may be a matter of taste. An application's own labels are not.
+        is_set = all(label in context.instructed_words for label in final.chosen)
+        return "exact" if final.chosen <= context.once(options_of).keys() or is_set else "firm"
     if final.is_marked and (is_worked(reading) or is_formula(final.said.value) or "\\boxed" in reading.text):
         return "exact"
     if not slot:

@@ -37,12 +37,10 @@ def _of_parts(one: Final, other: Final, last: Relation, context: Context) -> Rel
     """A reply may box the answer to each part of a problem. With fewer boxes, the parts cannot be lined up."""
     if len(one.others) != len(other.others):
         return last.at_worst("differ")
+    if last.stance != "same":
+        return last
     earlier = (context.once(_compare, *sorted(pair)) for pair in zip(one.others, other.others, strict=True))
-    return (
-        next((found.at_worst("differ") for found in earlier if found.stance != "same"), last)
-        if last.stance == "same"
-        else last
-    )
+    return next((found.at_worst("differ") for found in earlier if found.stance != "same"), last)
 
 
 def _of_results(one: Final, other: Final, context: Context) -> Relation:
@@ -70,9 +68,7 @@ def _compare(one: str, other: str, context: Context) -> Relation:
         return SAME
     if is_formula(one) or is_formula(other):
         found = compare_formulas(one, other)
-        if found.stance != "differ":
-            return found
-        if not all(map(_is_plain, (one, other))):
+        if found.stance != "differ" or not all(map(_is_plain, (one, other))):
             return found
     if None not in (polarities := {polarity_of(one), polarity_of(other)}):
         return SAME if len(polarities) == 1 else CONFLICT
@@ -137,18 +133,12 @@ def _by_tokens(one: str, other: str) -> Relation | None:
     if not (_LETTER.search(one) and _LETTER.search(other)):
         return None if _LETTER.search(one + other) else CONFLICT
     ours, theirs = plain_words(one).split(), plain_words(other).split()
-    if " " not in one + other and (one + other).isascii() and not (one.isalpha() and other.isalpha()):
-        return (
-            SAME
-            if ours == theirs and set(one + other) - set("-_") <= set("".join(ours) + "".join(ours).upper())
-            else CONFLICT
-        )
-    if (
-        len(ours) == len(theirs) == 1
-        and ours[0].isascii()
-        and (ours == theirs or one.isupper() == other.isupper() is True)
-    ):
-        return CONFLICT
+    both = one + other
+    if both.isascii() and " " not in both:
+        if not both.isalpha():
+            return SAME if ours == theirs and re.fullmatch(r"[\w-]+", both) else CONFLICT
+        if ours == theirs or both.isupper():  # An identifier in another letter case, or two codes.
+            return CONFLICT
     return CONFLICT if ours != theirs and sorted(ours) == sorted(theirs) else None
 
 
