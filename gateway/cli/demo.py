@@ -1,4 +1,4 @@
-"""Ask a few questions through a real gateway, and print the samples, verdicts and scores."""
+"""Send a request for each kind of answer through a real gateway, and print the samples, verdicts and evidence."""
 
 import argparse
 import asyncio

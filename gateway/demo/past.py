@@ -51,7 +51,7 @@ def add_records(settings: AuditSettings, questions: Mapping[str, Question]) -> N
 
 
 def _weight(record: Json, has_regressed: bool) -> float:
-    if record["verdict"] == "pass":
+    if record["verdict"] in ("pass", "open"):
         return 1
     return 0.5 + 3 * (1 - float(record["score"] or 0)) if has_regressed else 0.04
 

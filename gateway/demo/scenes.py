@@ -83,6 +83,24 @@ QUESTIONS = [
         "Order 5521 arrived broken. Please refund the 45 euros.",
         [ToolCall("issue_refund", {"order": 5521, "amount": 45})],
     ),
+    Question(
+        "support",
+        LARGE,
+        "Order 4807 came to 55.49 euros. Refund only the mug, which cost 18.50.",
+        [ToolCall("issue_refund", {"order": 4807, "amount": amount}) for amount in (55.49, 18.5, 18.5, 18.5, 18.5)],
+    ),
+    Question(
+        "support",
+        LARGE,
+        "Write a short message for a birthday gift card.",
+        [
+            "Happy birthday! May your year be full of good surprises.",
+            "Wishing you cake, laughter and a wonderful day.",
+            "Another trip around the sun, and you shine brighter than ever.",
+            "A little something for someone who deserves a lot. Enjoy!",
+            "Here's to you, today and all year long.",
+        ],
+    ),
     Question("support", LARGE, "Where is order 7310?", [ToolCall("track_order", {"order": 7310})]),
     Question(
         "support",

@@ -1,11 +1,11 @@
-"""Asks the demo's questions and prints what happened."""
+"""Sends the demo's requests and prints what happened."""
 
 import asyncio
 import contextlib
 import signal
-import textwrap
 import threading
 import webbrowser
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +13,10 @@ import openai
 
 from gateway.demo import past
 from gateway.demo.playing import play
+from gateway.demo.recording import MODEL, SCENES, Scene
 from gateway.demo.scenes import POLICIES
-from gateway.demo.stage import RECORDING, open_stage
+from gateway.demo.stage import Stage, open_stage
+from gateway.demo.transcript import labelled, outcome_lines, request_lines
 from gateway.errors import QuorumError
 from gateway.models.interfaces import Models
 from gateway.server.app import run_server
@@ -33,7 +35,7 @@ async def show(models: Models, live: Live | None, folder: Path, *, serve: bool =
     """The records go to `folder`, and the dashboard looks for evals there: the user's own are left alone."""
     audit = AuditSettings(url=f"sqlite:///{folder / 'audit.db'}", required=True)
     own = {"port": port, "audit": audit, "policies": POLICIES}
-    model = live.model if live else RECORDING["model"]
+    model = live.model if live else MODEL
     upstream = load_settings(None, {}, {"upstream": live.url}).upstreams[0] if live else None
     source = f"drawn live from {model}" if live else f"recorded from {model} and replayed, so no key is needed"
     print(f"The samples are {source}.\nThe gateway, its scoring models and the openai SDK run for real.")
@@ -46,12 +48,9 @@ async def show(models: Models, live: Live | None, folder: Path, *, serve: bool =
             print("To fill the dashboard, scripted traffic and a made-up past are added, as the models scripted-*.")
             await asyncio.to_thread(past.add_records, audit, await play(client, stage))
             await asyncio.to_thread(past.add_evals, folder / "evals")
-        for question in RECORDING["completions"]:
-            result = await _ask(client, model, question)
-            print(f"\n{question}")
-            for sample in stage.samples[question]:
-                print(_labelled("sample", sample))
-            print(result)
+        for scene in SCENES:
+            print("", *request_lines(scene), sep="\n", flush=True)
+            print(*await _ask(client, stage, model, scene), sep="\n")
         if serve:
             await _serve(f"{gateway.url}/dashboard")
 
@@ -68,26 +67,18 @@ async def _serve(url: str) -> None:
     await stop.wait()
 
 
-async def _ask(client: openai.AsyncOpenAI, model: str, question: str) -> str:
+async def _ask(client: openai.AsyncOpenAI, stage: Stage, model: str, scene: Scene) -> Iterable[str]:
     try:
         reply = await client.chat.completions.with_raw_response.create(
-            model=model,
-            messages=[{"role": "system", "content": RECORDING["system"]}, {"role": "user", "content": question}],
-            extra_headers={"X-Reliability-Mode": "full"},
+            model=model, **scene.request, extra_headers={"X-Reliability-Mode": "full"}
         )
-        headers, served = reply.headers, reply.parse().choices[0].message.content or ""
+        response, served = reply.http_response, reply.parse().choices[0].message.content or ""
     except openai.APIStatusError as error:
-        if error.code != "reliability_blocked":
+        if error.code == "reliability_blocked":
+            response, served = error.response, f"nothing: the SDK raised {type(error).__name__} ({error.code})"
+        elif error.status_code in (400, 422) and "response_format" in scene.request:
+            # Not every live API takes a JSON schema, and the other scenes need none.
+            return [labelled("skipped", f"the upstream refused the request: {error.message}")]
+        else:
             raise QuorumError(f"the upstream failed: {error.message}") from error
-        headers, served = error.response.headers, f"nothing: the SDK raised {type(error).__name__} ({error.code})"
-    verdict, reason, score, agreed = (
-        headers.get(f"X-Reliability-{name}", "none") for name in ("Verdict", "Reason", "Score", "Agreed")
-    )
-    summary = f"{verdict.upper()} ({reason}), score {score}, {agreed} agreed"
-    return f"{_labelled('verdict', summary)}\n{_labelled('served', served)}"
-
-
-def _labelled(label: str, text: str) -> str:
-    """A model's text goes to a terminal, so its control characters are blanked."""
-    plain = "".join(character if character.isprintable() else " " for character in text)
-    return textwrap.fill(plain or "(empty)", 100, initial_indent=f"  {label:<8} ", subsequent_indent=" " * 11)
+    return outcome_lines(stage.samples[scene.question], response.json()["reliability"], served)

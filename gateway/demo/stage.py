@@ -2,15 +2,14 @@
 
 import contextlib
 import itertools
-import json
 import time
 import uuid
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
-from importlib.resources import files
 
 from aiohttp import web
 
+from gateway.demo.recording import MODEL, SCENES
 from gateway.settings.schema import UpstreamSettings
 from gateway.upstream.base import Call
 from gateway.upstream.http import HttpUpstream
@@ -19,8 +18,6 @@ from gateway.wire.chat import CHAT
 from gateway.wire.failures import Failure, invalid_reply
 from gateway.wire.paths import parse_target
 from gateway.wire.types import Json
-
-RECORDING: Json = json.loads(files(__package__).joinpath("recording.json").read_bytes())
 
 _MAX_REPLY_BYTES = 2**22
 _CHARS_PER_TOKEN = 4
@@ -56,8 +53,9 @@ class Stage:
         return web.json_response(completion)
 
     def _replay(self, body: Json, question: str) -> Json:
-        recorded = RECORDING["completions"].get(question)
-        if not recorded or body.get("model") != RECORDING["model"]:
+        # By the question alone, which is all that the playground sends.
+        recorded = next((scene.completions for scene in SCENES if scene.question == question), None)
+        if not recorded or body.get("model") != MODEL:
             message = (
                 "The demo only replays the samples of its own questions, each with the model that it was put to. "
                 "To ask anything else, run `quorum demo --serve --upstream URL --model NAME`."

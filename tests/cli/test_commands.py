@@ -1,13 +1,17 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 
 import pytest
+from aiohttp import web
 
 from gateway.cli import main
+from gateway.demo.recording import SCENES
 from tests.support.gateway import PARIS, QUESTION, next_log, serve
+from tests.support.upstream import completion
 
 
 @pytest.fixture(autouse=True)
@@ -64,23 +68,57 @@ def test_a_missing_file_is_named(tmp_path, capsys, command):
 def test_export_prints_the_models_folders(capsys):
     assert main(["export"]) == 0
     folders = capsys.readouterr().out.splitlines()
-    assert len(folders) == 2
+    assert len(folders) == 3
     assert all(map(os.path.isdir, folders))
 
 
-def test_the_demo_says_that_it_replays_and_shows_passes_and_blocks(capsys):
+def _demo_scenes(shown):
+    return dict(part.split("\n", 1) for part in shown.split("\n\n")[1:])
+
+
+def test_the_demo_says_that_it_replays_and_shows_each_kind_of_answer(capsys):
     assert main(["demo"]) == 0
     shown = capsys.readouterr().out
     assert "recorded from" in shown
-    assert "PASS (agreed), score 1.0, 5/5" in shown
-    assert "BLOCK (conflict)" in shown
+    scenes = _demo_scenes(shown)
+    assert {title: re.search(r"verdict  (\w+)", text)[1] for title, text in scenes.items()} == {
+        "A short fact, in different words": "PASS",
+        "A fact with no majority": "BLOCK",
+        "A final answer in the format asked for": "PASS",
+        "A label that the system prompt defines": "FLAG",
+        "JSON with a deciding field and commentary": "PASS",
+        "A shell command": "PASS",
+        "SQL": "FLAG",
+        "An open request": "OPEN",
+        "A question in another language": "PASS",
+    }
+    assert "evidence answer: 1 against 1" in scenes["A fact with no majority"]
+    assert 'evidence answer: 4x "rm -rf build" against 1x "rm -rf /home' in scenes["A shell command"]
+    assert len(shown.splitlines()) <= 100
 
 
-async def test_the_demo_can_ask_a_live_upstream(upstream, capsys):
-    upstream.script("Forty-two")
+async def _live_demo(upstream, capsys):
     assert await asyncio.to_thread(main, ["demo", "--upstream", upstream.url, "--model", "live"]) == 0
-    assert "served   Forty-two" in capsys.readouterr().out
+    return _demo_scenes(capsys.readouterr().out)
+
+
+async def test_the_demo_sends_whole_requests_to_a_live_upstream(upstream, capsys):
+    upstream.script("Forty-two")
+    assert all("served   Forty-two" in text for text in (await _live_demo(upstream, capsys)).values())
+    assert all({**scene.request, "model": "live"} in [seen.body for seen in upstream.seen] for scene in SCENES)
     assert {seen.body["model"] for seen in upstream.seen} == {"live"}
+
+
+async def test_the_demo_goes_on_where_a_live_upstream_refuses_a_schema(upstream, capsys):
+    async def reply(request):
+        if "response_format" in await request.json():
+            return web.json_response({"error": {"message": "json_schema is unavailable"}}, status=400)
+        return web.json_response(completion("Forty-two"))
+
+    upstream.script(reply)
+    scenes = await _live_demo(upstream, capsys)
+    assert "skipped" in scenes.pop("JSON with a deciding field and commentary")
+    assert all("served   Forty-two" in text for text in scenes.values())
 
 
 @pytest.mark.parametrize("line", ['QUORUM_UPSTREAM="http://127.0.0.1:1/v1', "QUORUM_UPSTREAM: http://127.0.0.1:1/v1"])

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from gateway.cli import main
+from gateway.demo.scenes import LARGE
 from tests.dashboard.traffic import VIEWS
 from tests.support.gateway import connect
 
@@ -40,6 +41,11 @@ async def test_the_demo_has_data_for_every_view(demo):
     assert len((await read("evals"))["evals"][0]["times"]) > 1
     queue = (await demo.send("GET", "/audit?verdict=block,flag&labelled=false")).body["records"]
     assert len({record["preview"] for record in queue}) == len(queue) > 5
+    opened = (await demo.send("GET", f"/audit?verdict=open&model={LARGE}&limit=200")).body["records"]
+    assert len(opened) == 200  # It is ordinary traffic in the made-up past, not a rare fault.
+    refund = await demo.ask("Order 4807 came to 55.49 euros. Refund only the mug, which cost 18.50.", model=LARGE)
+    assert "18.5" in refund.body["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"]
+    assert [rival["count"] for rival in refund.body["reliability"]["evidence"][0]["values"]] == [4, 1]
     assert (await demo.ask("Do you ship to Norway?", model="scripted-small")).answer == "Yes, we ship to Norway."
     assert "--upstream" in (await demo.ask("Anything else?")).body["error"]["message"]
 
@@ -50,7 +56,7 @@ async def test_the_demo_fills_every_view_and_replays_in_the_playground(demo, tab
         await tab.open(demo.url, view)
         assert await tab.page.locator(".empty, [role=alert]").count() == 0, view
     await tab.open(demo.url, "playground")
-    await tab.press("What is the capital of France?")
+    await tab.press("¿Cuál es la capital de Italia?")
     await tab.press("Ask")
     assert await tab.texts(".conclusion strong") == ["pass"]
 
