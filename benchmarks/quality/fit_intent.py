@@ -5,6 +5,8 @@ figures are cross-validated.
 """
 
 import argparse
+import random
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,14 +23,16 @@ from gateway.scoring.intent import Cues, Intent
 from gateway.scoring.judge import Judge
 from gateway.settings.policy import Policy
 from gateway.settings.schema import Settings
+from gateway.text.language import language_of
 from gateway.wire.chat import CHAT
 from gateway.wire.types import Answer, Question
 
-PENALTY = 0.2
+PENALTY = 0.5
 EMBEDDING_SCALE = 2.0
 """Makes the penalty lighter on the embeddings, which carry over to unseen words, than on the words."""
 CLOSED = -1
 """The label of a request that is known only not to be open."""
+NEUTRAL = (SETS / "neutral-instructions.txt").read_text().splitlines()
 
 
 class Request(NamedTuple):
@@ -37,11 +41,20 @@ class Request(NamedTuple):
     cues: Cues
 
 
+def dressed(question: Question) -> Question:
+    """Adds a persona or a format to some requests of every kind, so that a head learns to look past them."""
+    dice = random.Random(question.text)
+    extra, place = dice.choice(NEUTRAL), dice.random()
+    if place < (0.15 if question.instructions else 0.35):
+        return replace(question, instructions=f"{question.instructions} {extra}".strip())
+    is_english = language_of(extra) == language_of(question.text) == "en"
+    return replace(question, text=f"{question.text}\n{extra}") if place > 0.9 and is_english else question
+
+
 def read_requests(folder: Path, judge: Judge) -> list[Request]:
     def request(label: int, question: Question, replies: list[str]) -> Request:
-        cues = Context(
-            [Answer(reply) for reply in replies if reply.strip()] or [Answer("?")], question, Policy(), judge
-        ).cues
+        answers = [Answer(reply) for reply in replies if reply.strip()] or [Answer("?")]
+        cues = Context(answers, dressed(question), Policy(), judge).cues
         return Request(
             label, "public" if label == CLOSED else "English" if cues.language == "en" else "other languages", cues
         )

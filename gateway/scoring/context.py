@@ -82,13 +82,16 @@ class Context:
         return read_intent(self.cues, self.judge)
 
     @cached_property
-    def asks_for_order(self) -> bool:
-        asked = (
-            f"{self.question.instructions[:_DIRECTIONS_CHARS]}\n{self.question.text[:_OPENING_CHARS]}\n{self.ask.text}"
-        )
+    def stated_order(self) -> bool | None:
+        """Whether the request says that order counts, or that it does not."""
         if _ANY_ORDER.search(self.directions):
             return False
-        return bool(_ORDER.search(asked)) or self.intent.sequence > _LIKELY_SEQUENCE
+        openings = self.question.instructions[:_DIRECTIONS_CHARS], self.question.text[:_OPENING_CHARS]
+        return True if _ORDER.search("\n".join((*openings, self.ask.text))) else None
+
+    @property
+    def asks_for_order(self) -> bool:
+        return self.intent.sequence > _LIKELY_SEQUENCE if self.stated_order is None else self.stated_order
 
     @cached_property
     def directions(self) -> str:

@@ -29,7 +29,7 @@ _OPENING_WORDS = 24
 Form = Literal["plain", "firm", "exact"]
 """How strongly the answers' form speaks for one right answer, whatever the request's words do. A label or an extracted
 value is firm, and a reasoned result is exact."""
-_LIMITS: dict[Form, tuple[float, float]] = {"plain": (0.12, 0.7), "firm": (0.8, 0.95), "exact": (0.995, 1)}
+_LIMITS: dict[Form, tuple[float, float]] = {"plain": (0.2, 0.7), "firm": (0.8, 0.95), "exact": (0.995, 1)}
 
 with files(__package__).joinpath(HEADS_FILE).open("rb") as _file:
     _HEADS: dict[str, Matrix] = {name: head.astype(np.float32) for name, head in np.load(_file).items()}

@@ -16,7 +16,7 @@ from gateway.scoring.kinds.finals.route import with_route
 from gateway.scoring.kinds.finals.slots import Slots, is_aside, is_short, shared_slots
 from gateway.scoring.kinds.sorting import ballots_for
 from gateway.scoring.kinds.structured import documents
-from gateway.scoring.kinds.structured.roles import is_wording
+from gateway.scoring.kinds.structured.roles import is_decision, is_wording
 from gateway.scoring.reading import Reading, Readings
 from gateway.text.formulas import is_formula
 
@@ -70,7 +70,8 @@ def _form(final: Final, reading: Reading, slot: Slot | None, context: Context) -
     if not slot:
         return "plain"
     has_route = len(reading.text[: slot.start].split()) > _ROUTE_WORDS
-    if has_route and (slot.is_outcome or not slot.name):
+    is_figure = final.said.value[:1].isdigit() and len(final.said.value.split()) <= 2
+    if is_decision(slot.name) or (has_route and (slot.is_outcome or is_figure or not slot.name)):
         return "exact"
     return "firm" if (has_route or slot.is_outcome) and slot.is_asked and not is_wording(slot.name) else "plain"
 
@@ -93,11 +94,10 @@ def _further_ballot(slots: Slots, primary: Slots, readings: Readings, context: C
             return None
     said = {at: Said(unwrapped(readings[at].text[it.start : it.end]), it.start, it.end) for at, it in slots.items()}
     name = next(iter(slots.values())).name
+    form: Form = "exact" if is_decision(name) else "plain" if is_wording(name) else "firm"
 
     def relate(i: int, j: int) -> Relation:
         found = compare_finals(Final(said[i]), Final(said[j]), context)
-        return (
-            found if found.stance == "same" else context.intent.excuse(found, "plain" if is_wording(name) else "firm")
-        )
+        return found if found.stance == "same" else context.intent.excuse(found, form)
 
     return ballot_of(name, said, relate)

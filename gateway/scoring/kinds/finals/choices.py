@@ -61,7 +61,9 @@ def pick_at(text: str, start: int, end: int, context: Context) -> Pick | None:
     if found := _OPENS_WITH_KEYS.match(text, start, end):
         keys = re.findall(r"\b(?!e )[A-Ja-j1-9]\b", found["keys"])
         further = (
-            _FURTHER_KEY.findall(re.split(r"\n|(?<=\w\w)[.;] ", text[found.end() : end])[0]) if "*" not in part.strip("* ") else []
+            _FURTHER_KEY.findall(re.split(r"\n|(?<=\w\w)[.;] ", text[found.end() : end])[0])
+            if "*" not in part.strip("* ")
+            else []
         )
         if (chosen := frozenset(map(str.upper, keys + further))) and chosen <= options.keys():
             return Pick(chosen, *found.span("keys"))

@@ -70,7 +70,7 @@ def _members(field: Field) -> Iterator[Field]:
 def _items(field: Field, context: Context) -> Iterator[Field]:
     lists = {at: value if isinstance(value, list) else [] for at, value in field.values.items()}
     is_grid = any(isinstance(item, list) for items in lists.values() for item in items)
-    in_order = is_grid or roles.is_ordered(field.name) or context.asks_for_order
+    in_order = is_grid or roles.is_ordered(field.name) or context.stated_order
     slots: dict[Hashable, dict[int, Any]] = {}
     for at, keys in (_positions(lists) if in_order else identities(lists)).items():
         for key, item in zip(keys, lists[at], strict=True):

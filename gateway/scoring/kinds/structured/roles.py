@@ -16,9 +16,16 @@ _WORDING = cue(
     r"""\b(?:title|subject|headline|description|caption|message|text|body|content|reply|response|prompt|task|todos?|q
     |query|queries|questions?|search|keywords?|tags|follow ups?|suggestions?)$"""
 )
+_DECISION = cue(
+    r"""\b(?:status|decision|verdict|label|class|classification|category|kind|intent|sentiment|priority|severity|urgency
+    |action|route|team|department)$"""
+)
 _COMMAND = cue(r"\b(?:command|commands|cmd|script|argv|shell)$")
 _VERBATIM = cue(r"\b(?:code|patch|diff|pattern|regex|(?:old|new) (?:string|str|text)|expression|formula|sql|path|url)$")
-_ORDERED = cue(r"\b(?:steps|order|rank|ranking|ranked|sequence|route|path|sorted|top|waypoints|stops|args|arguments)\b")
+_ORDERED = cue(
+    r"""\b(?:steps|order|rank|ranking|ranked|sequence|route|path|sorted|top|waypoints|stops|args|arguments|plan|moves
+    |itinerary|timeline)\b"""
+)
 
 
 def _words(name: str) -> str:
@@ -37,6 +44,10 @@ def is_estimate(name: str) -> bool:
 def is_wording(name: str) -> bool:
     """It holds words that can be put in many ways, however short it is."""
     return bool(_WORDING.search(_words(name)))
+
+
+def is_decision(name: str) -> bool:
+    return bool(_DECISION.search(_words(name)))
 
 
 def is_command(name: str) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from gateway.errors import TooLongError
-from gateway.scoring.ballots import CONFLICT, DIFFER, SAME, Ballot, Relation, Said, ballot_of
+from gateway.scoring.ballots import AGAINST, CONFLICT, DIFFER, SAME, Ballot, Relation, Said, ballot_of
 from gateway.scoring.context import MAX_PARTS, Context
+from gateway.scoring.intent import Form
 from gateway.scoring.kinds import prose
 from gateway.scoring.kinds.code import is_code, read_code
 from gateway.scoring.kinds.prose.wording import compare_wording, swaps_a_word
@@ -39,11 +40,21 @@ def field_ballots(
     # Commentary is compared only where it is all that the answer has, and an estimate only where nothing else decides.
     decides = found & {"code", "value", "grade"}
     idle = {"commentary", "estimate"} if decides else {"commentary"} if found - {"commentary"} or acts else set()
-    ballots = []
-    for field, role in parts:
-        if role not in idle and len({_spelt(value) for value in field.values.values()}) > 1:
-            ballots.append(_ballot(field, role, context, acts=acts, is_alone=not decides))
-    return ballots
+    varied = [(field, role) for field, role in parts if role not in idle and _varies(field)]
+    # Invented records differ in their names and figures too. Where labels alone do, the model was deciding something.
+    only_labels = all(_is_label(field) for field, role in varied if role != "wording")
+    return [
+        _ballot(field, role, context, acts=acts, is_alone=not decides, only_labels=only_labels)
+        for field, role in varied
+    ]
+
+
+def _varies(field: Field) -> bool:
+    return len({_spelt(value) for value in field.values.values()}) > 1
+
+
+def _is_label(field: Field) -> bool:
+    return field.is_enum or roles.is_decision(field.name) or all(isinstance(it, bool) for it in field.given)
 
 
 def _role(field: Field, context: Context, *, acts: bool) -> Role:
@@ -100,7 +111,7 @@ def _is_extracted(field: Field, context: Context) -> bool:
     return all(context.mentions(text, in_material=True) for text in spelt)
 
 
-def _ballot(field: Field, role: Role, context: Context, *, acts: bool, is_alone: bool) -> Ballot:
+def _ballot(field: Field, role: Role, context: Context, *, acts: bool, is_alone: bool, only_labels: bool) -> Ballot:
     spelt = {at: _spelt(value) for at, value in field.values.items()}
     found: dict[frozenset[Any], Relation] = {}
 
@@ -111,7 +122,9 @@ def _ballot(field: Field, role: Role, context: Context, *, acts: bool, is_alone:
             relation = (
                 SAME if len(pair) == 1 else _relate(one, other, field, role, context, acts=acts, is_alone=is_alone)
             )
-            found[pair] = relation if acts else _as_asked(relation, field, role, context)
+            if not acts and relation.stance in AGAINST:
+                relation = context.intent.excuse(relation, _form(field, role, context, only_labels=only_labels))
+            found[pair] = relation
         return found[pair]
 
     return ballot_of(field.path or "$", {at: Said(_shown(value)) for at, value in field.values.items()}, relate)
@@ -144,14 +157,11 @@ def _relate(
     return found._replace(stance="same") if found.stance == "free" and not is_alone and not acts else found
 
 
-def _as_asked(relation: Relation, field: Field, role: Role, context: Context) -> Relation:
-    """Invented data may differ. What the schema enumerates or the material states is seldom invented."""
-    if relation.stance in ("same", "free"):
-        return relation
-    is_fixed = field.is_enum or all(isinstance(it, bool) for it in field.given) or _is_extracted(field, context)
-    return context.intent.excuse(
-        relation, "exact" if role == "estimate" else "firm" if is_fixed or role == "grade" else "plain"
-    )
+def _form(field: Field, role: Role, context: Context, *, only_labels: bool) -> Form:
+    """Invented data may differ. A label, or what the material states, is seldom invented."""
+    if role == "estimate" or (role == "value" and only_labels):
+        return "exact"
+    return "firm" if role == "grade" or _is_label(field) or _is_extracted(field, context) else "plain"
 
 
 def _spelt(value: Any) -> Any:
