@@ -48,7 +48,8 @@ def _is_offered(text: str, context: Context) -> bool:
     it = re.escape(text)
     offered = cue(
         rf"""{_BESIDE} ?\W?{it}\W?(?: ?(?:{_BESIDE}|[.)\n:])|$| followed| and)|[:(\[\uff1a] ?\W?{it}\W? ?{_BESIDE}
-        |\b{it}(?:, [\w -]{{1,25}}){{0,8}},? (?:or|oder|ou) |["'`]{it}["'`]|^ *[-*] +\W*{it}\W*(?:$|[:(-])|[=-]> ?{it}$""",
+        |\b{it}(?:, [\w -]{{1,25}}){{0,8}},? (?:or|oder|ou)\b
+        |["'`]{it}["'`]|^ *[-*] +\W*{it}\W*(?:$|[:(-])|[=-]> ?{it}$""",
         re.I | re.M,
     )
     in_capitals = text.isupper() and len(text) > 2 and re.search(rf"\b{it}\b", context.question.instructions)
