@@ -56,11 +56,15 @@ class Context:
     @cached_property
     def ask(self) -> Ask:
         """A follow-up such as "and for annual plans?" is read together with the question before it."""
-        before = next((turn.text for turn in reversed(self.question.earlier) if turn.role == "user"), "")
-        ask = read_ask(self.question.text, language_of(before))
-        if before and count_words(self.question.text[:_OPENING_CHARS], ask.language) <= _FOLLOW_UP_WORDS:
-            return replace(ask, text=f"{read_ask(before).text} {ask.text}")
-        return ask
+        ask = read_ask(self.question.text, language_of(self._before))
+        return replace(ask, text=f"{read_ask(self._before).text} {ask.text}") if self._follows_up(ask) else ask
+
+    @cached_property
+    def _before(self) -> str:
+        return next((turn.text for turn in reversed(self.question.earlier) if turn.role == "user"), "")
+
+    def _follows_up(self, ask: Ask) -> bool:
+        return bool(self._before) and count_words(self.question.text[:_OPENING_CHARS], ask.language) <= _FOLLOW_UP_WORDS
 
     @cached_property
     def language(self) -> Language:
@@ -75,7 +79,8 @@ class Context:
     def cues(self) -> Cues:
         openings = sorted(map(_opening, self.readings.values()))
         language = self.language if self.language != "en" else self.ask.language
-        return Cues(self.question.instructions, self.question.text, openings, language)
+        before = self._before if self._follows_up(self.ask) else ""
+        return Cues(self.question.instructions, self.question.text, openings, language, before)
 
     @cached_property
     def intent(self) -> Intent:

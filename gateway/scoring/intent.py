@@ -25,6 +25,7 @@ _WORD = re.compile(rf"[{HAN}\u3040-\u30ff]|\d+|[^\W\d_{HAN}\u3040-\u30ff]+|\*\*|
 _EDGE_CHARS = 150
 """Of a longer text, this much of each end is read: a request stands before or after its material."""
 _OPENING_WORDS = 24
+_SELF_CONTAINED = 0.8
 
 Form = Literal["plain", "firm", "exact"]
 """How strongly the answers' form speaks for one right answer, whatever the request's words do. A label or an extracted
@@ -88,6 +89,8 @@ class Cues(NamedTuple):
     """The first sentence of each sample."""
     language: Language
     """English only if all of them are."""
+    before: str = ""
+    """The user's message before a prompt that is short enough to be a follow-up."""
 
 
 def read_intent(cues: Cues, judge: Judge) -> Intent:
@@ -95,9 +98,15 @@ def read_intent(cues: Cues, judge: Judge) -> Intent:
         return _UNKNOWN
     name = head_name(judge.embedder_for(cues.language))
     name = name if name in _HEADS else WORDS_ALONE
-    logits = features(cues, None if name == WORDS_ALONE else judge) @ _HEADS[name]
-    odds = np.exp(logits - logits.max())
-    return Intent(*(odds / odds.sum()).tolist())
+
+    def read(prompt: str) -> Intent:
+        logits = features(cues._replace(prompt=prompt), None if name == WORDS_ALONE else judge) @ _HEADS[name]
+        odds = np.exp(logits - logits.max())
+        return Intent(*(odds / odds.sum()).tolist())
+
+    own = read(cues.prompt)
+    # "Who wrote Hamlet?" stands by itself. "And for annual plans?" wants what the question before it wanted.
+    return read(f"{cues.before} {cues.prompt}") if cues.before and max(own) < _SELF_CONTAINED else own
 
 
 def head_name(embedder: str | None) -> str:

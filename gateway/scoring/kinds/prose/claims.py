@@ -20,7 +20,7 @@ BARE_TERMS = 4
 """An answer that adds no more than this to the request is a thing, not a statement."""
 _OPENING_SENTENCES = 3
 """The direct answer comes this early."""
-_LONG_WORDS = 100
+_LONG_WORDS, _LONG_SENTENCES = 100, 3
 _MAX_LISTED = 30
 _MAIN_TERMS = 3
 _CLAUSE_END = re.compile(r",(?!\d)|[;!\uff0c\uff1b。]|(?<=[\w*`)][\w*`)])\. ")
@@ -113,7 +113,7 @@ class Claim:
 
     @property
     def is_of_long_reply(self) -> bool:
-        return self.prose.length > _LONG_WORDS
+        return self.prose.length > _LONG_WORDS or len(self.prose.sentences) > _LONG_SENTENCES
 
 
 def claim_of(prose: Prose, context: Context) -> Claim:

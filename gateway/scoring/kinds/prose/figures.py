@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gateway.scoring.context import Context
+from gateway.scoring.context import Context, plain_words
 from gateway.scoring.kinds.prose.alignment import may_vary, meaning_of
 from gateway.text.prose import Prose, Sentence
 from gateway.text.terms import Term, overlap
@@ -54,7 +54,6 @@ class Swap(NamedTuple):
 def swapped_figures(one: Prose, other: Prose, context: Context) -> Iterator[Swap]:
     """For each figure of `one` that the other text does not bear out, its likeliest rival there."""
     forth, back = context.once(_neighbours, one, other), context.once(_neighbours, other, one)
-    is_brief = max(one.length, other.length) <= _BRIEF_WORDS
     for figure, near in forth.items():
         backing = _borne_out(figure, forth, other)
         for affinity, rival in near:
@@ -64,11 +63,31 @@ def swapped_figures(one: Prose, other: Prose, context: Context) -> Iterator[Swap
             # A year that stands twice may be wrong in one place, so even a rival that is borne out counts.
             may_be_taken = _is_year(figure) and not backing and affinity >= _LIKELY
             if _are_rivals(figure, rival) and (may_be_taken or not is_taken):
-                is_sure = _is_sure(figure, rival, affinity, is_alone=not (backing or is_taken), is_brief=is_brief)
+                is_brief, is_alone = max(one.length, other.length) <= _BRIEF_WORDS, not (backing or is_taken)
+                is_sure = _is_sure(figure, rival, affinity, is_alone=is_alone, is_brief=is_brief)
                 swap = Swap(figure, rival, affinity if _is_year(figure) else affinity / 2, is_sure)
-                if _counts(swap, affinity, is_free=context.once(may_vary, one, other), is_alone=not backing):
+                is_free = context.once(may_vary, one, other)
+                if is_alone and _is_sole(figure, one) and _is_sole(rival, other) and not _is_estimate(figure, rival):
+                    if is_brief or not is_free:
+                        is_fact = not is_free or _is_binding(figure, context) or _is_binding(rival, context)
+                        is_plain = is_brief and figure.sentence.terms.negations == rival.sentence.terms.negations
+                        yield swap._replace(is_sure=is_fact and (is_sure or is_plain))
+                elif _counts(swap, affinity, is_free=is_free, is_alone=not backing):
                     yield swap
                 break
+
+
+def _is_sole(figure: Figure, text: Prose) -> bool:
+    """A text's only length, dose or price needs no like wording to stand for another text's."""
+    dimension = figure.value.unit.dimension
+    alike = (value for value in text.terms.values if value.unit.dimension == dimension)
+    return bool(dimension) and not figure.value.is_date and all(map(figure.value.equals, alike))
+
+
+def _is_binding(figure: Figure, context: Context) -> bool:
+    """Even in free advice, a dose is acted on, and a figure from the instructions was not the model's to choose."""
+    is_dose = figure.value.unit.dimension == "mass" and figure.value.unit.factor < 1
+    return is_dose or plain_words(figure.term.written) in context.instructed_words
 
 
 def _borne_out(figure: Figure, neighbours: Neighbours, text: Prose) -> float:
@@ -96,10 +115,13 @@ def _counts(swap: Swap, affinity: float, *, is_free: bool, is_alone: bool) -> bo
         # A story may be set in any year, so there a year is surely a fact only beside a name.
         is_named = bool(set(ours.sentence.terms.names[1:]) & theirs.sentence.terms.keys)
         return affinity >= _LIKELY_YEAR and (is_named or not is_free or not swap.is_sure)
+    return not (is_free or _is_estimate(ours, theirs)) and (swap.is_sure or (is_alone and affinity >= _LIKELY))
+
+
+def _is_estimate(ours: Figure, theirs: Figure) -> bool:
     is_close = abs(ours.value.base - theirs.value.base) <= _CLOSE * abs(ours.value.base)
     are_counts = ours.value.exact and theirs.value.exact and not ours.value.unit.dimension and ours.value.low < _FEW
-    is_estimate = is_close and not (ours.value.is_date or are_counts or _are_copies(ours, theirs))
-    return not (is_free or is_estimate) and (swap.is_sure or (is_alone and affinity >= _LIKELY))
+    return is_close and not (ours.value.is_date or are_counts or _are_copies(ours, theirs))
 
 
 def _are_copies(one: Figure, other: Figure) -> bool:

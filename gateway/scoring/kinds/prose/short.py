@@ -5,6 +5,7 @@ A differing yes or no, item, formula or value decides, whatever the wording. Onl
 """
 
 import re
+from itertools import pairwise
 
 from gateway.scoring.ballots import CONFLICT, DIFFER, FREE, SAME, Relation
 from gateway.scoring.context import Context
@@ -16,6 +17,7 @@ from gateway.text.formulas import is_formula
 from gateway.text.terms import Terms
 from gateway.text.values import Value
 
+_QUALIFIER_WORDS = 2
 _PASSIVE = re.compile(r"\b(?:is|are|was|were|been) \w+ by\b")
 
 
@@ -124,8 +126,20 @@ def _by_values(short: Claim, long: Claim, context: Context) -> Relation | None:
     own_words = [
         Terms(ours.added.missing_from(theirs.terms).all).words for ours, theirs in ((short, long), (long, short))
     ]
-    is_qualified = all(own_words) and (long.is_bare or clashes.frame_overlap(one, other) >= clashes.SAME_FRAME)
+    is_terse = max(map(len, own_words)) <= _QUALIFIER_WORDS and long.is_bare
+    follow_apart = all(
+        _after(claim, values[0]) in own
+        for claim, values, own in zip((short, long), (mine, yours), own_words, strict=True)
+    )
+    is_qualified = all(own_words) and (
+        is_terse or follow_apart or clashes.frame_overlap(one, other) >= clashes.SAME_FRAME
+    )
     return None if is_qualified or one.negations != other.negations else SAME
+
+
+def _after(claim: Claim, value: Value) -> str:
+    """The term that follows a value, as in "400 mg daily"."""
+    return next((after.key for term, after in pairwise(claim.terms.all) if term.value is value), "")
 
 
 def _by_names(short: Claim, long: Claim, context: Context) -> Relation | None:

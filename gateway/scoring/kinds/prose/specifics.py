@@ -3,14 +3,16 @@
 from typing import NamedTuple
 
 from gateway.scoring.context import Context
-from gateway.scoring.kinds.prose.alignment import align, may_vary
+from gateway.scoring.kinds.prose.alignment import Match, align, may_vary
 from gateway.scoring.kinds.prose.figures import MAX_FIGURES, swapped_figures
 from gateway.text import clashes
 from gateway.text.prose import Prose, Sentence
 from gateway.text.terms import Term, Terms, overlap
 
-_SAME_SUBJECT = 0.75
-"""An embedding similarity of two sentences."""
+_RELATED, _SAME_SUBJECT = 0.5, 0.75
+"""Embedding similarities of two sentences."""
+_NAME_WORDS = 3
+_HUNCH = 0.2
 _SAME_STATEMENT, _SAME_BUT_FOR_NAMES = 0.6, 0.9
 """Overlaps of their terms."""
 _UNSURE = 0.6
@@ -50,11 +52,20 @@ def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
         ):
             found.append(Clash(sentence, match.rival))
         elif context.once(may_vary, one, other):
-            continue
+            of_names = _sole_names(sentence, match, one, other)
+            # Of two names, the one that the request does not hold may be made up.
+            if of_names and of_names.terms and len({context.mentions(it.written) for it in of_names.terms}) > 1:
+                found.append(of_names)
         elif of_names := _swapped_names(sentence, match.rival, one, other):
             found.append(of_names)
         elif match.similarity >= _SAME_SUBJECT or overlap(ours.keys, theirs.keys) >= _SAME_STATEMENT:
             unsettled += [Clash(sentence, match.rival)] if _may_contradict(sentence, match.rival) else []
+        if (
+            match.rival
+            and not any(clash.sentence is sentence for clash in found[-1:])
+            and not context.once(may_vary, one, other)
+        ):
+            found += filter(None, [_sole_names(sentence, match, one, other)])
     return found + (_contradictions(unsettled, context) if context.judge.reads(context.language) else [])
 
 
@@ -88,6 +99,20 @@ def _swapped_names(sentence: Sentence, rival: Sentence, one: Prose, other: Prose
     # Two true sentences often name different things beside a shared opening.
     is_sure = rest >= _SAME_BUT_FOR_NAMES
     return Clash(sentence, rival, (mine[places[0][0]], yours[places[0][1]]), 1.0 if is_sure else rest / 2, is_sure)
+
+
+def _sole_names(sentence: Sentence, match: Match, one: Prose, other: Prose) -> Clash | None:
+    """Two sentences on one fact each have one name that the other text lacks. That is worth more samples."""
+    rival = match.rival
+    if not rival or match.similarity < _RELATED or sentence.text.istitle():
+        return None
+    shared = [term for term in sentence.terms.all if rival.terms.has(term)]
+    if len(shared) < 2 and not any(term.value and term.value.is_date for term in shared):
+        return None
+    mine, yours = _own_names(sentence, other), _own_names(rival, one)
+    if not all(names and max(names) - min(names) < min(len(names) + 1, _NAME_WORDS) for names in (mine, yours)):
+        return None
+    return Clash(sentence, rival, (mine[max(mine)], yours[max(yours)]), _HUNCH, is_sure=False)
 
 
 def _abbreviates(one: Term, other: Term) -> bool:
