@@ -12,7 +12,7 @@ from gateway.scoring.judge import Judge
 from gateway.scoring.reading import Reading, read_answer
 from gateway.settings.policy import Policy
 from gateway.text.cues import cue
-from gateway.text.language import HAN, Language, language_of
+from gateway.text.language import HAN, SPACED, Language, language_of
 from gateway.text.prose import count_words
 from gateway.text.questions import Ask, read_ask
 from gateway.text.refusals import declines
@@ -41,6 +41,9 @@ _ANY_ORDER = cue(r"\b(?:any|no particular) order\b|\border (?:does ?n.t|does not
 class Context:
     def __init__(self, answers: Sequence[Answer], question: Question, policy: Policy, judge: Judge) -> None:
         self.question, self.policy, self.judge = question, policy, judge
+        # A brief request may show no language, and then it is likeliest that of the turn before, or of the replies.
+        replied = language_of(" ".join(sorted(answer.text[:_OPENING_CHARS] for answer in answers)))
+        self._usual = language_of(self._before, replied if replied in SPACED else "en")
         by_answer = {answer: read_answer(answer, self.ask.language) for answer in set(answers)}
         self.readings = {at: by_answer[answer] for at, answer in enumerate(answers)}
         self._kept: dict[Hashable, Any] = {}
@@ -56,7 +59,7 @@ class Context:
     @cached_property
     def ask(self) -> Ask:
         """A follow-up such as "and for annual plans?" is read together with the question before it."""
-        ask = read_ask(self.question.text, language_of(self._before))
+        ask = read_ask(self.question.text, self._usual)
         return replace(ask, text=f"{read_ask(self._before).text} {ask.text}") if self._follows_up(ask) else ask
 
     @cached_property

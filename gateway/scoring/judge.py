@@ -1,12 +1,17 @@
 """One request's access to the models. Nothing is computed twice, however many rounds of samples are scored."""
 
+import time
 from collections.abc import Sequence
 
 import numpy as np
 
 from gateway.errors import ModelError
+from gateway.models import algebra
 from gateway.models.interfaces import CONTRADICTION, ENTAILMENT, Matrix, Models
 from gateway.text.language import Language
+
+_ALGEBRA_S = 2.0
+"""The time that one request may spend on formulas that turn out not to be comparable."""
 
 
 class Judge:
@@ -14,6 +19,7 @@ class Judge:
         self._models = models
         self._vectors: dict[bool, dict[str, Matrix]] = {False: {}, True: {}}
         self._inferences: dict[tuple[str, str], tuple[float, float]] = {}
+        self._algebra_left_s = _ALGEBRA_S
 
     def reads(self, *languages: Language) -> bool:
         """An English NLI model gives confident nonsense on other languages, so it is not asked about them."""
@@ -45,6 +51,16 @@ class Judge:
             for pair, row in zip(new, _finite(self._models.nli.infer(new)), strict=True):
                 self._inferences[pair] = (float(row[ENTAILMENT]), float(row[CONTRADICTION]))
         return [self._inferences[pair] for pair in pairs]
+
+    def equivalent(self, one: str, other: str) -> bool | None:
+        """Whether two formulas are equal, or None if that cannot be told in the time that this request has left."""
+        if self._algebra_left_s <= 0:
+            return None
+        started = time.monotonic()
+        found = algebra.equivalent(one, other)
+        if found is None:
+            self._algebra_left_s -= time.monotonic() - started
+        return found
 
 
 def _finite(output: Matrix) -> Matrix:

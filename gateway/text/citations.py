@@ -7,8 +7,9 @@ from gateway.text.cues import cue
 from gateway.text.language import FUNCTION_WORDS, Language
 from gateway.text.markdown import INLINE_CODE
 
-_NAME = """(?:source|src|doc(?:ument)?|ref(?:erence)?|cit(?:e|ation)|web|chunk|passage|context|quelle|fuente|fonte
+_NAME = """(?:source|src|doc(?:ument)?|ref(?:erence)?|cit(?:e|ation)|web|chunk|passage|id|context|quelle|fuente|fonte
     |来源|出典)s?"""
+_SOURCE = cue(rf"{_NAME}|option")
 _TARGET = r"\(https?://[^\s)]{1,500}\)"
 _MARKER = cue(
     rf"""\[\^[\w-]{{1,20}}\^?\]|\^\[?\d{{1,3}}\]?\^|<sup>[^<]{{0,3}}\[\d[^<]{{0,200}}</sup>
@@ -17,13 +18,14 @@ _MARKER = cue(
     |:contentReference\[[^\]]{{0,30}}\]\{{[^}}]{{0,30}}\}}|</?(?:cite|co|ref|grok:render)\b[^>]{{0,200}}>|\[cite_start\]
     |\[\[?{_NAME}(?:[ _:#\uff1a-]{{0,3}}\d[^\]\n]{{0,60}}|: ?[^\]\n]{{1,100}})\]\]?(?:{_TARGET})?
     |[(\uff08](?:see )?{_NAME}(?:[ #]{{0,2}}\d[^)\n]{{0,40}}|[:\uff1a] ?[^)\uff09\n]{{1,100}})[)\uff09]
-    |\([^()\n]{{0,60}}\bpp?\. ?\d[\d\u2013, -]{{0,12}}\)
+    |[(\[][^()\[\]\n]{{0,60}}\bpp?\. ?\d[\d\u2013, -]{{0,12}}[)\]]
     |\[\[?\d{{1,3}}\]\]?{_TARGET}|\(\[[^\]\n]{{1,80}}\]{_TARGET}\)|\[(?-i:[SD])\d{{1,3}}\]
     |\[[\w-]{{1,60}}\.(?:pdf|md|txt|docx?|html?)\b[^\]\n]{{0,30}}\]"""
 )
 _NUMBERS = r"\d{1,3}(?:(?:, ?|; ?| ?[-\u2013] ?)\d{1,3}){0,5}"
 _NUMBERED = re.compile(
     rf"(?:\[\[\d{{1,3}}\]\]|[\[【\uff3b]{_NUMBERS}[\]】\uff3d])(?:,? ?[\[【\uff3b]{_NUMBERS}[\]】\uff3d])*+"
+    r"|(?<=[^\W\d] )\(\d{1,2}(?:, ?\d{1,2}){0,5}\)(?=\.(?:\s|$))"
 )
 _MAY_CITE = re.compile(r"[\[(<^]|cite")
 _BEFORE = re.compile(r"(\w+)$|[.!?,;)%*\"'”。\uff0c]$")
@@ -59,4 +61,6 @@ def _cites(bracket: re.Match[str], language: Language) -> bool:
     is_index = line.endswith(before[0]) and ("_" in word or (len(word) == 1 and word.isascii() and word.isalpha()))
     follows_a_verb = word in FUNCTION_WORDS[language] and word not in ("it", "them", "too", "well")
     may_be_a_list = "," in bracket[0] and word and not _STATES_A_FACT.search(line)
-    return not (is_index or follows_a_verb or may_be_a_list)
+    is_named = bool(_SOURCE.fullmatch(word)) and not _STATES_A_FACT.search(line)  # "Passage [2]" is an answer.
+    may_be_a_figure = bracket[0][0] == "(" and not any(map(str.isdigit, line))
+    return not (is_index or follows_a_verb or may_be_a_list or is_named or may_be_a_figure)

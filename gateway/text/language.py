@@ -63,7 +63,7 @@ _HAN = re.compile(f"[{HAN}]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _LATIN = re.compile("[a-z\u00c0-\u024f]")
 _TILDE = re.compile("[ãõç]")
-_SPACED: tuple[Language, ...] = ("en", "de", "es", "fr", "pt")
+SPACED: tuple[Language, ...] = ("en", "de", "es", "fr", "pt")
 # Of other common languages in the Latin script; accents tell most of the rest.
 _OTHER_FUNCTION_WORDS = _words(
     """di che della nel sono gli più non het een van niet zijn voor och att det som inte er og
@@ -83,8 +83,8 @@ def language_of(text: str, default: Language = "en") -> Language:
             return "ja" if default == "ja" else "zh"
         if 2 * latin < len(words):
             return "other"
-    votes = {language: sum(word in FUNCTION_WORDS[language] for word in words) for language in _SPACED}
-    best = max(_SPACED, key=lambda language: (votes[language], language == "pt" and bool(_TILDE.search(start))))
+    votes = {language: sum(word in FUNCTION_WORDS[language] for word in words) for language in SPACED}
+    best = max(SPACED, key=lambda language: (votes[language], language == "pt" and bool(_TILDE.search(start))))
     foreign = sum(word in _OTHER_FUNCTION_WORDS or not word.isascii() for word in _WORD.findall(text[:_SAMPLE_CHARS]))
     if foreign > 2 * votes[best] + 1:
         return "other"

@@ -13,6 +13,7 @@ _LOOKS_LIKE = {
     "python": r"""^[ \t]*+(?:(?:async )?def \w+\(|class \w+(?:\([^\n]{0,200}\))?:[ \t]*$|print\([^\n]*\)[ \t]*(?:#|$)
         |import [\w.]+(?: as \w+)?[ \t]*$|from [\w.]+ import [\w*(]
         |for \w+(?:, \w+)* in [\w.]+(?:[(\[][^\n]{0,200})?:$)""",
+    "spreadsheet": r"""\A\s*=[A-Z][A-Z.]+\(""",
     "cpp": r"""^#include ?[<"]""",
     "go": r"""^(?:package \w+$|func (?:\([^()\n]+\) )?\w+\()""",
     "rust": r"""^[ \t]*+(?:(?:pub )?fn \w+[(<]|let mut \w)""",

@@ -17,7 +17,7 @@ from gateway.text.values import Value, find_values
 _WORD = re.compile(
     rf"[{HAN}]|[\u30a1-\u30ff]+|ません|ない|なかっ|いいえ|\d+(?:\.\d+){{2,}}|[^\W\d_]\.(?: ?[^\W\d_]\.)+"
     rf"|(?:[^\W_{HAN}\u3040-\u30ff]|[\u0300-\u036f\u0900-\u0dff])+"
-    r"(?:\+\+|(?<=\b\w)[#+-](?!\w))?"
+    r"(?:\+\+|(?<=\b\w)[#+\u266f\u266d-](?!\w))?"
 )
 _CONTRACTED_NOT = re.compile(r"\b(?:ca|wo|(\w+))n['\u2019]t\b", re.I)
 _SUPERSCRIPT = re.compile("(?<=10)(?=[⁻⁰¹²³⁴-⁹])")

@@ -75,7 +75,10 @@ def as_count(value: object) -> int:
 
 
 def as_number(value: object) -> float | None:
-    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+    """An integer too large for a float is none: no arithmetic on it would be safe."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return None if isinstance(value, int) and value.bit_length() > 1000 else value
 
 
 def _has_too_many_values(data: bytes) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from gateway.models.algebra import equivalent
 from gateway.scoring.ballots import CONFLICT, DIFFER, SAME, Relation
 from gateway.scoring.context import Context
 from gateway.text import clashes
@@ -16,7 +15,9 @@ from gateway.text.prose import Prose
 from gateway.text.terms import Terms, read_terms
 from gateway.text.values import Value
 
-SEPARATOR = cue(r"(?:,(?!\d{3}\b)|[;\n、\uff0c])\s*(?:(?:and|und|et|y|e) )?| (?:and|und|et|y|e|&) |[和と]", re.NOFLAG)
+SEPARATOR = cue(
+    r"(?:,(?!\d{3}\b)|[;\n、\uff0c]| [>→](?= )| ->)\s*(?:(?:and|und|et|y|e) )?| (?:and|und|et|y|e|&) |[和と]", re.NOFLAG
+)
 
 _MAX_ITEM_TERMS = 4
 _MAX_PAIRED_ITEMS = 30
@@ -40,10 +41,10 @@ def formulas_in(text: str) -> frozenset[str]:
     return frozenset(found for found in written if found and not _NUMBER.fullmatch(found))
 
 
-def compare_formulas(one: str, other: str) -> Relation:
+def compare_formulas(one: str, other: str, context: Context) -> Relation:
     if plain_formula(one) == plain_formula(other):
         return SAME
-    found = equivalent(one, other) if is_formula(one) or is_formula(other) else None
+    found = context.judge.equivalent(one, other) if is_formula(one) or is_formula(other) else None
     return DIFFER if found is None else SAME if found else CONFLICT
 
 

@@ -157,3 +157,35 @@ def test_a_forced_function_is_judged_as_json(judge):
     assert judge(called("bug", 0.9), called("bug", 0.5), forced_tool="file", **TICKET)[1] == "pass"
     found, verdict, _ = judge(called("bug", 0.9), called("billing", 0.9), forced_tool="file", **TICKET)
     assert (verdict, found.fields) == ("block", ("file.label",))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "name", "wrong", "right"),
+    [
+        ("Extract as JSON: Al has a credit score of 720.", "credit_score", 650, 720),
+        (
+            "Extract as JSON: Al is the Chief Financial Officer.",
+            "title",
+            "Chief Executive Officer",
+            "Chief Financial Officer",
+        ),
+        ("Extract as JSON: Al runs v3.10.", "version", "3.1", "3.10"),
+        ("Grade Al's essay in JSON.", "score", 15, 90),
+        ("Give Al's figure in JSON.", "count", 10**400, 10**401),
+    ],
+)
+def test_a_fields_name_does_not_silence_its_value(judge, prompt, name, wrong, right):
+    documents = [{"name": "Al", name: value} for value in (wrong, right, right)]
+    assert judge(*documents[:2], prompt=prompt)[1] in ("flag", "block")
+    assert judge(*documents, prompt=prompt)[0].served == 1
+
+
+def test_a_reason_that_the_instructions_list_is_a_label(judge):
+    documents = ({"action": "return", "reason": reason} for reason in ("changed_mind", "damaged"))
+    instructions = "Reply in JSON: action (return|exchange), reason (damaged|changed_mind)."
+    assert judge(*documents, prompt="It arrived broken.", instructions=instructions)[1] == "block"
+
+
+def test_a_fraction_beside_a_label_is_an_estimate_under_any_name(judge):
+    documents = ({"category": "billing", "p": p} for p in (0.97, 0.9, 0.85))
+    assert judge(*documents, prompt="Classify in JSON: I was charged twice.")[1] == "pass"

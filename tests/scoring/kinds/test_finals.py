@@ -172,3 +172,39 @@ def test_a_walk_through_the_options_does_not_pick_the_first(score):
 def test_labels_from_the_system_prompt_have_one_right_answer(score, one, other, verdict):
     system = "Label the ticket with those that fit: billing, bug, account, other."
     assert score("Any tips on how I could add seats?", one, other, system=system).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("instructions", "form"),
+    [
+        ("Put the answer in square brackets.", "[{0}]"),
+        ("最后用【】给出答案。", "好的。【{0}】"),
+        ("Hide the answer in spoiler bars.", "So it is ||{0}||. Hope that helps!"),
+        ("End with RESULT: n | CONFIDENCE: 0-100", "RESULT: {0} | CONFIDENCE: {1}"),
+        ("End with ANSWER: n (confidence: N%)", "ANSWER: {0} (confidence: {1}%)"),
+    ],
+)
+def test_a_slot_may_look_like_a_citation_or_share_its_line(score, instructions, form):
+    test_the_slot_is_found_in_any_format(score, instructions, form)
+
+
+def test_brackets_that_are_asked_for_citations_hold_no_answer(score):
+    runs = (f"It is 330 metres tall [{number}]." for number in (1, 2))
+    assert score("How tall is it?", *runs, system="Answer, citing sources in square brackets.").verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "verdict"), [(r"5\text{ cm}", r"5\text{ m}", "block"), (r"60^\circ", "60", "pass")]
+)
+def test_a_unit_in_latex_is_read(score, one, other, verdict):
+    assert score("Solve it.", *(rf"We get $\boxed{{{it}}}$" for it in (one, other))).verdict == verdict
+
+
+def test_a_classifier_needs_no_list_of_labels(score):
+    system = "You are an intent classifier. Output only the intent's name."
+    assert score("Write me a poem", "cancel_order", "creative_writing", system=system).verdict in ("flag", "block")
+
+
+def test_a_currency_sign_is_no_delimiter(score):
+    runs = "It is **€20**, for 5 GB at €4 each.", "That's €11 for the plan plus 5 GB at €4, so **€31** in total."
+    assert score("I used 11 GB. What is my bill?", *runs, system="6 GB cost €11, and more €4 each.").verdict == "block"

@@ -81,3 +81,34 @@ def test_a_fact_on_the_way_counts_in_an_open_answer(score):
 def test_the_numbers_of_steps_state_nothing(score):
     plan = "### Step {}: Test the backup\nRestore a file.\n### Step {}: Write it down\nKeep the notes safe."
     assert score("How do I check my backups?", plan.format(1, 2), plan.format(3, 4)).verdict in ("open", "pass")
+
+
+@pytest.mark.parametrize(
+    ("system", "prompt", "one", "other"),
+    [
+        (
+            "",
+            "Any tips for my headache?",
+            "Take 1600 mg of ibuprofen and rest.",
+            "Drink water. 400 mg is usually enough.",
+        ),
+        ("", "Ich habe Kopfweh, hast du Tipps?", "Nimm 1600 mg Ibuprofen.", "Viel trinken! Üblich sind 400 mg."),
+        (
+            "You are Acme's support. Refunds are given within 30 days.",
+            "I am unhappy with my order",
+            "I'm sorry to hear that! You can return it within 90 days.",
+            "Sorry about that. We offer refunds for 30 days after purchase.",
+        ),
+    ],
+)
+def test_a_dose_or_a_given_figure_is_held_to_agreement_in_free_advice(score, system, prompt, one, other):
+    assert score(prompt, one, other, system=system).verdict in ("flag", "block")
+    assert score(prompt, one, other, other, system=system).answer == other
+
+
+def test_a_texts_only_length_needs_no_like_wording(score):
+    own = "The tower is the symbol of Paris. Gustave Eiffel's firm built it. It stands 410 metres. Millions visit."
+    other = (
+        "Built for a fair, it was meant to go after a while. Radio saved it. Its height is 330 m. It has three levels."
+    )
+    assert score("Tell me about the Eiffel Tower.", own, other, other).answer == other

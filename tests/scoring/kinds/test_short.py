@@ -202,3 +202,40 @@ def test_a_vague_answer_does_not_join_rivals(score):
 def test_one_place_with_different_details_is_not_blocked(score):
     details = ("It is in Peru, high in the Andes.", "It lies in southern Peru, about 80 km northwest of Cusco.")
     assert score("Where is the citadel?", *details).verdict in ("pass", "flag")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "one", "other"),
+    [
+        ("Which blood type is the universal donor?", "O+", "O-"),
+        ("What is the relative minor of A major?", "F minor", "F♯ minor"),
+        ("What is the formula of carbon monoxide?", "Co", "CO"),
+        ('Reverse the string "aBc".', "cba", "cBa"),
+        ("Compute it exactly.", "2" * 400, "1" * 400),
+        ("Which formula totals A1 to A10?", "=SUM(A1,A10)", "=SUM(A1:A10)"),
+        ("Which passage says what barks? [1] cats [2] dogs", "Passage [1]", "Passage [2]"),
+        ("Rank the passages by relevance.", "[1] > [2] > [3]", "[3] > [1] > [2]"),
+        ("Output the grid.", "1 2\n2 1", "2 1\n1 2"),
+        ("Sort alphabetically: pear, fig, apple", "apple, pear, fig", "apple, fig, pear"),
+        ("Rank by size: Mars, Earth, Venus", "1. Venus\n2. Earth\n3. Mars", "1. Earth\n2. Venus\n3. Mars"),
+        ("Which allergens does it have?", "- Wheat\n- Eggs\n- Milk", "- Wheat\n- Eggs\n- Milk\n- Peanuts"),
+        ("How much should I take?", "Take 400 mg daily.", "The usual adult dose is 400 mg weekly."),
+        ("Give me the command.", '```bash\nrm "*.log"\n```', "```bash\nrm *.log\n```"),
+        ("Fix the file.", "```yaml\na:\n  b: 1\nc: 2\n```", "```yaml\na:\n  b: 1\n  c: 2\n```"),
+    ],
+)
+def test_what_reading_words_would_drop_still_counts(score, prompt, one, other):
+    assert score(prompt, one, other).verdict in ("flag", "block")
+    assert score(prompt, one, other, other).answer == other
+
+
+@pytest.mark.parametrize("marker", ["[ID:{}]", "[{}, p. 4]", "({})"])
+def test_further_styles_of_citation_are_no_values(score, marker):
+    runs = (f"The tower is 330 metres tall {marker.format(number)}." for number in (1, 2, 3))
+    assert score("How tall is the tower?", *runs).runs_agreed == "3/3"
+
+
+def test_a_follow_up_wants_what_the_question_before_it_wanted(score):
+    earlier = [{"role": "user", "content": "Suggest a name for my dog"}, {"role": "assistant", "content": "Maximus"}]
+    assert score("no, shorter", "Bo", "Al", "Jo", earlier=earlier).verdict == "open"
+    assert score("Who wrote Hamlet?", "Shakespeare", "Marlowe", earlier=earlier).verdict == "block"

@@ -104,3 +104,16 @@ def test_a_call_written_as_text_is_not_blocked_for_its_wording(judge, form):
         judge(*queries, prompt="What is the tallest tower?", instructions=instructions, tools={"search": {}})[1]
         != "block"
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "one", "other"),
+    [
+        ("reason", "fraudulent", "duplicate"),
+        ("title", "Sales team", "Eng team"),
+        ("query", "flights from Paris to London", "flights from London to Paris"),
+    ],
+)
+def test_an_argument_named_like_free_text_can_still_change_the_call(judge, name, one, other):
+    calls = (turn(("act", {"id": "a", name: value})) for value in (one, other))
+    assert judge(*calls, prompt="Do it for the eng team.")[1] == "flag"

@@ -10,6 +10,7 @@ from gateway.scoring.kinds import code, prose
 from gateway.scoring.kinds.finals.choices import options_of
 from gateway.scoring.kinds.finals.comparing import compare_finals
 from gateway.scoring.kinds.finals.finding import MAX_FINAL_WORDS, Final, final_beside_others, final_of, unwrapped
+from gateway.scoring.kinds.finals.labels import classifies
 from gateway.scoring.kinds.finals.markers import Slot
 from gateway.scoring.kinds.finals.results import is_worked
 from gateway.scoring.kinds.finals.route import with_route
@@ -20,7 +21,7 @@ from gateway.scoring.kinds.structured.roles import is_decision, is_wording
 from gateway.scoring.reading import Reading, Readings
 from gateway.text.formulas import is_formula
 
-_ROUTE_WORDS = 6
+_ROUTE_WORDS = 4
 
 
 def compare(readings: Readings, context: Context) -> list[Ballot]:
@@ -63,7 +64,7 @@ def _form(final: Final, reading: Reading, slot: Slot | None, context: Context) -
     """A reply that picks from what is offered, or reasons its way to a marked answer, seldom had a free choice."""
     if final.chosen:
         # A user's "cats or dogs?" may be a matter of taste. An application's own labels are not.
-        is_set = all(label in context.instructed_words for label in final.chosen)
+        is_set = classifies(context) or all(label in context.instructed_words for label in final.chosen)
         return "exact" if final.chosen <= context.once(options_of).keys() or is_set else "firm"
     if final.is_marked and (is_worked(reading) or is_formula(final.said.value) or "\\boxed" in reading.text):
         return "exact"

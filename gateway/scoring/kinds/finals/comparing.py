@@ -15,6 +15,8 @@ from gateway.text.terms import Term, Terms, read_terms
 
 _LETTER = re.compile(r"[^\W\d_]")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)]) ")
+_MEASURE = re.compile(r"(?P<number>-?[\d.,]+)(?:\\?[ ,]?\\(?:text|mathrm)\{ ?(?P<unit>[^{}]+)\}|\^\{?\\circ\}?)?")
+"""A number with its unit in LaTeX, which is a value and no formula."""
 _MAX_ITEM_WORDS = 5
 _FEW_TERMS = 6
 _SURELY_SAME = 0.9
@@ -22,6 +24,9 @@ _MAY_BE_A_LIST = 0.3
 
 
 def compare_finals(one: Final, other: Final, context: Context) -> Relation:
+    is_ranking = len(one.chosen) > 1 and one.chosen == other.chosen and context.asks_for_order
+    if is_ranking:
+        return SAME if _in_order(one) == _in_order(other) else CONFLICT if context.stated_order else DIFFER
     if one.chosen and other.chosen:
         return SAME if one.chosen == other.chosen else CONFLICT if one.is_marked and other.is_marked else DIFFER
     if one.is_marked and other.is_marked:
@@ -31,6 +36,11 @@ def compare_finals(one: Final, other: Final, context: Context) -> Relation:
     else:
         found = _of_results(one, other, context)
     return found.at_worst("differ") if one.chosen or other.chosen else found
+
+
+def _in_order(final: Final) -> list[str]:
+    words = plain_words(final.said.value)
+    return sorted(final.chosen, key=lambda chosen: (words.find(plain_words(chosen)), chosen))
 
 
 def _of_parts(one: Final, other: Final, last: Relation, context: Context) -> Relation:
@@ -66,8 +76,10 @@ def _figures(text: str, context: Context) -> str:
 def _compare(one: str, other: str, context: Context) -> Relation:
     if _is_respelt(one, other):
         return SAME
+    if all(measures := [_MEASURE.fullmatch(text) for text in (one, other)]):
+        one, other = (f"{found['number']} {found['unit'] or ''}".strip() for found in filter(None, measures))
     if is_formula(one) or is_formula(other):
-        found = compare_formulas(one, other)
+        found = compare_formulas(one, other, context)
         if found.stance != "differ" or not all(map(_is_plain, (one, other))):
             return found
     if None not in (polarities := {polarity_of(one), polarity_of(other)}):
@@ -149,6 +161,9 @@ def _by_meaning(one: str, other: str, ours: Terms, theirs: Terms, context: Conte
     is_one_word = len(ours.all) == len(theirs.all) == 1 and ours.keys != theirs.keys
     if found.stance == "differ" and is_one_word and found.entailment < 0.5:
         return CONFLICT
-    is_swapped = ours.missing_from(theirs).all and theirs.missing_from(ours).all
+    mine, yours = ours.missing_from(theirs), theirs.missing_from(ours)
+    if found.stance == "same" and mine.values and yours.values:
+        return DIFFER
+    is_swapped = mine.all and yours.all
     is_changed = is_swapped or (ours.values and theirs.values and not same_values(ours.values, theirs.values))
     return DIFFER if found.stance == "same" and is_changed and found.entailment < _SURELY_SAME else found

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gateway.scoring.ballots import Said
 from gateway.scoring.context import Context, plain_words
+from gateway.scoring.kinds.code import is_code
 from gateway.scoring.kinds.finals.choices import Pick, options_of, pick_at, pick_of
 from gateway.scoring.kinds.finals.labels import labels_of
 from gateway.scoring.kinds.finals.markers import Slot, boxed_in
@@ -29,10 +30,13 @@ _AFTERTHOUGHT = cue(
     |(?<=\S) \((?=[^()]*[a-z]{2})""",
     re.NOFLAG,
 )
+_CONFIDENCE = cue(
+    r"(?:[(\[|,;/\u2013\u2014]| -| with) ?\**(?:(?:[\d.]+%?|high|medium|low) )?(?:confiden(?:ce|t)|certainty)\b"
+)
 _SUM = re.compile(r"[\s\d()]*\d\)? ?[-+*/\u00d7÷][^a-zA-Z]*=[^a-zA-Z=]+")
 _TICKED = re.compile(r"\[[xX✓✔]\]|[☑☒✅✓✔]")
 _UNTICKED = re.compile(r"\[ \]|[☐❌✗]")
-_FIGURES = re.compile(r"[\W\d]*\d[,;] [\W\d]*\d\W*")
+_SEVERAL_FIGURES = re.compile(r"\d\]?(?:[,;] |\s*\n| > )\W*\d")
 
 
 class Final(NamedTuple):
@@ -54,7 +58,7 @@ def final_of(reading: Reading, slot: Slot | None, context: Context) -> Final | N
     if pick := _ticked(reading, context) or pick_of(reading, context) or labels_of(reading, context):
         return _picked(reading, pick)
     bare = unwrapped(reading.text) if len(reading.said.value) <= _MAX_BARE_CHARS else ""
-    if is_formula(bare) or _FIGURES.fullmatch(bare):
+    if (is_formula(bare) and not is_code(bare)) or (_SEVERAL_FIGURES.search(bare) and not any(map(str.isalpha, bare))):
         return Final(reading.said._replace(value=bare))
     return _result(reading) if is_worked(reading) and context.intent.value > 0.5 else None
 
@@ -88,6 +92,8 @@ def unwrapped(text: str) -> str:
 def _marked(reading: Reading, span: Span, context: Context, *, is_whole: bool) -> Final | None:
     """`is_whole` says that the request gave the format, so that only a plain remark is left out of the slot."""
     text, (start, end) = reading.text, span
+    if (aside := _CONFIDENCE.search(text, start, end)) and text[start : aside.start()].strip():
+        end = aside.start()
     if pick := pick_at(text, start, end, context):
         return _picked(reading, pick)
     inner = usual_slot(reading.narrowed(start, end), context) if "\\boxed" in text[start:end] else None

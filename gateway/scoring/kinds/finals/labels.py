@@ -11,6 +11,8 @@ _LABEL = cue(
     r"""[\s*"'`\[]*(?P<label>[^\W_][\w -]{0,40}?)[*"'`\]]*
     (?:(?P<more>(?:, ?| and ))|(?=[ \t]*(?:$|\n)|[.:\uff1a\uff0c。(\u2014]| [-\u2013\u2014(]))"""
 )
+_CLASSIFIES = cue(r" (?:[ck]lass?ifi|classify|categori[sz]|detect|intent |sentiment |emotion )")
+_BARE = re.compile(r"[\s*\"'`]*(?P<label>[^\W\d]\w{1,40})[\s*\"'`.]*")
 _CAPTION = re.compile(r"[\s*]*\w{1,20}\**[:\uff1a]\**")
 _BESIDE = r"(?:[,/|、]|\b(?:or|oder|ou|o)\b)"
 _MAX_LABEL_WORDS = 3
@@ -18,8 +20,15 @@ _MAX_LABEL_WORDS = 3
 
 def labels_of(reading: Reading, context: Context) -> Pick | None:
     """As in "REMOVE: it is spam", or "Tags: vegan, spicy"."""
+    if classifies(context) and (bare := _BARE.fullmatch(reading.text)):
+        return Pick(frozenset([plain_words(bare["label"])]), *bare.span("label"))
     caption = _CAPTION.match(reading.text)
     return _labels_at(reading.text, 0, context) or (caption and _labels_at(reading.text, caption.end(), context))
+
+
+def classifies(context: Context) -> bool:
+    """Whether the instructions ask for a label, which they may do without listing any."""
+    return bool(_CLASSIFIES.search(context.instructed_words))
 
 
 def _labels_at(text: str, position: int, context: Context) -> Pick | None:

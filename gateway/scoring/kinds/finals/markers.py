@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gateway.scoring.context import Context, plain_words
 from gateway.scoring.reading import Reading
 from gateway.text.citations import without_citations, without_plain_citations
+from gateway.text.courtesies import is_pleasantry
 from gateway.text.cues import cue
 from gateway.text.markdown import FENCE
 
@@ -37,7 +38,8 @@ _CALLS = [
     re.compile(rf"{_NAME}\[(?P<value>(?:[^\[\]\n]|\[[^\[\]\n]*+\])++)\]"),
 ]
 _SYMBOLS = re.compile(
-    r"(?<![^\w\s*])(?:[^\w\s*\"'.,;!?\\-]{2,6}|-{2,6}|[|@~§¤]|[^\w\s\x00-\u2030\u2212\u3000-\u3002\uff0c])"
+    r"(?<![^\w\s*。\uff1a])"
+    r"(?:[^\w\s*\"'.,;!?\\。\uff1a-]{2,6}|-{2,6}|[|@~§¤]|[^\w\s\x00-\u2030\u20a0-\u20cf\u2212\u3000-\u3002\uff0c])"
 )
 _MIRROR = str.maketrans("([{<«‹「『【〖《〈⟦⟨⟪▶►→⇒（", ")]}>»›」』】〗》〉⟧⟩⟫◀◄←⇐）")  # noqa: RUF001
 _LABELLED = cue(
@@ -52,7 +54,9 @@ _LED_BY_SYMBOLS = re.compile(
 _QUOTED = re.compile(r"[\"“«「'\u2018`] ?([^\"“”«»「」`\n]{4,80}?)(?:[\"”»」`]|['\u2019](?!\w))")
 _PLACEHOLDER = re.compile(r"[<\[{(]|\.\.\.|…|_{2,}|\$[A-Z]|\b[XYN]\b|[〇○]")  # noqa: RUF001
 _TEMPLATE = re.compile(r"[:\n\uff1a] *([^:\n<\[{]{4,60}?) ?(?:<[^<>\n]+>|\[[^\]\n]+\]|\{[^}\n]+\}|\b[XN]\b|_{3})")
-_BRACKETS = cue(r"bracket|klammer|corchete|crochet|colchete|括")
+_BRACKETS = cue(r"bracket|parenthes[ei]s|braces|klammer|corchete|crochet|colchete|括")
+_IN_BRACKETS = re.compile(r"(?m)(?<![\w\\\[({<])[\[({<]([^\[\](){}<>\n]{1,120})[\])}>][ .*]*$")
+_CITING = cue(r"cit|source|reference|document|passage|quelle|fuente|引用")
 _MORE_ROWS = re.compile(r"(?:\n[ \t]*(?![^\n]*[^\W\d_]{3}|```)\S[^\n]*)*")
 _PARAGRAPH = re.compile(r"\s*(?:```[^\n]*\n.*?```|(?:\$\$|\\\[).*?(?:\$\$|\\\])|\S.*?(?=\n[ \t]*\n|\Z))", re.S)
 
@@ -78,7 +82,9 @@ class Slot(NamedTuple):
 def marked_slots(reading: Reading, context: Context) -> dict[str, Slot]:
     """The last slot of each marker that the request spells out, or that models use unasked."""
     text = without_plain_citations(reading.text)
-    found = (slot for find in (_tagged, _called, _wrapped, _labelled, _phrased) for slot in find(text, context))
+    found = (
+        slot for find in (_tagged, _called, _wrapped, _enclosed, _labelled, _phrased) for slot in find(text, context)
+    )
     filled = (slot for slot in found if text[slot.start : slot.end].strip(" \t\r\n*`"))
     return {slot.name: slot for slot in sorted(filled, key=lambda slot: (slot.is_asked, slot.is_closed, slot.start))}
 
@@ -153,12 +159,26 @@ def _wrapped(text: str, context: Context) -> Iterator[Slot]:
             continue
         after = len(text) - len(text[end:].removeprefix(closing).lstrip(closing[-1]))
         is_asked = _is_spelt_out(opening[0], context) and _is_spelt_out(closing, context)
-        is_last = not re.search(r"\w", text[after:].partition("\n")[0]) and len(closing) > 1 and closing != "$$"
+        rest = text[after:].partition("\n")[0].strip(" .!")
+        ends_line = not re.search(r"\w", rest) or is_pleasantry(rest)
+        is_last = ends_line and len(closing) > 1 and closing != "$$"
         may_cite = opening[0] == "[[" and text[position:end].isdigit() and not _BRACKETS.search(context.directions)
         is_cited = may_cite and "[[" not in without_citations(text[:after].rpartition("\n")[2], context.language)
-        if is_asked or (is_last and not is_cited):
+        may_be_a_sign = closing == opening[0] and len(closing) == 1 and not ends_line
+        if (is_asked and not may_be_a_sign) or (is_last and not is_cited):
             yield Slot(opening[0], position, after - len(closing), is_asked, is_closed=True)
         position = after
+
+
+def _enclosed(text: str, context: Context) -> Iterator[Slot]:
+    """Single brackets are everywhere, so they are a slot only where the request names them as the answer's place."""
+    if context.once(_asks_for_brackets) and (found := [*_IN_BRACKETS.finditer(text, _tail(text))]):
+        yield Slot(found[-1][0][0], *found[-1].span(1), is_asked=True, is_closed=True)
+
+
+def _asks_for_brackets(context: Context) -> bool:
+    sentences = re.split(r"[.!?。\n]", context.directions)
+    return any(_BRACKETS.search(it) and _names_an_outcome(it) and not _CITING.search(it) for it in sentences)
 
 
 def _labelled(text: str, context: Context) -> Iterator[Slot]:
@@ -190,7 +210,12 @@ def _is_asked(label: re.Match[str], context: Context) -> bool:
 def _is_usual(label: re.Match[str], slot: Slot) -> bool:
     text = label.string
     if slot.name in ("a", "####"):  # These also begin options and headings.
-        return label.start() > 0 and not text[slot.end :].strip() and not re.search(r"[^\W\d]{2}", text[slot.start :])
+        return (
+            label.start() > 0
+            and "```" not in text
+            and not text[slot.end :].strip()
+            and not re.search(r"[^\W\d]{2}", text[slot.start :])
+        )
     return label.re is _LABELLED and bool(_USUAL_LABEL.fullmatch(slot.name))
 
 

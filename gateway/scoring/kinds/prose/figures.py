@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ _NUMBERED = re.compile(r"\W*(?:\w+ \d{1,2}\**[:.]\**|\d{1,2}\.\d\.?) [*A-Z]")
 """As in "Step 7: Test" or "6.2 Privacy", where the number states nothing."""
 _WINDOWS = (4, 7)
 _NEAREST_SENTENCES = 12
-MAX_FIGURES = 12
+MAX_FIGURES = 16
 """A sentence with more is data, and is compared as a whole."""
 
 
@@ -54,27 +55,42 @@ class Swap(NamedTuple):
 def swapped_figures(one: Prose, other: Prose, context: Context) -> Iterator[Swap]:
     """For each figure of `one` that the other text does not bear out, its likeliest rival there."""
     forth, back = context.once(_neighbours, one, other), context.once(_neighbours, other, one)
+    their_backing = cache(lambda rival: _borne_out(rival, back, one))
     for figure, near in forth.items():
         backing = _borne_out(figure, forth, other)
         for affinity, rival in near:
             if backing and affinity < backing + _MARGIN:
                 break
-            is_taken = _borne_out(rival, back, one) >= affinity
+            is_taken = their_backing(rival) >= affinity
             # A year that stands twice may be wrong in one place, so even a rival that is borne out counts.
             may_be_taken = _is_year(figure) and not backing and affinity >= _LIKELY
             if _are_rivals(figure, rival) and (may_be_taken or not is_taken):
-                is_brief, is_alone = max(one.length, other.length) <= _BRIEF_WORDS, not (backing or is_taken)
-                is_sure = _is_sure(figure, rival, affinity, is_alone=is_alone, is_brief=is_brief)
-                swap = Swap(figure, rival, affinity if _is_year(figure) else affinity / 2, is_sure)
-                is_free = context.once(may_vary, one, other)
-                if is_alone and _is_sole(figure, one) and _is_sole(rival, other) and not _is_estimate(figure, rival):
-                    if is_brief or not is_free:
-                        is_fact = not is_free or _is_binding(figure, context) or _is_binding(rival, context)
-                        is_plain = is_brief and figure.sentence.terms.negations == rival.sentence.terms.negations
-                        yield swap._replace(is_sure=is_fact and (is_sure or is_plain))
-                elif _counts(swap, affinity, is_free=is_free, is_alone=not backing):
-                    yield swap
+                swap = _swap(figure, rival, affinity, (one, other), context, is_borne=bool(backing), is_taken=is_taken)
+                yield from filter(None, [swap])
                 break
+
+
+def _swap(
+    ours: Figure,
+    theirs: Figure,
+    affinity: float,
+    texts: tuple[Prose, Prose],
+    context: Context,
+    *,
+    is_borne: bool,
+    is_taken: bool,
+) -> Swap | None:
+    """`is_borne` and `is_taken` say that each figure has some backing in the other's text."""
+    is_brief, is_alone = max(text.length for text in texts) <= _BRIEF_WORDS, not (is_borne or is_taken)
+    is_sure = _is_sure(ours, theirs, affinity, is_alone=is_alone, is_brief=is_brief)
+    swap = Swap(ours, theirs, affinity if _is_year(ours) else affinity / 2, is_sure)
+    is_free = context.once(may_vary, *texts)
+    if not (is_alone and all(map(_is_sole, (ours, theirs), texts))) or _is_estimate(ours, theirs):
+        return swap if _counts(swap, affinity, is_free=is_free, is_alone=not is_borne) else None
+    is_binding = _is_binding(ours, context) or _is_binding(theirs, context)
+    is_plain = is_brief and ours.sentence.terms.negations == theirs.sentence.terms.negations
+    is_sure = (is_sure and not is_free) or (is_plain and (is_binding or context.intent.open < 0.5))
+    return swap._replace(is_sure=is_sure) if is_brief or not is_free else None
 
 
 def _is_sole(figure: Figure, text: Prose) -> bool:
@@ -187,7 +203,7 @@ def _figures(prose: Prose, context: Context) -> dict[Sentence, list[Figure]]:
         places = [(at, term, term.value) for at, term in enumerate(terms) if term.value]
         if places and places[0][0] <= 1 and _NUMBERED.match(sentence.text):
             del places[0]
-        if places and not sentence.leads_in:
+        if 0 < len(places) <= MAX_FIGURES and not sentence.leads_in:
             found[sentence] = [
                 Figure(
                     sentence,
@@ -196,6 +212,6 @@ def _figures(prose: Prose, context: Context) -> dict[Sentence, list[Figure]]:
                     tuple(frozenset(keys[max(0, at - size) : at] + keys[at + 1 : at + 1 + size]) for size in _WINDOWS),
                     "".join(keys[at + 1 : at + 2]),
                 )
-                for at, term, value in places[:MAX_FIGURES]
+                for at, term, value in places
             ]
     return found

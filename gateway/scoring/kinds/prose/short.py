@@ -5,7 +5,7 @@ A differing yes or no, item, formula or value decides, whatever the wording. Onl
 """
 
 import re
-from itertools import pairwise
+from itertools import dropwhile, islice, product
 
 from gateway.scoring.ballots import CONFLICT, DIFFER, FREE, SAME, Relation
 from gateway.scoring.context import Context
@@ -15,9 +15,12 @@ from gateway.scoring.kinds.prose.weighing import weigh
 from gateway.text import clashes
 from gateway.text.formulas import is_formula
 from gateway.text.terms import Terms
+from gateway.text.units import UNITS
 from gateway.text.values import Value
 
-_QUALIFIER_WORDS = 2
+_MAY_BE_A_VALUE = 0.3
+_SIGNS = "+-#\u266f\u266d"
+_MEANT_CASE = re.compile(r"\b[a-z]+[A-Z]|\b[A-Z][a-z]\b.*\b[A-Z]{2}\b|\b[A-Z]{2}\b.*\b[A-Z][a-z]\b")
 _PASSIVE = re.compile(r"\b(?:is|are|was|were|been) \w+ by\b")
 
 
@@ -27,7 +30,7 @@ def compare_claims(one: Claim, other: Claim, context: Context) -> Relation:
 
 
 def _compare(short: Claim, long: Claim, context: Context) -> Relation:
-    for rule in (_by_polarity, _by_formulas, _by_words, _by_items, _by_values, _by_names):
+    for rule in (_by_polarity, _by_formulas, _by_marks, _by_items, _by_words, _by_values, _by_names):
         if found := rule(short, long, context):
             return found
     return FREE if context.intent.is_open else weigh(short, long, context)
@@ -53,9 +56,22 @@ def _by_formulas(short: Claim, long: Claim, context: Context) -> Relation | None
     if ours <= theirs or theirs <= ours:
         return None
     if len(ours) == len(theirs) == 1:
-        found = compare_formulas(min(ours), min(theirs))
+        found = compare_formulas(min(ours), min(theirs), context)
         return found if found.stance == "same" or context.intent.closed > 0.5 else DIFFER
     return DIFFER
+
+
+def _by_marks(short: Claim, long: Claim, context: Context) -> Relation | None:
+    """A sign, a capital or a digit makes another thing of a name, and the models see none of them."""
+    if not long.is_bare:
+        return None
+    ours, theirs = ({it.written for it in claim.added.all if not it.value} for claim in (short, long))
+    for one, other in product(ours - theirs, theirs - ours):
+        if one.rstrip(_SIGNS) == other.rstrip(_SIGNS) and len(ours) == len(theirs):
+            return CONFLICT
+        if one.casefold() == other.casefold() and len(short.text.split() + long.text.split()) == 2:
+            return DIFFER if _MEANT_CASE.search(f"{one} {other}") else None
+    return CONFLICT if ours != theirs and all(len(it) == 1 and min(it).isdigit() for it in (ours, theirs)) else None
 
 
 def _by_words(short: Claim, long: Claim, context: Context) -> Relation | None:
@@ -86,7 +102,10 @@ def _by_words(short: Claim, long: Claim, context: Context) -> Relation | None:
 
 def _by_items(short: Claim, long: Claim, context: Context) -> Relation | None:
     """Where several things were asked for, one more of them is another answer."""
-    if context.intent.several < 0.5:
+    are_listed = all(
+        any(it.listed and it.start == claim.start for it in claim.prose.sentences) for claim in (short, long)
+    )
+    if context.intent.several < 0.5 and not (are_listed or context.stated_order):
         return None
     ours, theirs = (items_of(claim.prose, claim.start, claim.end, context.ask.given) for claim in (short, long))
     if not (ours and theirs) or len(ours + theirs) == 2:
@@ -108,7 +127,8 @@ def _by_values(short: Claim, long: Claim, context: Context) -> Relation | None:
         return DIFFER if is_close and context.intent.rewrite > 0.5 else None
     is_only_values = not (short.added.words and long.added.words)
     are_stressed = short.bold.values and long.bold.values and context.intent.closed > 0.5
-    if not (is_only_values or are_stressed or context.intent.value > 0.5):
+    intent = context.intent
+    if not (is_only_values or are_stressed or intent.value > max(intent.closed / 2, _MAY_BE_A_VALUE)):
         return None
     mine, yours = _asked_for(short, context), _asked_for(long, context)
     lacking = _lacking(mine, other), _lacking(yours, one)
@@ -126,20 +146,17 @@ def _by_values(short: Claim, long: Claim, context: Context) -> Relation | None:
     own_words = [
         Terms(ours.added.missing_from(theirs.terms).all).words for ours, theirs in ((short, long), (long, short))
     ]
-    is_terse = max(map(len, own_words)) <= _QUALIFIER_WORDS and long.is_bare
-    follow_apart = all(
-        _after(claim, values[0]) in own
-        for claim, values, own in zip((short, long), (mine, yours), own_words, strict=True)
-    )
-    is_qualified = all(own_words) and (
-        is_terse or follow_apart or clashes.frame_overlap(one, other) >= clashes.SAME_FRAME
-    )
+    is_close = long.is_bare and max(map(len, own_words)) == 1
+    is_close = is_close or clashes.frame_overlap(one, other) >= clashes.SAME_FRAME
+    is_qualified = all(own_words) and (is_close or _rate_of(short, mine[0]) != _rate_of(long, yours[0]))
     return None if is_qualified or one.negations != other.negations else SAME
 
 
-def _after(claim: Claim, value: Value) -> str:
-    """The term that follows a value, as in "400 mg daily"."""
-    return next((after.key for term, after in pairwise(claim.terms.all) if term.value is value), "")
+def _rate_of(claim: Claim, value: Value) -> str:
+    """The period that follows a value, as in "400 mg daily" or "twice a week"."""
+    following = dropwhile(lambda term: term.value is not value, claim.terms.all)
+    words = (term.written.lower() for term in islice(following, 1, 3))
+    return next((word for word in words if word in UNITS or word.endswith("ly")), "")
 
 
 def _by_names(short: Claim, long: Claim, context: Context) -> Relation | None:

@@ -91,6 +91,8 @@ def _surely_conflict(short: Claim, long: Claim, signs: Signs, chance: float, con
     )
     if not is_closed or intent.several > _MAY_BE_SEVERAL:
         return False
+    if not signs.has_nli and short.added.share_in(long.added) > 0.5:
+        return False
     if chance < _CONFLICT_UNDER or (_is_phrase(long) and signs.swapped_word and signs.contradiction > 0):
         return True
     ours, theirs = clashes.unmatched(short.added, long.prose.terms), clashes.unmatched(long.added, short.prose.terms)

@@ -7,6 +7,7 @@ from gateway.text import clashes
 from gateway.text.prose import Prose, read_prose
 from gateway.text.terms import Term, overlap
 
+_DIRECTED = frozenset({"to", "into", "from", "by", "than", "before", "after", "nach", "à", "a", "para"})
 _SAME_SUBJECT = 0.35
 _BRIEF_WORDS = 60
 """In a text this short, each figure and each name that it takes from the request is about its one subject."""
@@ -17,6 +18,8 @@ def compare_wording(one: str, other: str, context: Context) -> Relation:
     if ours.terms.negations == theirs.terms.negations and ours.terms.all == theirs.terms.all != ():
         return Relation("same", 1.0, 1.0, 1.0)
     if max(ours.length, theirs.length) <= _BRIEF_WORDS and _have_other_specifics(ours, theirs, context):
+        return CONFLICT
+    if _exchanges_two_words(one.casefold().split(), other.casefold().split()):
         return CONFLICT
     found = (*find_clashes(ours, theirs, context), *find_clashes(theirs, ours, context))
     if strength := max((clash.strength for clash in found if clash.is_sure), default=0):
@@ -36,6 +39,14 @@ def swaps_a_word(one: str, other: str, context: Context) -> bool:
     if not context.judge.reads(ours.language, theirs.language) or own[0][0].value or own[1][0].value:
         return True
     return min(entailment for entailment, _ in context.judge.infer_all([(one, other), (other, one)])) < 0.5
+
+
+def _exchanges_two_words(ours: list[str], theirs: list[str]) -> bool:
+    """As in "from Paris to London" and "from London to Paris"."""
+    moved = [at for at, pair in enumerate(zip(ours, theirs, strict=False)) if pair[0] != pair[1]]
+    if len(moved) != 2 or sorted(ours) != sorted(theirs):
+        return False
+    return bool(_DIRECTED.intersection(ours[moved[0] + 1 : moved[1]]))
 
 
 def _read(text: str, context: Context) -> Prose:

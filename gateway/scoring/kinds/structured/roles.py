@@ -16,12 +16,15 @@ _WORDING = cue(
     r"""\b(?:title|subject|headline|description|caption|message|text|body|content|reply|response|prompt|task|todos?|q
     |query|queries|questions?|search|keywords?|tags|follow ups?|suggestions?)$"""
 )
+_HEADING = cue(r"\b(?:title|subject|description)$")
 _DECISION = cue(
     r"""\b(?:status|decision|verdict|label|class|classification|category|kind|intent|sentiment|priority|severity|urgency
     |action|route|team|department)$"""
 )
 _COMMAND = cue(r"\b(?:command|commands|cmd|script|argv|shell)$")
-_VERBATIM = cue(r"\b(?:code|patch|diff|pattern|regex|(?:old|new) (?:string|str|text)|expression|formula|sql|path|url)$")
+_VERBATIM = cue(
+    r"\b(?:code|patch|diff|pattern|regex|(?:old|new) (?:string|str|text)|expression|formula|sql|path|url|version)$"
+)
 _ORDERED = cue(
     r"""\b(?:steps|order|rank|ranking|ranked|sequence|route|path|sorted|top|waypoints|stops|args|arguments|plan|moves
     |itinerary|timeline)\b"""
@@ -44,6 +47,11 @@ def is_estimate(name: str) -> bool:
 def is_wording(name: str) -> bool:
     """It holds words that can be put in many ways, however short it is."""
     return bool(_WORDING.search(_words(name)))
+
+
+def is_heading(name: str) -> bool:
+    """It holds free words in one answer, and the name of a thing in another."""
+    return bool(_HEADING.search(_words(name)))
 
 
 def is_decision(name: str) -> bool:

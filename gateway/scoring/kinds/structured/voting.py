@@ -2,28 +2,38 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from gateway.errors import TooLongError
 from gateway.scoring.ballots import AGAINST, CONFLICT, DIFFER, SAME, Ballot, Relation, Said, ballot_of
-from gateway.scoring.context import MAX_PARTS, Context
+from gateway.scoring.context import MAX_PARTS, Context, plain_words
 from gateway.scoring.intent import Form
 from gateway.scoring.kinds import prose
 from gateway.scoring.kinds.code import is_code, read_code
 from gateway.scoring.kinds.prose.wording import compare_wording, swaps_a_word
 from gateway.scoring.kinds.structured import roles
 from gateway.scoring.kinds.structured.fields import ABSENT, Field, walk
-from gateway.scoring.kinds.structured.values import SCALES, compare_estimates, compare_items, compare_scalars, is_empty
+from gateway.scoring.kinds.structured.values import (
+    SCALES,
+    compare_estimates,
+    compare_items,
+    compare_scalars,
+    identity,
+    is_empty,
+)
 from gateway.text.documents import frozen, is_free_text
 from gateway.wire.codec import as_number
 from gateway.wire.types import Json
 
-Role = Literal["commentary", "estimate", "grade", "wording", "code", "value"]
+Role = Literal["commentary", "estimate", "grade", "copy", "wording", "code", "value"]
+"""A `copy` has the name of an estimate or of free wording, but a sample takes its value from the material."""
 
 _SYNTAX = re.compile(r"[{}=<>|\\^]|\w\(|\w:\w|\n[ \t]+\S")
 _FILE_KEYS = re.compile(r"(?i)path|file")
 _SENTENCE_WORDS = 6
+_POLES = 0.4
+_EXTRACTS = re.compile(r"(?i)extra[ck]t|extra[ií]|pars[ei]|提取|抽出")
 
 
 def field_ballots(
@@ -37,12 +47,14 @@ def field_ballots(
             raise TooLongError(f"The samples hold more than {MAX_PARTS:,} sentences or fields.")
     parts = [(field, _role(field, context, acts=acts)) for field in fields if field.given]
     found = {role for _, role in parts}
-    # Commentary is compared only where it is all that the answer has, and an estimate only where nothing else decides.
-    decides = found & {"code", "value", "grade"}
-    idle = {"commentary", "estimate"} if decides else {"commentary"} if found - {"commentary"} or acts else set()
+    # Commentary is compared only where it is all that the answer has, and confidence only where nothing else decides.
+    decides = found & {"code", "value", "grade", "copy"}
+    idle = {"commentary"} if found - {"commentary"} or acts else set()
     varied = [(field, role) for field, role in parts if role not in idle and _varies(field)]
+    if decides:
+        varied = [(field, role) for field, role in varied if role != "estimate" or _are_poles_apart(field)]
     # Invented records differ in their names and figures too. Where labels alone do, the model was deciding something.
-    only_labels = all(_is_label(field) for field, role in varied if role != "wording")
+    only_labels = all(_is_label(field) for field, role in varied if role not in ("wording", "estimate"))
     return [
         _ballot(field, role, context, acts=acts, is_alone=not decides, only_labels=only_labels)
         for field, role in varied
@@ -53,8 +65,18 @@ def _varies(field: Field) -> bool:
     return len({_spelt(value) for value in field.values.values()}) > 1
 
 
+def _are_poles_apart(field: Field) -> bool:
+    """A score of 15 and one of 90 are two judgements, whatever else agrees."""
+    numbers = [number for value in field.given if (number := as_number(value)) is not None]
+    is_own = roles.is_commentary(field.name) or not roles.is_estimate(field.name)
+    return bool(numbers) and not is_own and compare_estimates(min(numbers), max(numbers), field).confirmed < _POLES
+
+
 def _is_label(field: Field) -> bool:
-    return field.is_enum or roles.is_decision(field.name) or all(isinstance(it, bool) for it in field.given)
+    is_reason = roles.is_commentary(field.name) and all(isinstance(it, str) and " " not in it for it in field.given)
+    return (
+        field.is_enum or roles.is_decision(field.name) or is_reason or all(isinstance(it, bool) for it in field.given)
+    )
 
 
 def _role(field: Field, context: Context, *, acts: bool) -> Role:
@@ -62,8 +84,10 @@ def _role(field: Field, context: Context, *, acts: bool) -> Role:
     if all(isinstance(value, bool) for value in given) and not field.in_commentary:
         return "value"
     if roles.is_estimate(name) and not (acts or field.in_commentary) and not _is_extracted(field, context):
+        return "copy" if not roles.is_commentary(name) and _is_copied(field, context) else "estimate"
+    if not (acts or field.in_commentary) and _are_shares(field, context):
         return "estimate"
-    if field.in_commentary or (roles.is_commentary(name) and not _is_coded(field, context)):
+    if field.in_commentary or (roles.is_commentary(name) and not _is_coded(field, context, acts=acts)):
         return "wording" if acts and re.search("(?i)summary|comment|note|feedback", name) else "commentary"
     if not (acts or field.is_enum) and _is_on_a_scale(field, context):
         return "grade"
@@ -79,6 +103,8 @@ def _role(field: Field, context: Context, *, acts: bool) -> Role:
         return "value"
     is_sentence = any(len(text.split()) >= _SENTENCE_WORDS if acts else is_free_text(text) for text in texts)
     is_unspaced = any(len(text) > 2 * _SENTENCE_WORDS and not text.isascii() and " " not in text for text in texts)
+    if roles.is_heading(name) and not is_sentence and _is_copied(field, context, acts=acts):
+        return "copy"
     return "wording" if roles.is_wording(name) or is_sentence or is_unspaced else "value"
 
 
@@ -99,16 +125,33 @@ def _is_on_a_scale(field: Field, context: Context) -> bool:
     )
 
 
-def _is_coded(field: Field, context: Context) -> bool:
-    """A reason from a fixed list is a label."""
-    return field.is_enum and not roles.is_estimate(field.name)
+def _are_shares(field: Field, context: Context) -> bool:
+    """Whatever its name, a fraction that nobody gave or asked for, beside other fields, is the model's estimate."""
+    are_fractions = all(isinstance(value, float) and 0 < value <= 1 for value in field.given)
+    is_beside = len(field.siblings) > 1 and context.intent.amount < 0.5 if are_fractions else False
+    return is_beside and not any(_in_material(field, context))
+
+
+def _is_coded(field: Field, context: Context, *, acts: bool) -> bool:
+    """A reason from a fixed list is a label. So is a tool's reason of one word, which its code will switch on."""
+    are_words = all(isinstance(value, str) and re.fullmatch(r"[a-z_]+|[A-Z_]+", value) for value in field.given)
+    is_listed = are_words and (acts or all(plain_words(value) in context.instructed_words for value in field.given))
+    return (field.is_enum or is_listed) and not roles.is_estimate(field.name)
 
 
 def _is_extracted(field: Field, context: Context) -> bool:
     """Whether every sample takes its value from the material. A scale's ends, such as 1 and 5, are in any request."""
-    items = [item for value in field.given for item in (value if isinstance(value, list) else [value])]
-    spelt = (f"{item:g}" if as_number(item) is not None else str(item) for item in items)
-    return all(context.mentions(text, in_material=True) for text in spelt)
+    return all(_in_material(field, context))
+
+
+def _is_copied(field: Field, context: Context, *, acts: bool = False) -> bool:
+    """Whether one does, where that is no chance."""
+    return bool(acts or _EXTRACTS.search(context.directions)) and any(_in_material(field, context))
+
+
+def _in_material(field: Field, context: Context) -> Iterator[bool]:
+    for item in (item for value in field.given for item in (value if isinstance(value, list) else [value])):
+        yield context.mentions(f"{item:g}" if as_number(item) is not None else str(item), in_material=True)
 
 
 def _ballot(field: Field, role: Role, context: Context, *, acts: bool, is_alone: bool, only_labels: bool) -> Ballot:
@@ -144,9 +187,11 @@ def _relate(
         return SAME if ours == theirs else DIFFER
     if isinstance(one, list) and isinstance(other, list):
         return compare_items(one, other, field, context, acts=acts)
-    if role == "value" or not (isinstance(one, str) and isinstance(other, str)):
-        found = compare_scalars(one, other, may_respell=not (acts or field.is_enum or roles.is_verbatim(field.name)))
-        return found.at_worst("differ") if role == "commentary" else found
+    if roles.is_verbatim(field.name) and isinstance(one, str) and isinstance(other, str) and role == "value":
+        return SAME if identity(one) == identity(other) else CONFLICT
+    if role in ("value", "copy") or not (isinstance(one, str) and isinstance(other, str)):
+        found = compare_scalars(one, other, may_respell=not (acts or field.is_enum))
+        return found.at_worst("differ") if role in ("commentary", "copy") else found
     if is_alone and not acts and not roles.is_wording(field.name) and role == "wording":
         return prose.relate_texts(one, other, context)
     found = context.once(compare_wording, one, other)
@@ -161,7 +206,7 @@ def _form(field: Field, role: Role, context: Context, *, only_labels: bool) -> F
     """Invented data may differ. A label, or what the material states, is seldom invented."""
     if role == "estimate" or (role == "value" and only_labels):
         return "exact"
-    return "firm" if role == "grade" or _is_label(field) or _is_extracted(field, context) else "plain"
+    return "firm" if role in ("grade", "copy") or _is_label(field) or _is_extracted(field, context) else "plain"
 
 
 def _spelt(value: Any) -> Any:
