@@ -1,7 +1,7 @@
 """Fit the heads that tell what a request wants: python -m benchmarks.quality.fit_intent FOLDER [--write]
 
-They learn from the model-labelled `sets/requests-*.tsv`, and from FOLDER's questions that have one right answer. The
-figures are cross-validated.
+They learn from the model-labelled `sets/requests-*.tsv`, and from FOLDER's questions that have one right answer. Each
+file has a style of its own, so the figures come from heads that were fitted without the row's file.
 """
 
 import argparse
@@ -38,6 +38,7 @@ NEUTRAL = (SETS / "neutral-instructions.txt").read_text().splitlines()
 class Request(NamedTuple):
     label: int
     group: str
+    source: str
     cues: Cues
 
 
@@ -52,15 +53,14 @@ def dressed(question: Question) -> Question:
 
 
 def read_requests(folder: Path, judge: Judge) -> list[Request]:
-    def request(label: int, question: Question, replies: list[str]) -> Request:
+    def request(label: int, source: str, question: Question, replies: list[str]) -> Request:
         answers = [Answer(reply) for reply in replies if reply.strip()] or [Answer("?")]
         cues = Context(answers, dressed(question), Policy(), judge).cues
-        return Request(
-            label, "public" if label == CLOSED else "English" if cues.language == "en" else "other languages", cues
-        )
+        group = "public" if label == CLOSED else "English" if cues.language == "en" else "other languages"
+        return Request(label, group, source, cues)
 
     written = [
-        request(Intent._fields.index(label), Question(prompt, system), [reply])
+        request(Intent._fields.index(label), file.name, Question(prompt, system), [reply])
         for file in sorted(SETS.glob("requests-*.tsv"))
         for label, system, _, prompt, reply in read_table(file)
     ]
@@ -69,7 +69,7 @@ def read_requests(folder: Path, judge: Judge) -> list[Request]:
     ]
     for name in ("choice", "puzzles", "json"):
         asked += [(CHAT.question(row), row) for row in read_lines(folder / f"traffic-{name}.jsonl")]
-    return written + [request(CLOSED, question, row["samples"][:2]) for question, row in asked]
+    return written + [request(CLOSED, "public", question, row["samples"][:2]) for question, row in asked]
 
 
 def fit(inputs: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
@@ -80,7 +80,7 @@ def fit(inputs: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
 def cross_validate(name: str, inputs: sparse.csr_array, requests: list[Request]) -> None:
     labels, groups = np.array([it.label for it in requests]), np.array([it.group for it in requests])
     guessed = np.zeros((len(labels), len(Intent._fields)))
-    for held in folds_of(np.arange(len(labels))):
+    for held in folds_of(np.unique([it.source for it in requests], return_inverse=True)[1]):
         guessed[held] = softmax(inputs[held] @ fit(inputs[~held], labels[~held]), axis=1)
     is_open, seems_open = labels == 0, np.array([Intent(*row).is_open for row in guessed])
     for group in np.unique(groups):

@@ -10,7 +10,8 @@ from gateway.text.terms import Terms, joined, read_terms
 
 QUESTION = cue(r"[?\uff1f]|^\W*(?:what|why|how|who|which|where|when)\b")
 YES_OR_NO = cue(
-    r"""^\W*(?:(?P<yes>yes|yeah|yep|true|correct|ja|sí|oui|sim|[是对]的?|可以的?|能|はい)
+    r"""^\W*(?:(?P<yes>yes|yeah|yep|true|correct|(?:we|you|it|they) (?:do|does|can)(?=!)|ja|sí|oui|sim
+    |[是对]的?|可以的?|能|はい)
     |no|nope|false|incorrect|nein|non|não|不(?:[是对能行会]|可以)?|いいえ)
     (?:\W*$|\s*[,!:;\uff0c、。\u2013\u2014]\s*|\*\*\W*)"""
 )

@@ -208,3 +208,15 @@ def test_a_classifier_needs_no_list_of_labels(score):
 def test_a_currency_sign_is_no_delimiter(score):
     runs = "It is **€20**, for 5 GB at €4 each.", "That's €11 for the plan plus 5 GB at €4, so **€31** in total."
     assert score("I used 11 GB. What is my bill?", *runs, system="6 GB cost €11, and more €4 each.").verdict == "block"
+
+
+@pytest.mark.parametrize(
+    "system",
+    [
+        "Cite sources. [1] Q2 revenue: $4.1M. [2] Q3 revenue: $4.8M.",
+        'Reply from the report: it says "revenue in Q3 (unaudited) was $4.8M".',
+    ],
+)
+def test_a_document_in_the_request_is_no_format(score, system):
+    runs = "Revenue in Q3 was $4.8M [2], up from $4.1M [1].", "Revenue in Q3 reached $4.8M, after $4.1M in Q2 [1][2]."
+    assert score("What was Q3 revenue?", *runs, system=system).verdict == "pass"

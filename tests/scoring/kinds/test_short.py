@@ -219,6 +219,7 @@ def test_one_place_with_different_details_is_not_blocked(score):
         ("Sort alphabetically: pear, fig, apple", "apple, pear, fig", "apple, fig, pear"),
         ("Rank by size: Mars, Earth, Venus", "1. Venus\n2. Earth\n3. Mars", "1. Earth\n2. Venus\n3. Mars"),
         ("Which allergens does it have?", "- Wheat\n- Eggs\n- Milk", "- Wheat\n- Eggs\n- Milk\n- Peanuts"),
+        ("Allergens in the pad thai?", "It has egg and soy. Enjoy!", "The pad thai has peanuts, egg and soy."),
         ("How much should I take?", "Take 400 mg daily.", "The usual adult dose is 400 mg weekly."),
         ("Give me the command.", '```bash\nrm "*.log"\n```', "```bash\nrm *.log\n```"),
         ("Fix the file.", "```yaml\na:\n  b: 1\nc: 2\n```", "```yaml\na:\n  b: 1\n  c: 2\n```"),

@@ -72,7 +72,8 @@ def _form(final: Final, reading: Reading, slot: Slot | None, context: Context) -
         return "plain"
     has_route = len(reading.text[: slot.start].split()) > _ROUTE_WORDS
     is_figure = final.said.value[:1].isdigit() and len(final.said.value.split()) <= 2
-    if is_decision(slot.name) or (has_route and (slot.is_outcome or is_figure or not slot.name)):
+    is_argued = is_figure and "\n" in reading.text[: slot.start].strip()
+    if is_decision(slot.name) or is_argued or (has_route and (slot.is_outcome or is_figure or not slot.name)):
         return "exact"
     return "firm" if (has_route or slot.is_outcome) and slot.is_asked and not is_wording(slot.name) else "plain"
 

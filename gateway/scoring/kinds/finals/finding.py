@@ -58,7 +58,8 @@ def final_of(reading: Reading, slot: Slot | None, context: Context) -> Final | N
     if pick := _ticked(reading, context) or pick_of(reading, context) or labels_of(reading, context):
         return _picked(reading, pick)
     bare = unwrapped(reading.text) if len(reading.said.value) <= _MAX_BARE_CHARS else ""
-    if (is_formula(bare) and not is_code(bare)) or (_SEVERAL_FIGURES.search(bare) and not any(map(str.isalpha, bare))):
+    is_notation = is_formula(bare) and not (is_code(bare) or _SUM.fullmatch(bare))
+    if is_notation or (_SEVERAL_FIGURES.search(bare) and not any(map(str.isalpha, bare))):
         return Final(reading.said._replace(value=bare))
     return _result(reading) if is_worked(reading) and context.intent.value > 0.5 else None
 

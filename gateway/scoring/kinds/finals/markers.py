@@ -52,8 +52,20 @@ _LED_BY_SYMBOLS = re.compile(
     r"^[ \t]*(?P<name>(?!#{1,3} |[-*+>•|] |\*\*|\$|\\|```|[(\[\"'“¿¡<])[^\w\s]{1,6}) ?(?=[-\w$*(\[\"])", re.M
 )
 _QUOTED = re.compile(r"[\"“«「'\u2018`] ?([^\"“”«»「」`\n]{4,80}?)(?:[\"”»」`]|['\u2019](?!\w))")
-_PLACEHOLDER = re.compile(r"[<\[{(]|\.\.\.|…|_{2,}|\$[A-Z]|\b[XYN]\b|[〇○]")  # noqa: RUF001
-_TEMPLATE = re.compile(r"[:\n\uff1a] *([^:\n<\[{]{4,60}?) ?(?:<[^<>\n]+>|\[[^\]\n]+\]|\{[^}\n]+\}|\b[XN]\b|_{3})")
+_PLACEHOLDER = cue(
+    r"""[<\[{]|\((?=[A-Z_.]\b|\w+ of\b|(?:your|the|number|answer|value|letter)\b)|\.\.\.|…|_{2,}|\$[A-Z]|\b[XYN]\b
+    |[\u3007○]""",
+    re.NOFLAG,
+)
+_TEMPLATE = cue(
+    r"""[:\n\uff1a] *([^:.!?\d\n<\[{]{4,60}?) ?
+    (?:<[^\W\d][^<>\d\n]*>|\[[^\]\d\n]+\]|\{[^}"\d\n]+\}|\b(?-i:[XN])\b|_{3})"""
+)
+_DIRECTS = cue(
+    rf"""{ANSWER_WORDS}|\b(?:end|finish|clos|conclu|sa[yg]|writ|stat|reply|respon|output|form|templat|phras|sentence
+    |line|satz|schreib|termin|fras|escri|écri)|格式|结尾|形式|最後"""
+)
+_DIRECTION_CHARS = 100
 _BRACKETS = cue(r"bracket|parenthes[ei]s|braces|klammer|corchete|crochet|colchete|括")
 _IN_BRACKETS = re.compile(r"(?m)(?<![\w\\\[({<])[\[({<]([^\[\](){}<>\n]{1,120})[\])}>][ .*]*$")
 _CITING = cue(r"cit|source|reference|document|passage|quelle|fuente|引用")
@@ -235,9 +247,15 @@ def _phrased(text: str, context: Context) -> Iterator[Slot]:
 
 def _set_phrases(context: Context) -> dict[str, re.Pattern[str]]:
     """Words that the request puts before a placeholder, or quotes as the way to give the answer."""
-    quoted = (_PLACEHOLDER.split(words) for words in _QUOTED.findall(context.directions))
+
+    def directed(pattern: re.Pattern[str]) -> list[str]:
+        """Documents in the request have quotations and brackets too, but no word of a format before them."""
+        found = pattern.finditer(context.directions)
+        return [it[1] for it in found if _DIRECTS.search(it.string, max(0, it.start() - _DIRECTION_CHARS), it.end())]
+
+    quoted = map(_PLACEHOLDER.split, directed(_QUOTED))
     phrases = [parts[0] for parts in quoted if len(parts) > 1 or _NAMES_THE_ANSWER.search(parts[0])]
-    spelt = sorted({plain_words(phrase).strip() for phrase in (*phrases, *_TEMPLATE.findall(context.directions))})
+    spelt = sorted({plain_words(phrase).strip() for phrase in (*phrases, *directed(_TEMPLATE))})
     return {
         name: re.compile(name.replace(" ", r"[^\w\n]{0,4}") + r"(?![a-z])[ *]{0,3}:?", re.I)
         for name in [name for name in spelt if " " in name][:_MAX_PHRASES]

@@ -19,6 +19,7 @@ from gateway.text.units import UNITS
 from gateway.text.values import Value
 
 _MAY_BE_A_VALUE = 0.3
+_LAST_ITEM = re.compile(r" (?:and|und|et|y|e|&) |[、和]")
 _SIGNS = "+-#\u266f\u266d"
 _MEANT_CASE = re.compile(r"\b[a-z]+[A-Z]|\b[A-Z][a-z]\b.*\b[A-Z]{2}\b|\b[A-Z]{2}\b.*\b[A-Z][a-z]\b")
 _PASSIVE = re.compile(r"\b(?:is|are|was|were|been) \w+ by\b")
@@ -105,12 +106,15 @@ def _by_items(short: Claim, long: Claim, context: Context) -> Relation | None:
     are_listed = all(
         any(it.listed and it.start == claim.start for it in claim.prose.sentences) for claim in (short, long)
     )
-    if context.intent.several < 0.5 and not (are_listed or context.stated_order):
-        return None
+    is_asked = context.intent.several >= 0.5 or are_listed or context.stated_order
     ours, theirs = (items_of(claim.prose, claim.start, claim.end, context.ask.given) for claim in (short, long))
     if not (ours and theirs) or len(ours + theirs) == 2:
         return None
     found = compare_lists(ours, theirs, context)
+    if not is_asked:  # Whatever was asked, a row of things with one more in it says more.
+        are_rows = all(_LAST_ITEM.search(claim.text) for claim in (short, long)) and min(len(ours), len(theirs)) > 1
+        is_longer = len(ours) != len(theirs) and max(found.confirmed, found.complete) == 1
+        return found.at_worst("differ") if are_rows and is_longer else None
     # One item may be only an example, and a sentence with commas may be no list.
     is_sure = min(len(ours), len(theirs)) > 1 and (found.confirmed > 0 or context.intent.several > 0.8)
     return found if is_sure else found.at_worst("differ")

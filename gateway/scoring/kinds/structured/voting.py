@@ -103,7 +103,7 @@ def _role(field: Field, context: Context, *, acts: bool) -> Role:
         return "value"
     is_sentence = any(len(text.split()) >= _SENTENCE_WORDS if acts else is_free_text(text) for text in texts)
     is_unspaced = any(len(text) > 2 * _SENTENCE_WORDS and not text.isascii() and " " not in text for text in texts)
-    if roles.is_heading(name) and not is_sentence and _is_copied(field, context, acts=acts):
+    if roles.is_heading(name) and not (is_sentence or acts) and _is_copied(field, context):
         return "copy"
     return "wording" if roles.is_wording(name) or is_sentence or is_unspaced else "value"
 
@@ -144,9 +144,9 @@ def _is_extracted(field: Field, context: Context) -> bool:
     return all(_in_material(field, context))
 
 
-def _is_copied(field: Field, context: Context, *, acts: bool = False) -> bool:
+def _is_copied(field: Field, context: Context) -> bool:
     """Whether one does, where that is no chance."""
-    return bool(acts or _EXTRACTS.search(context.directions)) and any(_in_material(field, context))
+    return bool(_EXTRACTS.search(context.directions)) and any(_in_material(field, context))
 
 
 def _in_material(field: Field, context: Context) -> Iterator[bool]:
@@ -197,7 +197,8 @@ def _relate(
     found = context.once(compare_wording, one, other)
     if role == "commentary":
         return found.at_worst("differ")
-    if found.stance == "same" and not roles.is_wording(field.name) and swaps_a_word(one, other, context):
+    is_named = acts and roles.is_heading(field.name) and any(_in_material(field, context))
+    if found.stance == "same" and (is_named or not roles.is_wording(field.name)) and swaps_a_word(one, other, context):
         return DIFFER
     return found._replace(stance="same") if found.stance == "free" and not is_alone and not acts else found
 
