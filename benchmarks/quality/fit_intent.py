@@ -69,6 +69,8 @@ def read_requests(folder: Path, judge: Judge) -> list[Request]:
     ]
     for name in ("choice", "puzzles", "json"):
         asked += [(CHAT.question(row), row) for row in read_lines(folder / f"traffic-{name}.jsonl")]
+    pairs = {row["question"]: row for file in sorted(folder.glob("pairs-*.jsonl")) for row in read_lines(file)}
+    asked += [(Question(question), {"samples": [row["a"], row["b"]]}) for question, row in pairs.items()]
     return written + [request(CLOSED, "public", question, row["samples"][:2]) for question, row in asked]
 
 
