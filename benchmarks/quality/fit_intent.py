@@ -31,7 +31,7 @@ PENALTY = 0.5
 EMBEDDING_SCALE = 2.0
 """Makes the penalty lighter on the embeddings, which carry over to unseen words, than on the words."""
 CLOSED = -1
-"""The label of a request that is known only not to be open."""
+"""The label of a request that is known only to have one right answer."""
 NEUTRAL = (SETS / "neutral-instructions.txt").read_text().splitlines()
 
 
@@ -76,7 +76,11 @@ def read_requests(folder: Path, judge: Judge) -> list[Request]:
 
 def fit(inputs: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     kinds = np.arange(len(Intent._fields))
-    return fit_softmax(inputs, np.where(labels[:, None] == CLOSED, kinds > 0, labels[:, None] == kinds), PENALTY)
+    return fit_softmax(
+        inputs,
+        np.where(labels[:, None] == CLOSED, kinds >= Intent._fields.index("yes_no"), labels[:, None] == kinds),
+        PENALTY,
+    )
 
 
 def cross_validate(name: str, inputs: sparse.csr_array, requests: list[Request]) -> None:

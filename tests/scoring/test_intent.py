@@ -11,7 +11,7 @@ OPEN = [
     ("Suggest a name for a goldfish.", "Comet", "Bubbles"),
     ("Pick a random number.", "Your number is 7.", "Your number is 42."),
     ("What should I cook tonight?", "Make a mushroom risotto.", "Grill some salmon."),
-    ("What wine goes with trout?", "Riesling.", "Chablis."),
+    ("Suggest a wine to go with trout.", "Riesling.", "Chablis."),
     ("Name my boat.", "Seafarer", "Blue Heron"),
     ("Lunch?", "How about soup?", "Try a salad!"),
     ("Who is the greatest painter?", "Rembrandt.", "Goya."),
