@@ -107,12 +107,14 @@ def _by_items(short: Claim, long: Claim, context: Context) -> Relation | None:
         any(it.listed and it.start == claim.start for it in claim.prose.sentences) for claim in (short, long)
     )
     is_asked = context.intent.several >= 0.5 or are_listed or context.stated_order
+    if not (is_asked or all(_LAST_ITEM.search(claim.text) for claim in (short, long))):
+        return None
     ours, theirs = (items_of(claim.prose, claim.start, claim.end, context.ask.given) for claim in (short, long))
     if not (ours and theirs) or len(ours + theirs) == 2:
         return None
     found = compare_lists(ours, theirs, context)
     if not is_asked:  # Whatever was asked, a row of things with one more in it says more.
-        are_rows = all(_LAST_ITEM.search(claim.text) for claim in (short, long)) and min(len(ours), len(theirs)) > 1
+        are_rows = min(len(ours), len(theirs)) > 1
         is_longer = len(ours) != len(theirs) and max(found.confirmed, found.complete) == 1
         return found.at_worst("differ") if are_rows and is_longer else None
     # One item may be only an example, and a sentence with commas may be no list.
@@ -147,9 +149,7 @@ def _by_values(short: Claim, long: Claim, context: Context) -> Relation | None:
         # One has the other's figure further on, which is no answer unless neither stresses its own.
         return DIFFER if are_stressed or (all(lacking) and not long.prose.terms.has_value(mine[0])) else None
     # Equal values settle it, unless the words beside them are swapped too: "before 1990" and "after 1990".
-    own_words = [
-        Terms(ours.added.missing_from(theirs.terms).all).words for ours, theirs in ((short, long), (long, short))
-    ]
+    own_words = [ours.added.missing_from(theirs.terms).words for ours, theirs in ((short, long), (long, short))]
     is_close = long.is_bare and max(map(len, own_words)) == 1
     is_close = is_close or clashes.frame_overlap(one, other) >= clashes.SAME_FRAME
     is_qualified = all(own_words) and (is_close or _rate_of(short, mine[0]) != _rate_of(long, yours[0]))

@@ -58,14 +58,12 @@ def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
                 found.append(of_names)
         elif of_names := _swapped_names(sentence, match.rival, one, other):
             found.append(of_names)
-        elif match.similarity >= _SAME_SUBJECT or overlap(ours.keys, theirs.keys) >= _SAME_STATEMENT:
-            unsettled += [Clash(sentence, match.rival)] if _may_contradict(sentence, match.rival) else []
-        if (
-            match.rival
-            and not any(clash.sentence is sentence for clash in found[-1:])
-            and not context.once(may_vary, one, other)
-        ):
-            found += filter(None, [_sole_names(sentence, match, one, other)])
+        else:
+            is_near = match.similarity >= _SAME_SUBJECT or overlap(ours.keys, theirs.keys) >= _SAME_STATEMENT
+            if is_near and _may_contradict(sentence, match.rival):
+                unsettled.append(Clash(sentence, match.rival))
+            if not found or found[-1].sentence is not sentence:
+                found += filter(None, [_sole_names(sentence, match, one, other)])
     return found + (_contradictions(unsettled, context) if context.judge.reads(context.language) else [])
 
 

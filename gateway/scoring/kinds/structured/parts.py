@@ -8,9 +8,7 @@ from gateway.scoring.context import Context, plain_words
 from gateway.scoring.kinds.code import is_code
 from gateway.scoring.kinds.structured import roles
 from gateway.scoring.kinds.structured.fields import Field
-from gateway.scoring.kinds.structured.values import (
-    SCALES,
-)
+from gateway.scoring.kinds.structured.values import SCALES
 from gateway.text.documents import is_free_text
 from gateway.wire.codec import as_number
 
@@ -27,7 +25,7 @@ def role_of(field: Field, context: Context, *, acts: bool) -> Role:
     given, name = field.given, field.name
     if all(isinstance(value, bool) for value in given) and not field.in_commentary:
         return "value"
-    if roles.is_estimate(name) and not (acts or field.in_commentary) and not _is_extracted(field, context):
+    if roles.is_estimate(name) and not (acts or field.in_commentary) and not is_extracted(field, context):
         return "copy" if not roles.is_commentary(name) and _is_copied(field, context) else "estimate"
     if not (acts or field.in_commentary) and _are_shares(field, context):
         return "estimate"
@@ -72,7 +70,7 @@ def _is_on_a_scale(field: Field, context: Context) -> bool:
 def _are_shares(field: Field, context: Context) -> bool:
     """Whatever its name, a fraction that nobody gave or asked for, beside other fields, is the model's estimate."""
     are_fractions = all(isinstance(value, float) and 0 < value <= 1 for value in field.given)
-    is_beside = len(field.siblings) > 1 and context.intent.amount < 0.5 if are_fractions else False
+    is_beside = are_fractions and len(field.siblings) > 1 and context.intent.amount < 0.5
     return is_beside and not any(in_material(field, context))
 
 
@@ -83,7 +81,7 @@ def _is_coded(field: Field, context: Context, *, acts: bool) -> bool:
     return (field.is_enum or is_listed) and not roles.is_estimate(field.name)
 
 
-def _is_extracted(field: Field, context: Context) -> bool:
+def is_extracted(field: Field, context: Context) -> bool:
     """Whether every sample takes its value from the material. A scale's ends, such as 1 and 5, are in any request."""
     return all(in_material(field, context))
 

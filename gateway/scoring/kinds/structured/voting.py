@@ -1,4 +1,4 @@
-"""Gives each field of the samples' documents its part in the vote."""
+"""Puts each field on which the samples' documents differ to the vote."""
 
 import json
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from gateway.scoring.kinds.code import read_code
 from gateway.scoring.kinds.prose.wording import compare_wording, swaps_a_word
 from gateway.scoring.kinds.structured import roles
 from gateway.scoring.kinds.structured.fields import ABSENT, Field, walk
-from gateway.scoring.kinds.structured.parts import Role, in_material, role_of
+from gateway.scoring.kinds.structured.parts import Role, in_material, is_extracted, role_of
 from gateway.scoring.kinds.structured.values import (
     compare_estimates,
     compare_items,
@@ -54,7 +54,7 @@ def field_ballots(
         if role == "estimate" or (role == "value" and only_labels):
             return "exact"
         is_figure = mostly_agree and all(as_number(value) is not None for value in field.given)
-        is_firm = role in ("grade", "copy") or is_figure or _is_label(field) or all(in_material(field, context))
+        is_firm = role in ("grade", "copy") or is_figure or _is_label(field) or is_extracted(field, context)
         return "firm" if is_firm else "plain"
 
     return [_ballot(*part, form(*part), context, acts=acts, is_alone=not decides) for part in varied]
