@@ -33,7 +33,7 @@ class ReliableAgent:
         settings = await asyncio.to_thread(read_settings, self._config, None)
         question, call = read_question(text), fresh_call(self._agent, text, more)
         runs, drawn = await sample(call, question, policy, policy.deadline_s, settings)
-        if not drawn.voters:
+        if not drawn.samples:
             raise RunsFailed(runs) from next(filter(None, (run.exception for run in runs)), None)
         choice = choose(drawn, policy)
         scored: Json = {"remediation_report": RemediationReport()}

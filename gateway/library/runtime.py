@@ -96,5 +96,6 @@ async def open_judge(settings: Settings, model: str | None, spent: Usage) -> Asy
     headers = [("authorization", f"Bearer {key}")] if key else []
     deadline = asyncio.get_running_loop().time() + settings.policies["default"].checks.timeout_s
     async with contextlib.aclosing(Upstreams(settings.upstreams)) as upstreams:
-        calls = SideCalls(upstreams, Ledger(Metrics(), Quotas(Counters(None)), Backoff()), settings)
+        metrics = Metrics()
+        calls = SideCalls(upstreams, Ledger(metrics, Quotas(Counters(None)), Backoff(metrics)), settings)
         yield calls.lone_judge(model, headers, spent, deadline, {"policy_name": "default"})

@@ -46,7 +46,7 @@ class Caching:
         self._flights: dict[str, _Flight] = {}
 
     async def __call__(self, exchange: Exchange, proceed: Handler) -> Outcome:
-        if "no-store" in exchange.cache_control or not exchange.api.can_cache(exchange.body):
+        if "no-store" in exchange.cache_control or exchange.api.is_stored(exchange.body):
             return await proceed(exchange)
         key = await off_loop_if_large(
             len(exchange.call.body) + sum(map(len, exchange.context or ())), self._key, exchange

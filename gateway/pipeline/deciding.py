@@ -10,8 +10,9 @@ from gateway.pipeline.sampler import Drawn
 from gateway.scoring import SCORER_VERSION
 from gateway.scoring.assessment import Assessment
 from gateway.scoring.remediation import recommend
-from gateway.scoring.verdict import confidence_of, reach_verdict
+from gateway.scoring.verdict import confidence_of, with_quorum
 from gateway.settings.policy import Policy
+from gateway.wire.headers import about_the_account
 from gateway.wire.report import Reason, Report, Verdict
 from gateway.wire.types import Answer, Json, Sample
 
@@ -63,10 +64,6 @@ def stopped(exchange: Exchange) -> Decision:
     return Decision(report, exchange.api.refusal(exchange.body, unasked, policy.refusal_message, exchange.id))
 
 
-def withholds_unverified(policy: Policy) -> bool:
-    return policy.on_unverified == "error" and policy.sampling not in ("off", "shadow")
-
-
 def unverified(exchange: Exchange, sample: Sample, reason: Reason) -> Decision:
     return decide(exchange, Choice(0, sample, "unverified", reason), exchange.policy)
 
@@ -75,15 +72,24 @@ def choose(drawn: Drawn, policy: Policy) -> Choice:
     """`drawn` holds at least one sample."""
     found = drawn.result
     keeps_own = policy.serve == "original"
-    if keeps_own and 0 in drawn.samples and 0 not in drawn.voters:
+    if 0 in drawn.samples and 0 not in drawn.voters and (keeps_own or drawn.samples[0].answer.has_media):
         return Choice(0, drawn.samples[0], "unverified", "too_few_samples")
     if not isinstance(found, Assessment):
         complete = [number for number in drawn.voters if drawn.samples[number].answer.complete or keeps_own]
-        number = min(complete or drawn.voters or drawn.samples)
+        with_media = [number for number, sample in drawn.samples.items() if sample.answer.has_media]
+        number = min(complete or drawn.voters or with_media or drawn.samples)
         return Choice(number, drawn.samples[number], "unverified", found)
     number = drawn.voters[found.served]
     answers = [drawn.samples[voter].answer for voter in drawn.voters]
-    return Choice(number, drawn.samples[number], *reach_verdict(found, policy), found, answers)
+    return judged(number, drawn.samples[number], found, answers, policy, drawn.promised)
+
+
+def judged(
+    number: int, sample: Sample, found: Assessment, answers: Sequence[Answer], policy: Policy, promised: int
+) -> Choice:
+    must_agree = policy.needs_agreement(call.name for call in sample.answer.tool_calls)
+    verdict, reason = with_quorum(found, policy, promised, must_agree=must_agree)
+    return Choice(number, sample, verdict, reason, *(() if verdict == "unverified" else (found, answers)))
 
 
 def is_withheld(choice: Choice, findings: Mapping[str, Finding], policy: Policy) -> bool:
@@ -103,7 +109,10 @@ def decide(
     evidence = choice.found.evidence_behind(reason) if choice.found else ()
     recorded = [item.as_json() for item in evidence]
     exchange.trail = Trail(samples, failures, choice.number, choice.found, choice.answers, quotes, recorded)
-    shows_answer, sample = not _withholds(verdict, policy), choice.sample
+    sample = choice.sample
+    if choice.verdict == "unverified" and verdict != "block" and _calls_guarded(exchange, sample):
+        verdict, reason = choice.verdict, choice.reason  # A check that passed or warned is no agreement.
+    shows_answer = not (_withholds(verdict, policy) or (verdict == "unverified" and _calls_guarded(exchange, sample)))
     scored: Json = {}
     if found := choice.found:
         quote = shows_answer and not policy.checks.guards_text
@@ -139,15 +148,20 @@ def decide(
     )
     if shows_answer:
         return Decision(report, sample.body, sample.headers, sample.raw)
-    if verdict == "block" and policy.on_block == "refusal":
-        return Decision(report, exchange.api.refusal(exchange.body, sample.body, policy.refusal_message, exchange.id))
-    return Decision(report, None)
+    refuses = verdict == "block" and policy.on_block == "refusal"
+    refusal = exchange.api.refusal(exchange.body, sample.body, policy.refusal_message, exchange.id) if refuses else None
+    return Decision(report, refusal, about_the_account(sample.headers))
+
+
+def _calls_guarded(exchange: Exchange, sample: Sample) -> bool:
+    policy = exchange.policy
+    return policy.guards_tools and policy.needs_agreement(
+        call.name for answer in exchange.api.answers(sample.body) for call in answer.tool_calls
+    )
 
 
 def _withholds(verdict: Verdict, policy: Policy) -> bool:
-    return (
-        policy.on_block != "serve" if verdict == "block" else verdict == "unverified" and withholds_unverified(policy)
-    )
+    return policy.on_block != "serve" if verdict == "block" else verdict == "unverified" and policy.withholds_unverified
 
 
 def _with_loop(exchange: Exchange, verdict: Verdict, reason: Reason) -> tuple[Verdict, Reason]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import AsyncIterator, Awaitable
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 
 from gateway import tracing
 from gateway.pipeline import stabilisers
-from gateway.pipeline.exchange import Exchange
+from gateway.pipeline.exchange import Exchange, Stored
 from gateway.pipeline.ledger import Ledger
 from gateway.pipeline.tasks import cancel_all, off_loop_if_large
 from gateway.text.reasoning import without_reasoning
@@ -17,10 +18,11 @@ from gateway.upstream.base import Call, Reply
 from gateway.wire import codec
 from gateway.wire.chat import CHAT, split_choices
 from gateway.wire.failures import Failure, invalid_reply, timed_out
+from gateway.wire.probes import probe_body, probe_headers
 from gateway.wire.types import Json, Sample
 
 STREAM_FIELDS = ("stream", "stream_options")
-_NOT_IN_PROBES = ("seed", "top_p", "top_k")
+_ABOUT_STREAMING = re.compile(rb"(?<!up)stream", re.I)
 
 
 class Drawer:
@@ -36,7 +38,7 @@ class Drawer:
             self._own_body = {key: value for key, value in exchange.body.items() if key not in STREAM_FIELDS}
 
     def draw(self, numbers: range) -> list[Awaitable[Sample]]:
-        own: list[Awaitable[Sample]] = [self.fetch(self._own_call)] if 0 in numbers else []
+        own: list[Awaitable[Sample]] = [self.fetch(self._own_call, self._own_body)] if 0 in numbers else []
         probes = len(numbers) - len(own)
         if self.rewords_probes:
             return [*own, *(self._fetch_reworded(number) for number in numbers if number)]
@@ -44,7 +46,7 @@ class Drawer:
             batch = asyncio.ensure_future(self._fetch_batch(probes))
             self._shared.append(batch)
             return [*own, *(self._from_batch(batch, position) for position in range(probes))]
-        return [*own, *(self.fetch(self._probe_call) for _ in range(probes))]
+        return [*own, *(self.fetch(self._probe_call, self._probe_body) for _ in range(probes))]
 
     async def aclose(self) -> None:
         await cancel_all(self._shared)
@@ -64,12 +66,15 @@ class Drawer:
         changed = [key for key, value in self._own_body.items() if self._probe_body.get(key) != value]
         return failure.status in (400, 422) and any(key.encode() in failure.body for key in changed)
 
-    async def fetch(self, call: Call) -> Sample:
+    async def fetch(self, call: Call, body: Json) -> Sample:
+        return self.note_if_stored(await self._fetch(call), body)
+
+    async def _fetch(self, call: Call) -> Sample:
         try:
             async with self.open(call) as reply:
                 return await self.read(reply)
         except Failure as failure:
-            if not (self._exchange.streamed and failure.status in (400, 422) and b"stream" in failure.body):
+            if not (self._exchange.streamed and failure.status in (400, 422) and _ABOUT_STREAMING.search(failure.body)):
                 raise
         # Some models answer only as a stream, which is what the client asked for.
         asked = {name: self._exchange.body[name] for name in STREAM_FIELDS if name in self._exchange.body}
@@ -139,6 +144,15 @@ class Drawer:
         span.end()
         return sample
 
+    def note_if_stored(self, sample: Sample, asked: Json) -> Sample:
+        """It is deleted when the request ends, unless it is handed over to the client."""
+        exchange, name = self._exchange, codec.as_text(sample.body.get("id"))
+        is_stored = exchange.api.is_stored(asked) and sample.body.get("store") is not False
+        if is_stored and name.strip(".") and not exchange.upstream.settings.provider:
+            is_certain, call = bool(sample.body.get("store") or asked.get("store")), exchange.call
+            exchange.stored[name] = Stored(name, exchange.upstream, call.target, call.headers, is_certain)
+        return sample
+
     def abandon(self, tokens: int) -> None:
         self._ledger.abandoned(self._exchange, tokens)
 
@@ -152,19 +166,16 @@ class Drawer:
 
     @cached_property
     def _probe_body(self) -> Json:
-        body = {key: value for key, value in self._own_body.items() if key not in _NOT_IN_PROBES}
-        temperature = codec.as_number(body.get("temperature"))
-        if temperature is not None:
-            body["temperature"] = max(temperature, self._exchange.policy.probe_temperature)
-        return body
+        exchange = self._exchange
+        body = probe_body(self._own_body, exchange.policy.probe_temperature)
+        is_never_served = self.rewords_probes or exchange.policy.sampling == "shadow"
+        return {**body, "store": False} if is_never_served and exchange.api.is_stored(body) else body
 
     @cached_property
     def _probe_call(self) -> Call:
         own = self._own_call
-        # With the client's idempotency key, an upstream would answer every probe with a copy of one reply.
-        headers = [(name, value) for name, value in own.headers if "idempotency" not in name]
         body = own.body if self._probe_body == self._own_body else codec.dumps(self._probe_body)
-        return replace(own, headers=headers, body=body)
+        return replace(own, headers=probe_headers(own.headers), body=body)
 
     async def _fetch_reworded(self, number: int) -> Sample:
         exchange, text = self._exchange, self._exchange.question.text
@@ -194,7 +205,7 @@ class Drawer:
         return task
 
     async def _fetch_probe(self, body: Json) -> Sample:
-        return await self.fetch(replace(self._probe_call, body=codec.dumps(body)))
+        return await self.fetch(replace(self._probe_call, body=codec.dumps(body)), body)
 
     async def _fetch_batch(self, count: int) -> list[Sample]:
         try:
@@ -208,4 +219,4 @@ class Drawer:
     async def _from_batch(self, batch: asyncio.Future[list[Sample]], position: int) -> Sample:
         """An upstream that ignores or refuses `n` after all gets separate calls."""
         samples = await asyncio.shield(batch)
-        return samples[position] if position < len(samples) else await self.fetch(self._probe_call)
+        return samples[position] if position < len(samples) else await self.fetch(self._probe_call, self._probe_body)

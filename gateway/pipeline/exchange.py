@@ -13,8 +13,10 @@ from gateway.settings.policy import Policy
 from gateway.settings.schema import ClientKey
 from gateway.upstream.base import Call, Upstream
 from gateway.wire.api import Api
+from gateway.wire.codec import as_text
 from gateway.wire.content import BYTES_PER_TOKEN, estimate_tokens
 from gateway.wire.failures import Failure
+from gateway.wire.paths import Target
 from gateway.wire.report import Report
 from gateway.wire.sse import Event
 from gateway.wire.types import Answer, Headers, Json, Question, Sample, Usage
@@ -33,6 +35,8 @@ class Decision:
     """The upstream's, for the served sample."""
     raw: bytes = b""
     """The completion's text, if it is at hand."""
+    cause: str = ""
+    """Why a withheld request could not be sampled, in words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +68,18 @@ class Trail:
     """The report's, with the values that a blocked client does not get."""
 
 
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """A sample that the provider keeps, with what it takes to delete it."""
+
+    id: str
+    upstream: Upstream
+    target: Target
+    headers: Headers
+    is_certain: bool
+    """False where only the API's default says so; many servers store nothing."""
+
+
 @dataclass(kw_only=True)
 class Exchange:
     id: str
@@ -92,6 +108,8 @@ class Exchange:
     report: Report | None = None
     """Set once the request has its verdict."""
     trail: Trail | None = None
+    stored: dict[str, Stored] = field(default_factory=dict)
+    """By id: the stored samples that the client has not been given."""
     is_recorded: bool = False
     on_relayed: list[Callable[[Decision], Awaitable[None]]] = field(default_factory=list)
     """Called when a relay reaches its decision, which is after the steps have returned."""
@@ -104,7 +122,16 @@ class Exchange:
 
     @property
     def is_live(self) -> bool:
-        return self.streamed and self.policy.stream == "live"
+        """A relayed stream cannot be withheld, so a request that offers a guarded tool is held."""
+        policy = self.policy
+        if not (self.streamed and policy.stream == "live"):
+            return False
+        sees_all_tools = self.api.holds_history(self.body) and not self.api.why_once(self.body)
+        return not policy.guards_tools or (sees_all_tools and not policy.needs_agreement(self.question.tools))
+
+    def hand_over(self, completion: Json | None) -> None:
+        """The client gets this completion, and may refer to it later."""
+        self.stored.pop(as_text((completion or {}).get("id")), None)
 
     @property
     def asked(self) -> Json:

@@ -1,6 +1,7 @@
 """The steps that forward a request once, with no probes beside it."""
 
 import asyncio
+import hashlib
 import logging
 import math
 import random
@@ -8,7 +9,7 @@ from dataclasses import replace
 
 from gateway.pipeline.auditing import Auditor
 from gateway.pipeline.backoff import Backoff
-from gateway.pipeline.deciding import unscored_report, unverified, withholds_unverified
+from gateway.pipeline.deciding import unscored_report, unverified
 from gateway.pipeline.exchange import Decision, Exchange, Handler, Outcome, Relay
 from gateway.pipeline.inspection import Inspection
 from gateway.pipeline.metrics import Metrics
@@ -18,46 +19,64 @@ from gateway.pipeline.verifying import Verifier
 from gateway.settings.checks import Checks
 from gateway.settings.policy import Policy
 from gateway.store.audit.writing import SHADOW_SUFFIX
+from gateway.store.cache import Cache
+from gateway.wire.codec import as_text
 from gateway.wire.report import Reason
 from gateway.wire.types import Sample, Usage
 
 log = logging.getLogger(__name__)
 
 _MAX_SHADOW_JOBS = 64
+_STORED_FOR_S = 30 * 86_400
 
 
 class ForwardOnce:
-    def __init__(self, verifier: Verifier, backoff: Backoff, metrics: Metrics, auditor: Auditor | None) -> None:
+    def __init__(
+        self, verifier: Verifier, backoff: Backoff, cache: Cache, metrics: Metrics, auditor: Auditor | None
+    ) -> None:
         self._auditor = auditor
         self._verifier = verifier
         self._backoff = backoff
+        self._cache = cache
         self._metrics = metrics
         self._shadow_jobs: set[asyncio.Task[None]] = set()
 
     async def unless_sampled(self, exchange: Exchange, proceed: Handler) -> Outcome:
         """Modes `off` and `shadow`, and whatever must not be sent twice."""
-        reason = self._reason(exchange)
-        return await (self._forward(exchange, reason) if reason else proceed(exchange))
+        policy = exchange.policy
+        if not policy.is_enforced:
+            return await self._forward(exchange, "not_sampled")
+        if cause := await self._why_once(exchange):
+            return await self._forward(exchange, "not_sampled", cause)
+        if policy.max_samples == 1 and not policy.checks:
+            return await self._forward(exchange, "too_few_samples")
+        return await proceed(exchange)
 
     async def while_backing_off(self, exchange: Exchange, proceed: Handler) -> Outcome:
         """An upstream that asked for a pause gets only what it would get without the gateway."""
-        return await (self._forward(exchange, "overloaded") if self._backoff.wait_s(exchange) else proceed(exchange))
+        if not self._backoff.wait_s(exchange):
+            return await proceed(exchange)
+        return await self._forward(exchange, "overloaded", "the upstream asked for a pause")
 
-    async def _forward(self, exchange: Exchange, reason: Reason) -> Outcome:
+    async def _forward(self, exchange: Exchange, reason: Reason, cause: str = "") -> Outcome:
         report = unscored_report(exchange, reason)
-        if withholds_unverified(exchange.policy):
+        if exchange.policy.withholds_unverified:
             # The answer would be withheld, so the call is not made: it may have side effects, and it costs.
             wait_s = math.ceil(self._backoff.wait_s(exchange))
-            return Decision(report, None, [("retry-after", str(wait_s))] if wait_s else [])
+            return Decision(report, None, [("retry-after", str(wait_s))] if wait_s else [], cause=cause)
 
-        policy, decisions = _with_checks_that_run(exchange.policy), []
+        policy = _with_checks_that_run(exchange.policy)
+        concluded: list[tuple[Sample, Decision]] = []
 
         async def conclude(sample: Sample) -> Decision:
-            self._maybe_shadow(exchange, sample)
-            if not policy.checks:
-                return unverified(exchange, sample, reason)
-            inspection = Inspection(self._verifier.means, exchange, policy, sampled=False)
-            decisions.append(decision := await inspection.of_forwarded(sample, reason))
+            await self._remember_tools(exchange, sample)
+            await self._maybe_shadow(exchange, sample)
+            if policy.checks:
+                inspection = Inspection(self._verifier.means, exchange, policy, sampled=False)
+                decision = await inspection.of_forwarded(sample, reason)
+            else:
+                decision = unverified(exchange, sample, reason)
+            concluded.append((sample, decision := replace(decision, cause=cause)))
             return decision
 
         drawer = self._verifier.drawer(exchange)
@@ -65,28 +84,42 @@ class ForwardOnce:
         if isinstance(opened, Sample):
             return await conclude(opened)
         events = relay_events(exchange, drawer, opened, conclude)
-        if not policy.checks or exchange.is_live:
+        if exchange.is_live or not (policy.checks or policy.guards_tools):
             return Relay(events, opened.headers, None if policy.checks else report)
         # The upstream's own events are held: a stream rebuilt from the completion could lack audio or a tool's steps.
         relay = await held(Relay(events, opened.headers, None))
-        (decision,) = decisions
-        if decision.report.verdict == "block" and policy.on_block != "serve":
+        ((sample, decision),) = concluded
+        if decision.completion is not sample.body:
+            drawer.note_if_stored(sample, exchange.body)
             return decision
         return replace(relay, report=decision.report)
 
     async def aclose(self) -> None:
         await cancel_all(self._shadow_jobs)
 
-    def _reason(self, exchange: Exchange) -> Reason | None:
-        if exchange.policy.sampling in ("off", "shadow") or not _can_sample(exchange):
-            return "not_sampled"
-        return "too_few_samples" if exchange.policy.max_samples == 1 and not exchange.policy.checks else None
+    async def _why_once(self, exchange: Exchange) -> str | None:
+        limit = exchange.policy.max_prompt_tokens
+        # The estimate is never above the body's size in bytes, apart from media, so small requests skip it.
+        if len(exchange.call.body) > limit and exchange.prompt_tokens > limit:
+            return f"its prompt is longer than max_prompt_tokens ({limit:,})"
+        if await self._inherits_tools(exchange):
+            return "an earlier turn added a tool that the provider may run"
+        return exchange.api.why_once(exchange.body)
 
-    def _maybe_shadow(self, exchange: Exchange, sample: Sample) -> None:
+    async def _inherits_tools(self, exchange: Exchange) -> bool:
+        earlier = exchange.api.continues(exchange.body)
+        return bool(earlier and await self._cache.get(_tools_key(earlier)))
+
+    async def _remember_tools(self, exchange: Exchange, sample: Sample) -> None:
+        """Tools that an input item adds stay in the provider's history, where the next turn does not show them."""
+        if exchange.api.leaves_provider_tools(exchange.body) or await self._inherits_tools(exchange):
+            await self._cache.set(_tools_key(as_text(sample.body.get("id"))), b"1", _STORED_FOR_S)
+
+    async def _maybe_shadow(self, exchange: Exchange, sample: Sample) -> None:
         policy = exchange.policy
         chosen = policy.sampling == "shadow" and random.random() < policy.shadow_rate
         has_room = len(self._shadow_jobs) < _MAX_SHADOW_JOBS and not self._backoff.wait_s(exchange)
-        if chosen and has_room and _can_sample(exchange):
+        if chosen and has_room and not await self._why_once(exchange):
             later = replace(
                 exchange, id=exchange.id + SHADOW_SUFFIX, spent=Usage(), started=asyncio.get_running_loop().time()
             )
@@ -107,15 +140,12 @@ class ForwardOnce:
 
 def _with_checks_that_run(policy: Policy) -> Policy:
     """Opting out of sampling does not opt out of a blocking check. `shadow` checks only the share that it probes."""
-    if not policy.checks or policy.sampling not in ("off", "shadow"):
+    if not policy.checks or policy.is_enforced:
         return policy
     kept = policy.checks.blocking if policy.sampling == "off" else []
     checks = Checks(timeout_s=policy.checks.timeout_s, **{name: getattr(policy.checks, name) for name in kept})
     return policy.model_copy(update={"checks": checks})
 
 
-def _can_sample(exchange: Exchange) -> bool:
-    limit = exchange.policy.max_prompt_tokens
-    # The estimate is never above the body's size in bytes, apart from media, so small requests skip it.
-    small = len(exchange.call.body) <= limit or exchange.prompt_tokens <= limit
-    return small and exchange.api.can_sample(exchange.body)
+def _tools_key(completion_id: str) -> str:
+    return "tools:" + hashlib.sha256(completion_id.encode(errors="replace")).hexdigest()

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from gateway.checks.base import Finding
 from gateway.pipeline.checking import Checker, Findings, Means, find
-from gateway.pipeline.deciding import ANSWERED, Choice, choose, decide, is_withheld
+from gateway.pipeline.deciding import ANSWERED, Choice, choose, decide, is_withheld, judged
 from gateway.pipeline.exchange import Decision, Exchange
 from gateway.pipeline.other_models import OtherModels
 from gateway.pipeline.sampler import Drawn
 from gateway.pipeline.scoring_pool import NotScored
 from gateway.scoring.assessment import CRITICAL_CONTRADICTION, Assessment
-from gateway.scoring.verdict import reach_verdict
 from gateway.settings.policy import Policy
 from gateway.text.documents import parse_json
 from gateway.wire.report import Reason
@@ -128,7 +127,7 @@ class Inspection:
             found = await self._assess(answers, self._policy.model_copy(update={"serve": "original"}))
         except NotScored as error:
             return Choice(order[0], sample, "unverified", error.reason)
-        return Choice(order[0], sample, *reach_verdict(found, self._policy), found, answers)
+        return judged(order[0], sample, found, answers, self._policy, drawn.promised - len(drawn.voters) + len(order))
 
     async def _assess(self, answers: Sequence[Answer], policy: Policy) -> Assessment:
         return await self._means.scoring.assess(answers, self._exchange.question, policy, self._exchange.deadline)

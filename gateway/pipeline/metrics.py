@@ -61,6 +61,8 @@ class Metrics:
         self._loops = self._counter("loops", "Requests from an agent in a loop.", "kind", "action", *who)
         self.audit_records = self._counter("audit_records", "Audit records by what became of them.", "result")
         self.audit_records("dropped")  # From the start, or the first drop would be no increase.
+        self.pauses = self._counter("sampling_pauses", "Pauses in sampling that an upstream asked for.", "upstream")
+        self.deletions = self._counter("sample_deletions", "Stored samples that were not served.", "result")
         self.commitments = PrometheusObserver(self._registry)
         self.in_flight = self._gauge("requests_in_flight", "API requests being handled.")
         self.scoring_jobs = self._gauge("scoring_jobs", "Scorings running or waiting.")

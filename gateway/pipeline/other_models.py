@@ -7,12 +7,11 @@ from dataclasses import replace
 from gateway.checks.base import Finding, NotRun
 from gateway.checks.second_model import Opinion, SecondModel
 from gateway.pipeline.exchange import Exchange
-from gateway.pipeline.sampler import Drawn
+from gateway.pipeline.sampler import Drawn, has_vote
 from gateway.pipeline.scoring_pool import NotScored
 from gateway.pipeline.side_calls import SideCalls
 from gateway.pipeline.tasks import cancel_all
 from gateway.scoring.assessment import Assessment
-from gateway.scoring.reading import is_empty
 from gateway.scoring.verdict import is_in_doubt
 from gateway.settings.checks import OtherModel, SecondModelCheck
 from gateway.settings.policy import MAX_RUNS, Policy
@@ -59,7 +58,7 @@ class OtherModels:
         except NotScored:
             return drawn
         self._voted = result.count > 2
-        return replace(drawn, samples=samples, voters=voters, result=result)
+        return replace(drawn, samples=samples, voters=voters, result=result, promised=drawn.promised + len(self._asked))
 
     async def compare(self, own: Drawn, number: int, answer: Answer) -> Finding:
         """`own` holds the asked model's samples alone, and `number` is the served one's."""
@@ -91,7 +90,7 @@ class OtherModels:
             sample = await self._calls.sample(self._exchange, other, self._deadline())
         except NotRun as error:
             return str(error)
-        return "The model's answer was empty." if is_empty(sample.answer) else sample
+        return sample if has_vote(sample.answer) else "The model gave no answer that can be compared."
 
     async def _replies(self) -> dict[int, Sample | str]:
         return dict(enumerate(await asyncio.gather(*self._asked), start=_FIRST_NUMBER))

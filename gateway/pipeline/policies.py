@@ -72,10 +72,18 @@ def choose_policy(
     changed = _apply(policy, options)
     if (bound or policy.locked) and (weakened := _weakened(policy, changed)):
         raise RequestError(403, "policy_locked", f"This request cannot weaken `{weakened}` of the policy `{name}`.")
-    if (bound or policy.locked) and policy.calibration and changed.on_unverified == "serve" != changed.on_block:
-        # A request can make its answer unscored, with `n: 2` or a long prompt, and would so skip the threshold.
+    if _fails_closed(policy, is_binding=bool(bound) or policy.locked):
         changed = changed.model_copy(update={"on_unverified": "error"})
     return name, changed
+
+
+def _fails_closed(policy: Policy, *, is_binding: bool) -> bool:
+    """A request can make itself unverifiable, with `n: 2` or a long prompt, and would so slip past the policy."""
+    if policy.on_block == "serve" or policy.max_samples == 1 or not policy.is_enforced:
+        return False  # The operator has chosen to withhold nothing for want of agreement.
+    if policy.on_unverified == "serve":
+        return is_binding and bool(policy.calibration)  # Or the calibration's promise would not hold.
+    return is_binding or bool(policy.calibration)
 
 
 def _apply(policy: Policy, options: Options) -> Policy:

@@ -29,7 +29,7 @@ async def open_own(exchange: Exchange, drawer: Drawer) -> Reply | Sample:
     async with within_deadline(exchange, drawer), contextlib.AsyncExitStack() as stack:
         reply = await stack.enter_async_context(drawer.open(exchange.call))
         if not (exchange.streamed and reply.is_stream):
-            return await drawer.read(reply)
+            return drawer.note_if_stored(await drawer.read(reply), exchange.body)
         exchange.cleanup.push_async_callback(stack.pop_all().aclose)
         return reply
 

@@ -29,6 +29,12 @@ class Drawn:
     """The numbers of the samples that vote, in order. The assessment's positions refer to this list."""
     result: Assessment | Reason
     """A reason stands here when there is no score."""
+    promised: int
+    """How many were asked for, failed and cancelled ones too."""
+
+
+def has_vote(answer: Answer) -> bool:
+    return not (answer.broken or answer.has_media or is_empty(answer))
 
 
 class Sampler:
@@ -58,12 +64,12 @@ class Sampler:
             while wanted:
                 await self._round(wanted)
                 wanted = await self._next_round(cap - self._started)
-            result = await self._assessment() if len(self._voters) > 1 else "too_few_samples"
+            result = await self._assessment() if len(self._voters) > 1 and not self._owns_media else "too_few_samples"
         except NotScored as error:
             result = error.reason
         finally:
             await cancel_all(self._pending)
-        return Drawn(self._samples, self._failures, self._voters, result)
+        return Drawn(self._samples, self._failures, self._voters, result, self._started)
 
     async def _round(self, count: int) -> None:
         numbers = range(self._started, self._started + count)
@@ -73,7 +79,7 @@ class Sampler:
         }
         majority = max(2, self._started // 2 + 1)
         majority_at: float | None = None
-        while self._pending:
+        while self._pending and not self._owns_media:
             give_up_at = self._give_up_at()
             grace_ends = float("inf") if majority_at is None else majority_at + self._policy.straggler_grace_s
             if await self._take_next(until=min(give_up_at, grace_ends)):
@@ -86,6 +92,11 @@ class Sampler:
                 self._gave_up = True
                 await cancel_all(self._pending)
                 return
+
+    @property
+    def _owns_media(self) -> bool:
+        """The client's own sample has an image. It is served whatever the probes say, so they are not awaited."""
+        return 0 in self._samples and self._samples[0].answer.has_media
 
     def _may_cut_short(self) -> bool:
         awaits_own = self._policy.serve == "original" and 0 in self._pending.values()
@@ -106,7 +117,7 @@ class Sampler:
             except Failure as failure:
                 self._failures[number] = failure
                 continue
-            if not is_empty(sample.answer):
+            if has_vote(sample.answer):
                 if not self._voters:
                     self._patience_s = max(self._patience_s, 3 * (self._clock() - self._began))
                 self._voters = sorted([*self._voters, number])
@@ -114,7 +125,7 @@ class Sampler:
 
     async def _next_round(self, left: int) -> int:
         pushed_back = any(failure.is_final or failure.is_overload for failure in self._failures.values())
-        if not left or not self._voters or self._gave_up or pushed_back:
+        if not left or not self._voters or self._gave_up or pushed_back or self._owns_media:
             return 0
         if len(self._voters) == 1:
             return 1 if self._started == 2 else 0

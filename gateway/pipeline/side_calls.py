@@ -21,6 +21,7 @@ from gateway.wire.api import Api
 from gateway.wire.chat import CHAT
 from gateway.wire.failures import JSON_HEADER, Failure
 from gateway.wire.paths import Target
+from gateway.wire.probes import probe_headers
 from gateway.wire.report import new_id
 from gateway.wire.types import Headers, Json, Sample, Usage
 
@@ -94,7 +95,7 @@ class SideCalls:
             # It shares the request's `spent`, so the report counts this call.
             derived = replace(exchange, **changed, purpose=purpose, cleanup=AsyncExitStack())
             async with asyncio.timeout_at(deadline):
-                return await Drawer(derived, self._ledger, self._max_reply_bytes).fetch(call)
+                return await Drawer(derived, self._ledger, self._max_reply_bytes).fetch(call, body)
         except RequestError as error:
             raise NotRun(str(error)) from error
         except TimeoutError as error:
@@ -114,11 +115,7 @@ def _call_to(upstream: Upstream, exchange: Exchange, api: Api, body: Json) -> Ca
     """The client's key goes only to the address that the client sent it to."""
     own, theirs = exchange.upstream.settings, upstream.settings
     is_same = (own.url, own.provider) == (theirs.url, theirs.provider)
-    headers = [
-        (name, value)
-        for name, value in exchange.call.headers
-        if name in _FOR_ANY_UPSTREAM or (is_same and "idempotency" not in name)
-    ]
+    headers = [header for header in probe_headers(exchange.call.headers) if is_same or header[0] in _FOR_ANY_UPSTREAM]
     asked = exchange.call.target
     rest = asked.rest if api is exchange.api else "chat/completions"
     target = Target(f"/v1/{rest}", "", rest)

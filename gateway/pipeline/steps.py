@@ -12,6 +12,7 @@ from gateway.pipeline.auditing import Auditor
 from gateway.pipeline.backoff import Backoff
 from gateway.pipeline.caching import Caching
 from gateway.pipeline.checking import Means
+from gateway.pipeline.discarding import Discarder
 from gateway.pipeline.exchange import Handler, Step
 from gateway.pipeline.forwarding import ForwardOnce
 from gateway.pipeline.ledger import Ledger
@@ -42,6 +43,8 @@ class Pipeline:
     quotas: Quotas
     redis: RedisLink | None
     auditor: Auditor | None
+    backoff: Backoff
+    discarder: Discarder
 
 
 @contextlib.asynccontextmanager
@@ -61,7 +64,8 @@ async def open_pipeline(settings: Settings, models: Models, metrics: Metrics) ->
             auditor = await stack.enter_async_context(Auditor(database, settings, models, metrics).running())
             if settings.audit.webhook:
                 await stack.enter_async_context(announcing(auditor, settings.audit.webhook))
-        quotas, backoff = Quotas(Counters(link)), Backoff()
+        quotas, backoff = Quotas(Counters(link)), Backoff(metrics)
+        discarder = await stack.enter_async_context(contextlib.aclosing(Discarder(metrics)))
         ledger = Ledger(metrics, quotas, backoff)
         side_calls = SideCalls(upstreams, ledger, settings)
         verifiers = await stack.enter_async_context(contextlib.aclosing(VerifierPool()))
@@ -69,7 +73,7 @@ async def open_pipeline(settings: Settings, models: Models, metrics: Metrics) ->
         stack.push_async_callback(observers.aclose)
         verifier = Verifier(Means(scoring, side_calls, verifiers, observers, metrics), ledger, settings.limits)
         forward_once = await stack.enter_async_context(
-            contextlib.aclosing(ForwardOnce(verifier, backoff, metrics, auditor))
+            contextlib.aclosing(ForwardOnce(verifier, backoff, cache, metrics, auditor))
         )
         # The release is part of the identity, so replicas in a rolling upgrade never read each other's entries.
         digests = (info.digest for info in models.info.values())
@@ -86,4 +90,4 @@ async def open_pipeline(settings: Settings, models: Models, metrics: Metrics) ->
         handle: Handler = verifier
         for step in reversed(steps):
             handle = partial(step, proceed=handle)
-        yield Pipeline(handle, upstreams, side_calls, scoring, metrics, quotas, link, auditor)
+        yield Pipeline(handle, upstreams, side_calls, scoring, metrics, quotas, link, auditor, backoff, discarder)

@@ -76,7 +76,8 @@ class Verifier:
         self._metrics.stage("sample", clock() - started - scoring_s)
         if 0 in drawn.failures and drawer.blames_changed_field(drawn.failures[0]):
             raise drawn.failures[0]  # The probes' success would hide that the client's request is wrong.
-        if 0 not in drawn.samples and (drawer.rewords_probes or not drawn.voters):
+        can_stand_in = drawn.voters or any(sample.answer.has_media for sample in drawn.samples.values())
+        if 0 not in drawn.samples and (drawer.rewords_probes or not can_stand_in):
             raise drawer.error_for_client(drawn.failures)
         return drawn
 

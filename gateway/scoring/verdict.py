@@ -29,6 +29,17 @@ def reach_verdict(found: Assessment, policy: Policy) -> tuple[Verdict, Reason]:
     return "pass", "agreed"
 
 
+def with_quorum(found: Assessment, policy: Policy, promised: int, *, must_agree: bool) -> tuple[Verdict, Reason]:
+    """The verdict where some of the promised samples failed: those that are left must still be a majority of all."""
+    verdict, reason = reach_verdict(found, policy)
+    backing = found.count - (found.standing.voters - found.standing.backing)
+    if verdict == "block" or found.count >= promised or 2 * backing > promised:
+        return verdict, reason
+    if must_agree or 2 * found.count <= promised:
+        return "unverified", "too_few_samples"
+    return ("flag", "weak_support") if verdict == "pass" else (verdict, reason)
+
+
 def is_in_doubt(found: Assessment, policy: Policy) -> bool:
     """An open answer's low score is no doubt, and nor is a refusal's."""
     return found.contested or (found.score <= policy.escalate_threshold and not (found.open_ended or found.refused))

@@ -8,12 +8,13 @@ from aiohttp import web
 
 from gateway import tracing
 from gateway.errors import RequestError
-from gateway.pipeline.policies import NO_OPTIONS, choose_policy
+from gateway.pipeline.policies import NO_OPTIONS, choose_policy, read_options
 from gateway.pipeline.tasks import off_loop_if_large
 from gateway.server.access import admit
 from gateway.server.edge import as_failure
 from gateway.server.replies import read_body
 from gateway.server.state import STATE
+from gateway.settings.policy import Policy
 from gateway.upstream.base import Call
 from gateway.upstream.routing import matches
 from gateway.wire import codec
@@ -36,9 +37,17 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
     body = await read_body(request)
     named = await off_loop_if_large(len(body), partial(_named_model, request.content_type), body)
     model, upstream = state.pipeline.upstreams.route(target.deployment, named)
-    _, policy = choose_policy(
-        state.settings.policies, NO_OPTIONS, model=model, in_path=target.policy, bound=caller.policy
+    generates = target.may_generate_text(request.method)
+    options = read_options(request.headers, None) if generates else NO_OPTIONS
+    name, policy = choose_policy(
+        state.settings.policies, options, model=model, in_path=target.policy, bound=caller.policy
     )
+    if generates and (policy.withholds_unverified or policy.guards_tools or _has_blocking_checks(policy)):
+        message = (
+            f"The policy `{name}` cannot be enforced on `{target.route[:200]}`, which may generate text and is not "
+            "verified. Use /v1/chat/completions or /v1/responses."
+        )
+        raise RequestError(403, "route_not_verified", message)
     if upstream.settings.holds_key and not _may_use_held_key(
         request.method, target.route, state.settings.forward_routes
     ):
@@ -70,6 +79,10 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
             # The reply is not parsed, but usage comes at its end. Failing that, a JSON request's size stands in.
             estimate = len(body) // BYTES_PER_TOKEN if request.content_type == "application/json" else 0
             state.pipeline.quotas.charge(caller.client, max(map(int, _TOTAL_TOKENS.findall(tail)), default=estimate))
+
+
+def _has_blocking_checks(policy: Policy) -> bool:
+    return bool(policy.checks.blocking) and policy.sampling != "shadow" and policy.on_block != "serve"
 
 
 def _may_use_held_key(method: str, route: str, allowed: tuple[str, ...]) -> bool:

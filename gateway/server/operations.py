@@ -32,6 +32,8 @@ class Health(BaseModel):
     models: dict[str, ModelHealth]
     cache: CacheHealth
     audit: Literal["up", "down", "off"]
+    sampling_pauses: int
+    """Callers who are not being sampled just now, because an upstream told them to slow down."""
 
 
 class Readiness(BaseModel):
@@ -45,9 +47,10 @@ async def health(request: web.Request) -> web.Response:
         backend="redis" if pipeline.redis else "memory", up=not pipeline.redis or bool(pipeline.redis.up)
     )
     models = pipeline.scoring.models.info
-    auditor = pipeline.auditor
+    auditor, pauses = pipeline.auditor, pipeline.backoff.pauses
     found = Health(
-        status="ok" if cache.up and (not auditor or auditor.is_up) else "degraded",
+        status="ok" if cache.up and (not auditor or auditor.is_up) and not pauses else "degraded",
+        sampling_pauses=pauses,
         audit="off" if not auditor else "up" if auditor.is_up else "down",
         timestamp=datetime.now(UTC).isoformat(timespec="seconds"),
         models={role: ModelHealth(name=info.name, precision=info.precision) for role, info in models.items()},

@@ -43,6 +43,7 @@ async def handle_verified(request: web.Request, target: Target, api: Api) -> web
     finally:
         if pipeline.auditor:
             pipeline.auditor.record(exchange)  # A relay's, which has its verdict only as it ends.
+        pipeline.discarder.sweep(exchange)
         pipeline.metrics.request(exchange)
         pipeline.metrics.stage("total", asyncio.get_running_loop().time() - exchange.started)
         request[FACTS].update(_facts(exchange))
@@ -55,6 +56,7 @@ async def _settle(request: web.Request, exchange: Exchange, decision: Decision) 
             await auditor.commit(exchange, decision)
         else:
             auditor.record(exchange, decision)
+    exchange.hand_over(decision.completion)
 
 
 async def _parse(request: web.Request, target: Target, api: Api) -> Exchange:
@@ -100,7 +102,7 @@ def _whole(exchange: Exchange, decision: Decision) -> web.Response:
         return web.Response(
             body=written, headers=own_content_type(decision.headers + _headers(exchange, report), JSON_HEADER[1])
         )
-    status, body = _withheld(report)
+    status, body = _withheld(decision)
     # Sending these again would only give the same verdict.
     final = report.verdict == "block" or report.reason == "not_sampled"
     return json_reply(
@@ -124,7 +126,7 @@ async def _stream(request: web.Request, exchange: Exchange) -> web.StreamRespons
             elif stream.response is None:
                 return _whole(exchange, outcome)
             else:
-                body = _withheld(outcome.report)[1]
+                body = _withheld(outcome)[1]
                 body["error"]["reliability"] = body[
                     "reliability"
                 ]  # Of an event, an SDK's exception keeps only `error`.
@@ -150,7 +152,8 @@ async def _relay(exchange: Exchange, relay: Relay, stream: EventStream) -> web.S
     return response
 
 
-def _withheld(report: Report) -> tuple[int, Json]:
+def _withheld(decision: Decision) -> tuple[int, Json]:
+    report = decision.report
     if report.verdict == "block":
         status, code = 422, "reliability_blocked"
         cause = _failed_checks(report) if report.reason.startswith("check") else f"{report.agreed} samples agreed"
@@ -161,7 +164,8 @@ def _withheld(report: Report) -> tuple[int, Json]:
             )
     else:
         status, code = 503, "reliability_unverified"
-        message = f"The answer could not be verified ({report.reason}), and the policy serves only verified answers."
+        cause = ": ".join(filter(None, (report.reason, decision.cause)))
+        message = f"The answer could not be verified ({cause}), and the policy withholds it; see `on_unverified`."
     return status, {**envelope(status, code, message), "reliability": report.as_json()}
 
 

@@ -1,6 +1,8 @@
 """A policy: how a request is sampled, judged and answered."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
@@ -54,13 +56,13 @@ class Policy(Section):
     ignore_fields: Names = ()
     """JSON fields that do not vote: names, or paths such as `items.*.id`."""
     require_agreement: Names = ()
-    """Tools (patterns) whose differing calls are a conflict."""
+    """Tools (patterns) whose calls are served only if most samples make them alike."""
     on_block: OnBlock = "error"
     """What a blocked client gets."""
     refusal_message: Annotated[str, Field(min_length=1)] = "I can't give a reliable answer to that."
     """The text of a block under `on_block: refusal`."""
-    on_unverified: Annotated[Literal["serve", "error"], Keyword] = "serve"
-    """`error` answers 503 in place of an unverified answer. It is the default where `calibration` withholds."""
+    on_unverified: Annotated[Literal["serve", "error"], Keyword] | None = None
+    """`error` answers 503 in place of an unverified answer. Unset, [it depends](gateway.md#unverified)."""
     stream: Annotated[Literal["hold", "live"], Keyword] = "hold"
     """`hold` streams the verified answer; `live` relays the client's own sample and ends with the verdict."""
     models: Names = ()
@@ -69,13 +71,6 @@ class Policy(Section):
     """A request cannot leave or weaken a locked policy."""
     loop: LoopWatch = LoopWatch()
     checks: Checks = Checks()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _withholds_what_skips_the_threshold(cls, given: Any) -> Any:
-        if isinstance(given, dict) and given.get("calibration") and str(given.get("on_block")).lower() != "serve":
-            return {"on_unverified": "error", **given}
-        return given
 
     @model_validator(mode="after")
     def _can_withhold(self) -> Self:
@@ -90,6 +85,22 @@ class Policy(Section):
     @property
     def sampling(self) -> Mode:
         return self.mode or ("standard" if self.runs else "adaptive")
+
+    @property
+    def is_enforced(self) -> bool:
+        return self.sampling not in ("off", "shadow")
+
+    @property
+    def withholds_unverified(self) -> bool:
+        return self.on_unverified == "error" and self.is_enforced
+
+    @property
+    def guards_tools(self) -> bool:
+        """Whether an unverified call to a tool in `require_agreement` is withheld."""
+        return bool(self.require_agreement) and self.is_enforced and "serve" not in (self.on_unverified, self.on_block)
+
+    def needs_agreement(self, tools: Iterable[str]) -> bool:
+        return any(fnmatchcase(tool.lower(), pattern.lower()) for tool in tools for pattern in self.require_agreement)
 
     @property
     def max_samples(self) -> int:

@@ -47,10 +47,17 @@ class Api(Protocol):
     def holds_history(self, request: Json) -> bool:
         """False where the upstream keeps earlier turns, which the gateway cannot see."""
 
-    def can_sample(self, request: Json) -> bool:
-        """Whether the request is safe and useful to send more than once."""
+    def why_once(self, request: Json) -> str | None:
+        """Why the request is unsafe or useless to send more than once, in words. None if it can be sampled."""
 
-    def can_cache(self, request: Json) -> bool: ...
+    def leaves_provider_tools(self, request: Json) -> bool:
+        """Whether later turns that continue this one have tools that the provider runs, without naming them."""
+
+    def continues(self, request: Json) -> str:
+        """The id of the stored completion that the request goes on from, if any."""
+
+    def is_stored(self, request: Json) -> bool:
+        """Whether the provider keeps the completion, so that the client can refer to it by its id."""
 
     def answer(self, completion: Json) -> Answer:
         """Raises `Failure` if this is no completion."""

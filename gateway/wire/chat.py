@@ -8,8 +8,17 @@ from gateway.wire import chat_stream, codec, content
 from gateway.wire.api import StreamReader
 from gateway.wire.codec import as_count, as_object, as_objects, as_text
 from gateway.wire.failures import invalid_reply
+from gateway.wire.side_effects import side_effect_of
 from gateway.wire.sse import Event
 from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
+
+# Servers have finish reasons of their own. One that is in neither list is taken for a fault.
+_WHOLE_ENDINGS = frozenset(
+    {"", "stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete", "completed", "normal"}
+    | {"tool_calls", "tool_call", "tool_use", "function_call"}
+)
+_CUT_ENDINGS = frozenset({"length", "max_tokens", "model_length", "content_filter"})
+_MEDIA_FIELDS = ("images", "audio", "videos")
 
 
 class Chat:
@@ -43,30 +52,41 @@ class Chat:
     def holds_history(self, request: Json) -> bool:
         return True
 
-    def can_sample(self, request: Json) -> bool:
+    def why_once(self, request: Json) -> str | None:
         modalities = request.get("modalities")
-        return (
-            request.get("n") in (None, 1)
-            and not (isinstance(modalities, list) and any(kind != "text" for kind in modalities))
-            and request.get("audio") is None
-            and request.get("web_search_options") is None
-            and content.runs_only_client_tools(request)
-        )
+        if request.get("n") not in (None, 1):
+            return "`n` asks for several answers"
+        if request.get("audio") is not None or (
+            isinstance(modalities, list) and any(it != "text" for it in modalities)
+        ):
+            return "it asks for audio or images"
+        return side_effect_of(request, request["messages"])
 
-    def can_cache(self, request: Json) -> bool:
-        return not request.get("store")
+    def leaves_provider_tools(self, request: Json) -> bool:
+        return False
+
+    def continues(self, request: Json) -> str:
+        return ""
+
+    def is_stored(self, request: Json) -> bool:
+        return bool(request.get("store"))
 
     def answer(self, completion: Json) -> Answer:
         choice = next(iter(as_objects(completion.get("choices"))), None)
         if choice is None:
             raise invalid_reply("it has no choices")
         message = as_object(choice.get("message"))
-        refusal = as_text(message.get("refusal"))
+        refusal, ending = as_text(message.get("refusal")), as_text(choice.get("finish_reason")).lower()
+        # OpenRouter may say `stop`, and keep the provider's own word beside it.
+        is_faulty = "malformed" in as_text(choice.get("native_finish_reason")).lower()
+        is_whole = ending in _WHOLE_ENDINGS and not is_faulty
         return Answer(
             text=content.text_of(message.get("content")) or refusal,
             tool_calls=tool_calls_of(message),
             refused=bool(refusal),
-            complete=choice.get("finish_reason") not in ("length", "content_filter", "error"),
+            complete=is_whole,
+            broken=not is_whole and (is_faulty or ending not in _CUT_ENDINGS),
+            has_media=any(map(message.get, _MEDIA_FIELDS)) or content.has_media(message.get("content")),
             citations=content.cited_urls(message.get("annotations")),
         )
 

@@ -58,7 +58,7 @@ class Reader:
         return self._finished()
 
     def completion(self) -> Json:
-        if not self._choices or not (self.ended or self._finished()):
+        if not self._finished():
             raise invalid_reply("its stream ended before the answer did")
         choices = []
         for index, merged in sorted(self._choices.items()):
@@ -66,16 +66,12 @@ class Reader:
             message = {"role": "assistant", "content": None, **as_object(choice.pop("delta", None))}
             for call in as_objects(message.get("tool_calls")):
                 call.pop("index", None)
-            choices.append({"finish_reason": None, **choice, "index": index, "message": message})
+            choices.append({**choice, "index": index, "message": message})
         return {**self._fields, "object": "chat.completion", "choices": choices}
 
     def close_with(self, closing: list[Event], report: Json) -> list[Event]:
-        chunks = [event for event in closing if not event.data.startswith(DONE.data)]
-        if chunks:
-            finish = _parse(chunks[0])
-        else:
-            finish = {**_chunk_fields(self._fields), "choices": [], "usage": self._fields.get("usage")}
-        return [Event(codec.dumps({**finish, "reliability": report})), *chunks[1:], DONE]
+        finish, *rest = (event for event in closing if not event.data.startswith(DONE.data))
+        return [Event(codec.dumps({**_parse(finish), "reliability": report})), *rest, DONE]
 
     def _finished(self) -> bool:
         return bool(self._choices) and all(choice.get("finish_reason") for choice in self._choices.values())

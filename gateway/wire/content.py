@@ -1,6 +1,7 @@
 """Message content, which the chat and Responses formats shape alike."""
 
 from gateway.wire.codec import as_number, as_object, as_objects, as_text
+from gateway.wire.side_effects import tools_offered
 from gateway.wire.types import Json, Question, Turn
 
 BYTES_PER_TOKEN = 4
@@ -21,7 +22,7 @@ def question_of(request: Json, messages: list[Json], output_format: object) -> Q
     said = [turn for turn in turns if turn.role not in _INSTRUCTING]
     last = max((at for at, turn in enumerate(said) if turn.role == "user"), default=-1)
     wanted = as_object(output_format)
-    offered = map(_function, as_objects(request.get("tools") or request.get("functions")))
+    offered = map(_function, tools_offered(request, messages))
     return Question(
         text=said[last].text if last >= 0 else "",
         instructions="\n".join(turn.text for turn in turns if turn.role in _INSTRUCTING),
@@ -55,9 +56,10 @@ def cited_urls(annotations: object) -> tuple[str, ...] | None:
     return tuple(source for note in notes if (source := as_text(note.get("url") or note.get("file_id")))) or None
 
 
-def runs_only_client_tools(request: Json) -> bool:
-    """Providers keep adding tools that they run themselves, so the ones that a client runs are what is listed."""
-    return all(tool.get("type", "function") in ("function", "custom") for tool in as_objects(request.get("tools")))
+def has_media(content: object) -> bool:
+    """Whether a reply's list of parts holds an image, a sound or a file."""
+    kinds = (as_text(part.get("type")) for part in as_objects(content))
+    return any(medium in kind for kind in kinds for medium in ("image", "audio", "video", "file"))
 
 
 def estimate_tokens(value: object, stop_above: float = float("inf")) -> int:

@@ -13,6 +13,7 @@ _PER_HOP = frozenset(
 )
 _NOT_TO_UPSTREAM = _PER_HOP | {"host", "accept-encoding", "expect", "forwarded"}
 _NOT_TO_CLIENT = _PER_HOP | {"date", "server", "set-cookie", "alt-svc", "strict-transport-security"}
+_ABOUT_THE_ACCOUNT = ("ratelimit", "rate-limit", "request-id")
 
 
 def to_upstream(headers: Iterable[tuple[str, str]]) -> Headers:
@@ -21,6 +22,11 @@ def to_upstream(headers: Iterable[tuple[str, str]]) -> Headers:
 
 def to_client(headers: Iterable[tuple[str, str]]) -> Headers:
     return _without(headers, _NOT_TO_CLIENT, ("x-reliability-",))
+
+
+def about_the_account(headers: Headers) -> Headers:
+    """Those of a sample that still matter to a client from whom the sample is withheld."""
+    return [(name, value) for name, value in headers if any(mark in name for mark in _ABOUT_THE_ACCOUNT)]
 
 
 def _without(headers: Iterable[tuple[str, str]], names: frozenset[str], prefixes: tuple[str, ...]) -> Headers:

@@ -1,9 +1,17 @@
 """The paths under which clients address the API."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
 from gateway.errors import RequestError
+
+# Providers keep adding routes, so those that are known to write no answer are what is listed.
+_WITHOUT_TEXT = re.compile(
+    r"(embeddings|moderations|rerank|(de)?tokenize|images|videos|audio/speech|files|uploads|vector_stores|containers"
+    r"|conversations|fine_tuning|skills|organization)(/.*)?"
+    r"|responses/(input_tokens|compact)|messages/count_tokens|(responses|batches)/[^/]+/cancel|chat/completions/[^/]+"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +28,9 @@ class Target:
     def route(self) -> str:
         """One spelling for all that an upstream may take for one route, so that none slips past a policy."""
         return self.rest.lower()
+
+    def may_generate_text(self, method: str) -> bool:
+        return method not in ("GET", "HEAD", "OPTIONS", "DELETE") and not _WITHOUT_TEXT.fullmatch(self.route)
 
 
 def parse_target(raw_path: str, query: str) -> Target:

@@ -10,11 +10,10 @@ from gateway.wire.api import StreamReader
 from gateway.wire.chat import tool_calls_of
 from gateway.wire.codec import as_count, as_object, as_objects, as_text
 from gateway.wire.failures import invalid_reply
+from gateway.wire.side_effects import brings_provider_tools, side_effect_of
 from gateway.wire.sse import Event
 from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
 
-# A stored prompt may bring tools that the provider runs, and the gateway cannot see them.
-_NOT_REPEATABLE = ("conversation", "background", "prompt")
 _REFUSAL_ID = re.compile(r"resp_rel_[0-9a-f]+_(.*)")
 
 
@@ -55,11 +54,17 @@ class Responses:
     def holds_history(self, request: Json) -> bool:
         return not (request.get("previous_response_id") or request.get("conversation"))
 
-    def can_sample(self, request: Json) -> bool:
-        return not any(map(request.get, _NOT_REPEATABLE)) and content.runs_only_client_tools(request)
+    def why_once(self, request: Json) -> str | None:
+        return side_effect_of(request, request.get("input"))
 
-    def can_cache(self, request: Json) -> bool:
-        return request.get("store") is False
+    def leaves_provider_tools(self, request: Json) -> bool:
+        return brings_provider_tools([item for item in as_objects(request.get("input")) if "tools" in item])
+
+    def continues(self, request: Json) -> str:
+        return as_text(request.get("previous_response_id"))
+
+    def is_stored(self, request: Json) -> bool:
+        return request.get("store") is not False
 
     def answer(self, completion: Json) -> Answer:
         items = _output(completion)
@@ -80,6 +85,7 @@ class Responses:
             ),
             refused=bool(refusal),
             complete=completion.get("status") in ("completed", None),
+            has_media=content.has_media(parts) or content.has_media([it for it in items if "result" in it]),
             citations=content.cited_urls([note for part in parts for note in as_objects(part.get("annotations"))]),
         )
 

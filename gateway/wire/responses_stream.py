@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gateway.wire import codec
-from gateway.wire.codec import as_object, as_objects, as_text
+from gateway.wire.codec import as_count, as_object, as_objects, as_text
 from gateway.wire.failures import JSON_HEADER, Failure, invalid_reply
 from gateway.wire.sse import Event
 from gateway.wire.types import Json
@@ -41,10 +41,12 @@ def replay(response: Json, report: Json) -> list[Event]:
 
 
 class Reader:
-    """The last event holds the whole response, so nothing is put together from the deltas."""
+    """The last event should hold the whole response. Some backends leave its output empty, so items are kept too."""
 
     def __init__(self) -> None:
         self._last: Json | None = None
+        self._items: dict[int, Json] = {}
+        self._unfinished: set[int] = set()
 
     @property
     def ended(self) -> bool:
@@ -57,18 +59,27 @@ class Reader:
             raise invalid_reply(f"an event of its stream is not JSON ({error})") from error
         if fields.get("type") == "error" or fields.get("error"):
             raise Failure(502, codec.dumps({"error": fields.get("error") or fields}), [JSON_HEADER])
-        if fields.get("type") in _LAST_EVENTS:
+        kind, index = fields.get("type"), as_count(fields.get("output_index", len(self._items)))
+        if kind in _LAST_EVENTS:
             self._last = fields
+        elif kind == "response.output_item.done":
+            self._items[index] = as_object(fields.get("item"))
+            self._unfinished.discard(index)
+        elif as_text(kind).endswith((".added", ".delta")) and index not in self._items:
+            self._unfinished.add(index)
         return self.ended
 
     def completion(self) -> Json:
         if self._last is None:
             raise invalid_reply("its stream ended before the answer did")
         response = as_object(self._last.get("response"))
-        return {**response, "output": response.get("output") or []}
+        if not response.get("output") and self._unfinished and self._last["type"] == "response.completed":
+            raise invalid_reply("its stream never gave the whole of an item that it began")
+        return {**response, "output": response.get("output") or [item for _, item in sorted(self._items.items())]}
 
     def close_with(self, closing: list[Event], report: Json) -> list[Event]:
-        return [Event(codec.dumps(_reporting(self._last or {}, report)), closing[-1].name)]
+        last = {**(self._last or {}), "response": self.completion()}
+        return [Event(codec.dumps(_reporting(last, report)), closing[-1].name)]
 
 
 def _reporting(last: Json, report: Json) -> Json:

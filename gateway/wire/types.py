@@ -51,6 +51,10 @@ class Answer:
     """The provider marked it as a refusal."""
     complete: bool = True
     """False when it was cut off or filtered."""
+    broken: bool = False
+    """The provider ended it with a fault, such as a malformed tool call."""
+    has_media: bool = False
+    """It holds an image or a sound, which nothing here can compare."""
     findings: tuple[str, ...] | None = None
     citations: tuple[str, ...] | None = None
     reasoning: str = ""

@@ -250,4 +250,4 @@ async def test_a_policy_that_fails_closed_passes_the_wait_on(start, upstream):
     gateway = await start({"on_unverified": "error"})
     first, second = await gateway.ask(), await gateway.ask()
     assert (first.headers["retry-after"], second.status, len(upstream.seen)) == (when, 503, 2)
-    assert 30 < int(second.headers["retry-after"]) <= 90
+    assert 0 < int(second.headers["retry-after"]) <= 5

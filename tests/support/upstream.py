@@ -124,7 +124,7 @@ DONE = b"data: [DONE]\n\n"
 async def respond(request, reply):
     if callable(reply):
         return await reply(request)
-    if isinstance(reply, str) and (await request.json()).get("stream"):
+    if isinstance(reply, str) and request.body_exists and (await request.json()).get("stream"):
         words = [chunk({"content": word}) for word in reply.replace(" ", " \0").split("\0")]
         ending = [chunk({}, "stop"), chunk(None, usage=USAGE), DONE]
         return await stream(chunk({"role": "assistant"}), *words, *ending)(request)

@@ -34,10 +34,9 @@ def test_parallel_calls_are_told_apart_by_index_or_id(first, second):
     ]
 
 
-def test_a_stream_that_ends_with_done_alone_still_gets_the_report():
-    reader = read(chunk({"content": "Paris"}), DONE)
-    report, done = reader.close_with([DONE], {"verdict": "pass"})
-    assert (json.loads(report.data)["reliability"], done) == ({"verdict": "pass"}, DONE)
+def test_a_stream_that_ends_with_done_alone_was_cut():
+    with pytest.raises(Failure):
+        read(chunk({"content": "The steps are: first, unplug the"}), DONE).completion()
 
 
 def test_an_error_event_keeps_the_upstreams_words():

@@ -1,0 +1,37 @@
+"""How a probe differs from the client's request. Copies of one answer prove nothing, so what would make them goes."""
+
+import contextlib
+
+from gateway.wire.types import Headers, Json
+
+_NARROWING = frozenset(
+    {"top_p", "top_k", "top_a", "min_p", "typical_p", "top_n_sigma", "topP", "topK", "caching"}
+    | {"use_beam_search", "num_beams", "greedy", "greed_sampling", "decoding_method"}
+)
+_OPTION_GROUPS = frozenset(
+    {"options", "parameters", "sampling_params", "generation_config", "generationConfig", "nvext"}
+    | {"extra_body", "google"}
+)
+"""Objects in which some servers take their sampling options."""
+_REPLAYING_HEADERS = ("idempotency", "helicone-cache-", "cf-aig-cache-", "x-openrouter-cache")
+"""With one of these, an upstream or a gateway before it would answer every probe with one stored reply."""
+
+
+def probe_body(request: Json, min_temperature: float) -> Json:
+    body: Json = {}
+    for name, value in request.items():
+        if name in _NARROWING or name.lower().endswith("seed"):
+            continue
+        body[name] = value
+        if name == "do_sample":
+            body[name] = True  # Left out, it is false on some servers.
+        elif name == "temperature" and isinstance(value, int | float | str):
+            with contextlib.suppress(ValueError, OverflowError):
+                body[name] = min_temperature if float(value) < min_temperature else value
+        elif name in _OPTION_GROUPS and isinstance(value, dict):
+            body[name] = probe_body(value, min_temperature)
+    return body
+
+
+def probe_headers(headers: Headers) -> Headers:
+    return [(name, value) for name, value in headers if not any(mark in name for mark in _REPLAYING_HEADERS)]
