@@ -107,8 +107,8 @@ async def test_a_hung_probe_does_not_hold_a_good_answer(start, upstream):
 
 
 async def test_at_the_deadline_the_samples_in_hand_are_scored(start, upstream):
-    upstream.script("Paris", "Paris", hang(), hang(), hang())
-    assert (await (await start({"mode": "full", "deadline_s": 1})).ask()).report["agreed"] == "2/2"
+    upstream.script("Paris", "Paris", "Paris", hang(), hang())
+    assert (await (await start({"mode": "full", "deadline_s": 1})).ask()).report["agreed"] == "3/3"
 
 
 @pytest.mark.parametrize("policy", [{}, {"mode": "off"}, {"stream": "live"}])

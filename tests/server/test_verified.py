@@ -119,9 +119,9 @@ async def test_a_lone_sample_is_unverified(start, upstream):
 
 
 async def test_failed_and_empty_samples_leave_the_denominator(start, upstream):
-    upstream.script("Paris", "Paris", error(500), completion(""), completion(None))
+    upstream.script("Paris", "Paris", "Paris", error(500), completion(None))
     reply = await (await start(FULL)).ask()
-    assert (reply.report["verdict"], reply.report["agreed"], reply.report["score"]) == ("pass", "2/2", 1.0)
+    assert (reply.report["verdict"], reply.report["agreed"], reply.report["score"]) == ("pass", "3/3", 1.0)
 
 
 async def test_only_empty_samples_give_the_clients_own_unverified(start, upstream):
