@@ -1,10 +1,12 @@
-"""Replies in Anthropic's and Gemini's own formats, for the scripted upstream.
+"""Replies in Anthropic's, Gemini's and Bedrock's own formats, for the scripted upstream.
 
-A turn is made of parts: a text, a `Thought`, or a tool call as `(name, arguments)`.
+A turn is made of parts: a text, a `Thought`, an `Image`, or a tool call as `(name, arguments)`.
 """
 
 import itertools
 import json
+import struct
+import zlib
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -20,23 +22,35 @@ class Thought:
     text: str
 
 
+@dataclass
+class Image:
+    data: str
+
+
 def _halves(text):
     return text[: len(text) // 2], text[len(text) // 2 :]
 
 
+def _usual_reason(parts):
+    return "tool_use" if any(isinstance(part, tuple) for part in parts) else "end_turn"
+
+
 class Format:
-    """`before_end` is an event to wait for in a stream; `cut` leaves its ending out."""
+    """`before_end` is an event to wait for in a stream; `cut` leaves its ending out; `reason` names that ending."""
+
+    stream_type = "text/event-stream"
 
     def upstream(self, server, **settings):
         url = server.url.removesuffix("/v1") + self.root
         return {"provider": self.provider, "url": url, "api_key": KEY, **settings}
 
-    def says(self, *parts, before_end=None, cut=False):
+    def says(self, *parts, before_end=None, cut=False, reason=None, headers=None):
         async def reply(request):
             if not await self.is_streamed(request):
-                return web.json_response(self.whole(parts))
-            body, ending = self.events(parts)
-            return await stream(*body, *([before_end] if before_end else []), *([] if cut else ending))(request)
+                return web.json_response(self.whole(parts, reason), headers=headers)
+            body, ending = self.events(parts, reason)
+            events = [*body, *([before_end] if before_end else []), *([] if cut else ending)]
+            return await stream(*events, headers={"content-type": self.stream_type, **(headers or {})})(request)
 
         return reply
 
@@ -57,20 +71,20 @@ class Anthropic(Format):
     def error(self, status, message):
         return {"type": "error", "error": {"type": "scripted_error", "message": message}}
 
-    def whole(self, parts):
+    def whole(self, parts, reason):
         return {
             "id": f"msg_{next(_ids)}",
             "type": "message",
             "role": "assistant",
             "model": self.model,
             "content": [self._block(part) for part in parts],
-            "stop_reason": "tool_use" if any(isinstance(part, tuple) for part in parts) else "end_turn",
+            "stop_reason": reason or _usual_reason(parts),
             "stop_sequence": None,
             "usage": {"input_tokens": 11, "output_tokens": 7},
         }
 
-    def events(self, parts):
-        whole = self.whole(parts)
+    def events(self, parts, reason):
+        whole = self.whole(parts, reason)
         opening = {**whole, "content": [], "stop_reason": None, "usage": {"input_tokens": 11, "output_tokens": 1}}
         body = [self._event("message_start", message=opening)]
         for index, block in enumerate(whole["content"]):
@@ -115,13 +129,13 @@ class Gemini(Format):
     def error(self, status, message):
         return {"error": {"code": status, "message": message, "status": "SCRIPTED"}}
 
-    def whole(self, parts):
+    def whole(self, parts, reason):
         usage = {"promptTokenCount": 11, "candidatesTokenCount": 7, "totalTokenCount": 18}
-        return self._candidate(parts, finishReason="STOP") | {"usageMetadata": usage}
+        return self._candidate(parts, finishReason=reason or "STOP") | {"usageMetadata": usage}
 
-    def events(self, parts):
+    def events(self, parts, reason):
         pieces = [piece for part in parts for piece in (_halves(part) if isinstance(part, str) else [part])]
-        return [self._candidate([piece]) for piece in pieces], [self.whole([""])]
+        return [self._candidate([piece]) for piece in pieces], [self.whole([""], reason)]
 
     def tool_results(self, body):
         parts = body["contents"][-1]["parts"]
@@ -137,7 +151,57 @@ class Gemini(Format):
             return {"text": part}
         if isinstance(part, Thought):
             return {"text": part.text, "thought": True}
+        if isinstance(part, Image):
+            return {"inlineData": {"mimeType": "image/png", "data": part.data}}
         return {"functionCall": {"name": part[0], "args": part[1]}}
 
 
-ANTHROPIC, GEMINI = Anthropic(), Gemini()
+class Bedrock(Format):
+    provider, model, root = "bedrock", "amazon.nova-pro-v1:0", ""
+    stream_type = "application/vnd.amazon.eventstream"
+
+    def upstream(self, server, **settings):
+        options = {"aws_region_name": "eu-west-1", "aws_access_key_id": "AKIDLOCAL", "aws_secret_access_key": KEY}
+        return super().upstream(server, api_key=None, provider_options=options, **settings)
+
+    async def is_streamed(self, request):
+        return request.path.endswith("-stream")
+
+    def error(self, status, message):
+        return {"message": message}
+
+    def whole(self, parts, reason):
+        message = {"role": "assistant", "content": [self._block(part) for part in parts]}
+        usage = {"inputTokens": 11, "outputTokens": 7, "totalTokens": 18}
+        return {"output": {"message": message}, "stopReason": reason or _usual_reason(parts), "usage": usage}
+
+    def events(self, parts, reason):
+        whole = self.whole(parts, reason)
+        body = [self._frame("messageStart", role="assistant")]
+        for index, block in enumerate(whole["output"]["message"]["content"]):
+            if call := block.get("toolUse"):
+                block = {"toolUse": {"input": json.dumps(call.pop("input"))}}
+                body.append(self._frame("contentBlockStart", contentBlockIndex=index, start={"toolUse": call}))
+            body.append(self._frame("contentBlockDelta", contentBlockIndex=index, delta=block))
+            body.append(self._frame("contentBlockStop", contentBlockIndex=index))
+        stop = self._frame("messageStop", stopReason=whole["stopReason"])
+        return body, [stop, self._frame("metadata", usage=whole["usage"], metrics={"latencyMs": 1})]
+
+    def _block(self, part):
+        if isinstance(part, str):
+            return {"text": part}
+        return {"toolUse": {"toolUseId": f"tooluse_{next(_ids)}", "name": part[0], "input": part[1]}}
+
+    def _frame(self, event, **fields):
+        named = {":event-type": event, ":content-type": "application/json", ":message-type": "event"}
+        head = b"".join(
+            bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+            for name, value in named.items()
+        )
+        payload = json.dumps(fields).encode()
+        lengths = struct.pack(">II", len(head) + len(payload) + 16, len(head))
+        frame = lengths + struct.pack(">I", zlib.crc32(lengths)) + head + payload
+        return frame + struct.pack(">I", zlib.crc32(frame))
+
+
+ANTHROPIC, GEMINI, BEDROCK = Anthropic(), Gemini(), Bedrock()

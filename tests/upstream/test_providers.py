@@ -11,11 +11,14 @@ from aiohttp import web
 
 from gateway.upstream.providers import transport
 from tests.support.gateway import PARIS, QUESTION, YEARS, eventually, free_port
-from tests.support.providers import ANTHROPIC, GEMINI, KEY, Thought
+from tests.support.providers import ANTHROPIC, BEDROCK, GEMINI, KEY, Thought
 from tests.support.upstream import hang, run_upstream, stream
 
 # litellm's types cause it, and pytest discards the gateway's own filter after each test.
-pytestmark = pytest.mark.filterwarnings("ignore:.*using the `ReadOnly` qualifier")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*using the `ReadOnly` qualifier"),
+    pytest.mark.usefixtures("litellm_loaded"),
+]
 
 ASKED = [{"role": "user", "content": QUESTION}]
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
@@ -222,20 +225,6 @@ async def test_unusable_requests_get_a_400(serve, api, upstream):
     assert not upstream.seen
 
 
-@pytest.mark.parametrize(
-    ("api", "name", "value"),
-    [
-        (ANTHROPIC, "response_format", {"type": "json_object"}),
-        (GEMINI, "parallel_tool_calls", False),
-        (GEMINI, "web_search_options", {}),
-    ],
-)
-async def test_field_that_litellm_would_leave_out_is_refused(serve, api, name, value):
-    gateway = await serve(api.says("Paris."), policy=ONCE)
-    reply = await ask(gateway, api, tools=[{"type": "function", "function": WEATHER}], **{name: value})
-    assert (reply.status, reply.body["error"]["param"]) == (400, name)
-
-
 async def test_a_request_cannot_steer_the_call(serve, api, upstream, elsewhere):
     gateway = await serve(api.says("Paris."), policy=ONCE)
     there = elsewhere.url
@@ -337,12 +326,8 @@ async def test_provider_that_speaks_openais_format(start, upstream, provider):
 
 
 async def test_bedrock_call_is_signed(start, upstream):
-    message = {"role": "assistant", "content": [{"text": "Paris."}]}
-    usage = {"inputTokens": 11, "outputTokens": 7, "totalTokens": 18}
-    upstream.script({"output": {"message": message}, "stopReason": "end_turn", "usage": usage})
-    options = {"aws_region_name": "eu-west-1", "aws_access_key_id": "AKIDLOCAL", "aws_secret_access_key": KEY}
-    settings = {"provider": "bedrock", "url": upstream.url.removesuffix("/v1"), "provider_options": options}
-    gateway = await start(ONCE, upstreams=[settings])
+    upstream.script(BEDROCK.says("Paris."))
+    gateway = await start(ONCE, upstreams=[BEDROCK.upstream(upstream)])
     answer = await gateway.sdk.chat.completions.create(model="amazon.nova-pro-v1:0", messages=ASKED)
     assert answer.choices[0].message.content == "Paris."
     (seen,) = upstream.seen

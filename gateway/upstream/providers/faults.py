@@ -3,10 +3,10 @@
 import math
 import re
 
+from gateway.upstream.providers.reply_headers import kept
 from gateway.wire import codec
 from gateway.wire.failures import JSON_HEADER, Failure, envelope, invalid_reply
 
-_KEPT_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry", "request-id", "x-request-id")
 _FOR_ITS_USERS = re.compile(r"Traceback \(most recent|Original exception:|To drop ")
 """Where litellm's messages turn to its own internals and settings."""
 
@@ -23,7 +23,7 @@ def from_provider(failure: Failure) -> Failure:
     error = codec.as_object(outer.get("error")) or outer
     message = codec.as_text(error.get("message")) or failure.body.decode(errors="replace") or str(failure)
     code = codec.as_text(error.get("type")) or codec.as_text(error.get("status")) or "upstream_error"
-    headers = {name: value for name, value in failure.headers if name in _KEPT_HEADERS}
+    headers = dict(kept(failure.headers))
     for detail in codec.as_objects(error.get("details")):
         # Google gives the wait in the body.
         if delay := re.fullmatch(r"(\d{1,6}(?:\.\d+)?)s", codec.as_text(detail.get("retryDelay"))):

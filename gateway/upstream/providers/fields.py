@@ -31,6 +31,7 @@ _NEUTRAL: Json = {
     "logprobs": False,
     "frequency_penalty": 0,
     "presence_penalty": 0,
+    "service_tier": "auto",  # litellm would send it to Gemini as `priority`, which costs more.
     "truncation": "disabled",
     "metadata": {},
     "include": [],

@@ -13,7 +13,7 @@ from typing import Any
 
 import httpx
 
-from gateway.upstream.providers.transport import ToCurrentAttempt
+from gateway.upstream.providers.transport import ToCurrentAttempt, carried_by
 
 _ENVIRONMENT = {
     "LITELLM_MODE": "PRODUCTION",  # Otherwise it loads a `.env` file.
@@ -32,14 +32,16 @@ _OPTIONS = {
     "disable_hf_tokenizer_download": True,
 }
 _LOGGERS = ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy")
-_IMPORTED_LATE = (
-    "litellm.llms.vertex_ai.context_caching.vertex_ai_context_caching",
-    "litellm.llms.github_copilot.per_user_auth",
-    "litellm.proxy.guardrails.exception_utils",
-    "litellm.proxy.spend_tracking.savings",
-    "litellm._service_logger",
+_REHEARSED = (
+    "anthropic/claude-sonnet-4-5",
+    "gemini/gemini-2.5-flash",
+    "bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+    "bedrock/amazon.nova-pro-v1:0",
+    "bedrock/meta.llama3-3-70b-instruct-v1:0",
 )
-"""What litellm would import during a call, on the event loop. Another version may lack some."""
+"""A model of each family for which litellm loads code or tables of its own."""
+_EMPTY_FRAME = bytes.fromhex("00000010 00000000 05c248eb 7d98c8ff")
+"""An event of Bedrock's streams with nothing in it. litellm reads their schema when it meets the first."""
 
 
 class _Clients:
@@ -90,11 +92,26 @@ def _import() -> Any:
     }
     for name, value in (_OPTIONS | clients).items():
         setattr(litellm, name, value)
-    for name in _IMPORTED_LATE:
-        with contextlib.suppress(ImportError):
-            importlib.import_module(name)
-    # The bundled tokenizer and Bedrock's model table are read from disk on first use, which would be on the event loop.
-    with contextlib.suppress(AttributeError):
-        litellm.llms.bedrock.common_utils._get_local_model_cost_map()
-    litellm.token_counter(text="warm")
+    asyncio.run(_rehearse(litellm))
     return litellm
+
+
+async def _rehearse(litellm: Any) -> None:
+    """litellm reads modules, a tokenizer and tables from disk on first use, which would be on the event loop."""
+    litellm.token_counter(text="Hi")
+    with carried_by(_say_nothing):
+        for model in _REHEARSED:
+            # With a key and a region given, litellm looks for no credentials.
+            call = {"model": model, "api_key": "none", "aws_region_name": "us-east-1", "max_retries": 0}
+            # The empty reply makes a call fail, after it has loaded what a real one needs.
+            with contextlib.suppress(Exception):
+                async for _ in await litellm.aresponses(**call, input="Hi", stream=True, use_chat_completions_api=True):
+                    pass
+    # This one succeeds, and so loads litellm's bookkeeping.
+    asked = [{"role": "user", "content": "Hi"}]
+    async for _ in await litellm.acompletion(_REHEARSED[0], asked, stream=True, mock_response="Hi"):
+        pass
+
+
+async def _say_nothing(request: httpx.Request) -> httpx.Response:
+    return httpx.Response(200, content=_EMPTY_FRAME)

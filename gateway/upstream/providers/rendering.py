@@ -1,18 +1,43 @@
 """litellm's results as the bytes that OpenAI would send."""
 
 import base64
+import itertools
 import struct
-from collections.abc import AsyncIterator
+import uuid
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
+from gateway.upstream.providers.original import Original
 from gateway.wire import codec
 from gateway.wire.failures import Failure
 from gateway.wire.sse import Event
 from gateway.wire.types import Json
 
+_LAST_EVENTS = ("response.completed", "response.incomplete")
+_IMAGE = "image_generation_call"
+_INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
-def whole(result: Any) -> bytes:
-    return codec.dumps(_plain(result))
+
+def chat(result: Any, original: Original) -> bytes:
+    original.require_usable()
+    completion = _plain(result)
+    for choice in completion["choices"]:
+        choice["finish_reason"] = original.shortfall(choice["index"]) or choice["finish_reason"]
+        _number_images(choice["message"], itertools.count())
+    return codec.dumps(completion)
+
+
+def response(result: Any, original: Original) -> bytes:
+    original.require_usable()
+    body = _plain(result)
+    kinds = [item["type"] for item in body["output"]]
+    # litellm leaves out the text of a reply that has images.
+    if _IMAGE in kinds and "message" not in kinds and original.text:
+        said = {"type": "message", "id": f"msg_{uuid.uuid4()}", "role": "assistant", "status": "completed"}
+        content = [{"type": "output_text", "text": original.text, "annotations": []}]
+        body["output"].insert(kinds.index(_IMAGE), {**said, "content": content})
+    _mark_shortfall(body, original)
+    return codec.dumps(body)
 
 
 def embeddings(result: Any, *, as_base64: bool) -> bytes:
@@ -23,25 +48,63 @@ def embeddings(result: Any, *, as_base64: bool) -> bytes:
     return codec.dumps(body)
 
 
-async def chat_events(stream: Any) -> AsyncIterator[bytes]:
+async def chat_events(stream: Any, original: Original) -> AsyncIterator[bytes]:
     choices: dict[int, _Choice] = {}
     async for item in stream:
+        original.require_usable()
         chunk = _plain(item, exclude_none=True)
         for choice in chunk["choices"]:
             if choice.setdefault("finish_reason", None):
                 _require_ending(stream)
+                choice["finish_reason"] = original.shortfall(choice["index"]) or choice["finish_reason"]
             choices.setdefault(choice["index"], _Choice()).tidy(choice)
         yield Event(codec.dumps(chunk)).encode()
+    original.require_usable()
     _require_ending(stream)
     yield Event(b"[DONE]").encode()
 
 
-async def response_events(stream: Any) -> AsyncIterator[bytes]:
+async def response_events(stream: Any, original: Original) -> AsyncIterator[bytes]:
+    numbers = itertools.count()
+    done: dict[int, Json] = {}
     async for item in stream:
-        event = _plain(item, exclude_none=True)
-        if event["type"] in ("response.completed", "response.incomplete"):
+        original.require_usable()
+        events = [event := _plain(item, exclude_none=True)]
+        if event["type"] == "response.output_item.done":
+            done[event["output_index"]] = event["item"]
+        elif event["type"] in _LAST_EVENTS:
             _require_ending(stream.litellm_custom_stream_wrapper)
-        yield Event(codec.dumps(event), event["type"].encode()).encode()
+            _mark_shortfall(event["response"], original)
+            if event["response"]["status"] == "incomplete":
+                event["type"] = "response.incomplete"
+            events = [*_add_images(event["response"], done), event]
+        for event in events:
+            yield Event(codec.dumps(event | {"sequence_number": next(numbers)}), event["type"].encode()).encode()
+
+
+def _add_images(body: Json, done: dict[int, Json]) -> list[Json]:
+    """litellm has no events for images, and in its last event they take the place of the text that it streamed."""
+    images = [item for item in body["output"] if item["type"] == _IMAGE]
+    if not images:
+        return []
+    ended = {item["id"]: item for item in body["output"]}
+    body["output"] = [*(ended.get(item["id"], item) for _, item in sorted(done.items())), *images]
+    return [
+        {"type": f"response.output_item.{step}", "output_index": index, "item": image | fields}
+        for index, image in enumerate(images, len(done))
+        for step, fields in (("added", {"status": "in_progress", "result": None}), ("done", {}))
+    ]
+
+
+def _mark_shortfall(body: Json, original: Original) -> None:
+    if shortfall := original.shortfall(0):
+        body.update(status="incomplete", incomplete_details={"reason": _INCOMPLETE[shortfall]})
+
+
+def _number_images(message: Json, numbers: Iterator[int]) -> None:
+    """litellm gives every image the index 0, and the SDK joins the data of entries that share an index."""
+    for image in message.get("images") or ():
+        image["index"] = next(numbers)
 
 
 class _Choice:
@@ -50,12 +113,14 @@ class _Choice:
     def __init__(self) -> None:
         self._began = False
         self._thinking: list[Json] = []
+        self._image_numbers = itertools.count()
 
     def tidy(self, choice: Json) -> None:
         delta = choice["delta"]
         delta.pop("role", None)
         if not self._began:
             delta["role"], self._began = "assistant", True
+        _number_images(delta, self._image_numbers)
         codec.as_object(delta.get("provider_specific_fields")).pop("thinking_blocks", None)
         for piece in delta.pop("thinking_blocks", ()):
             self._add_thinking(piece)

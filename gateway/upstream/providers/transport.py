@@ -5,7 +5,7 @@ gateway as it was sent, before litellm rewords it or tries again.
 """
 
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextvars import ContextVar
 
 import httpx
@@ -13,10 +13,13 @@ import httpx
 from gateway.settings.schema import MIB, UpstreamSettings
 from gateway.upstream.base import Call, Reply
 from gateway.upstream.http import HttpUpstream, trusting
+from gateway.upstream.providers import reply_headers
 from gateway.upstream.providers.faults import from_provider
+from gateway.upstream.providers.original import Original
 from gateway.wire import headers
 from gateway.wire.failures import Failure, invalid_reply
 from gateway.wire.paths import Target
+from gateway.wire.types import Headers
 
 MAX_REPLY_BYTES = 128 * MIB
 """litellm holds a whole reply before `limits.max_reply_bytes` can apply. This fits a full batch of embeddings."""
@@ -53,22 +56,18 @@ class Connections:
 class Attempt:
     """The traffic of one call. Closing it closes that call's connections, whatever state litellm is in."""
 
-    def __init__(self, connections: Connections, via: list[str]) -> None:
+    def __init__(self, connections: Connections, via: list[str], vet: Callable[[str, bytes], None] | None) -> None:
+        """`vet` gets each request's path and body, and may raise `Failure` to keep it from being sent."""
         self.began = False
         self.failure: Failure | None = None
         self.keys: list[str] = []
         """What litellm sent as credentials, which it may have found in the environment."""
+        self.headers: Headers = []
+        self.original = Original()
         self._connections = connections
+        self._vet = vet
         self._via = via
         self._replies = contextlib.AsyncExitStack()
-
-    @contextlib.contextmanager
-    def as_current(self) -> Iterator[None]:
-        token = _current.set(self)
-        try:
-            yield
-        finally:
-            _current.reset(token)
 
     async def send(self, request: httpx.Request) -> httpx.Response:
         if self.failure:
@@ -78,10 +77,15 @@ class Attempt:
             request.headers["via"] = ", ".join(self._via)
         self.keys = [value.rpartition(" ")[2] for name, value in request.headers.items() if name in headers.CREDENTIALS]
         try:
-            reply = await self._replies.enter_async_context(self._connections.open(request, await request.aread()))
+            body = await request.aread()
+            if self._vet:
+                self._vet(request.url.path, body)
+            reply = await self._replies.enter_async_context(self._connections.open(request, body))
         except Failure as failure:
             self.failure = failure if failure.kind else from_provider(failure)
             raise
+        self.headers = reply_headers.kept(reply.headers)
+        self.original.begin(dict(reply.headers).get("content-type", ""))
         received = [(name.encode(errors="replace"), value.encode(errors="replace")) for name, value in reply.headers]
         return httpx.Response(reply.status, headers=received, content=self._body(reply))
 
@@ -95,17 +99,29 @@ class Attempt:
                 size += len(chunk)
                 if size > MAX_REPLY_BYTES:
                     raise invalid_reply(f"it is larger than {MAX_REPLY_BYTES:,} bytes")
+                self.original.feed(chunk)
                 yield chunk
+            self.original.end()
         except Failure as failure:
             self.failure = failure
             raise
 
 
-_current: ContextVar[Attempt] = ContextVar("attempt")
+_Send = Callable[[httpx.Request], Awaitable[httpx.Response]]
+_current: ContextVar[_Send] = ContextVar("send")
+
+
+@contextlib.contextmanager
+def carried_by(send: _Send) -> Iterator[None]:
+    token = _current.set(send)
+    try:
+        yield
+    finally:
+        _current.reset(token)
 
 
 class ToCurrentAttempt(httpx.AsyncBaseTransport):
     """litellm's clients are global, so each request finds its call by context. Outside a call, none is sent."""
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        return await _current.get().send(request)
+        return await _current.get()(request)

@@ -1,13 +1,15 @@
 """An upstream whose calls litellm translates."""
 
 import contextlib
+import functools
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from typing import Any
 
 from gateway.settings.schema import UpstreamSettings
 from gateway.upstream.base import Call, Reply
 from gateway.upstream.providers import faults, fields, gaps, library, naming, rendering
-from gateway.upstream.providers.transport import Attempt, Connections
+from gateway.upstream.providers.original import Original
+from gateway.upstream.providers.transport import Attempt, Connections, carried_by
 from gateway.wire import codec, sse
 from gateway.wire.failures import JSON_HEADER, Failure
 from gateway.wire.types import Json
@@ -34,15 +36,17 @@ class LitellmUpstream:
         arguments = fields.admit(route, body)
         litellm = await library.load()
         arguments["model"] = naming.qualified(litellm, self.name, call.target.deployment or body.get("model"))
-        gaps.refuse_if_dropped(self.name, arguments)
-        attempt = Attempt(self._connections, via=[value for name, value in call.headers if name == "via"])
-        answer = _ask(litellm, route, arguments | self._controls)
+        arguments = gaps.prepared(self.name, arguments)
+        vet = functools.partial(gaps.refuse_if_changed, self.name, arguments)
+        via = [value for name, value in call.headers if name == "via"]
+        attempt = Attempt(self._connections, via, vet if route != fields.EMBEDDINGS else None)
+        answer = _ask(litellm, route, arguments | self._controls, attempt.original)
         async with contextlib.aclosing(attempt), contextlib.aclosing(answer):
             # Some streams connect only when first read, and an error status must come before our 200.
-            with self._as_failure(attempt), attempt.as_current():
+            with self._as_failure(attempt), carried_by(attempt.send):
                 first = await anext(answer)
             async with contextlib.aclosing(self._chunks(first, answer, attempt)) as chunks:
-                yield Reply(200, [_STREAM_HEADER if arguments.get("stream") else JSON_HEADER], chunks)
+                yield Reply(200, [_STREAM_HEADER if arguments.get("stream") else JSON_HEADER, *attempt.headers], chunks)
 
     async def aclose(self) -> None:
         await self._connections.aclose()
@@ -72,21 +76,24 @@ class LitellmUpstream:
         except Exception as error:  # litellm lets any type through.
             own = error if isinstance(error, Failure) else None
             failure = attempt.failure or own or faults.from_library(error, was_sent=attempt.began)
+            failure.headers = list(dict([*attempt.headers, *failure.headers]).items())
             raise failure.redact([*self.settings.secrets, *attempt.keys]) from None
 
 
-async def _ask(litellm: Any, route: str, arguments: Json) -> AsyncGenerator[bytes]:
+async def _ask(litellm: Any, route: str, arguments: Json, original: Original) -> AsyncGenerator[bytes]:
     if route == fields.EMBEDDINGS:
         # OpenAI's SDKs ask for base64 by default, which few providers offer.
         as_base64 = arguments.pop("encoding_format", None) == "base64"
         yield rendering.embeddings(await litellm.aembedding(**arguments), as_base64=as_base64)
         return
     if route == fields.RESPONSES:
-        result, events = await litellm.aresponses(**arguments, use_chat_completions_api=True), rendering.response_events
+        result = await litellm.aresponses(**arguments, use_chat_completions_api=True)
+        whole, events = rendering.response, rendering.response_events
     else:
-        result, events = await litellm.acompletion(**arguments), rendering.chat_events
+        result = await litellm.acompletion(**arguments)
+        whole, events = rendering.chat, rendering.chat_events
     if arguments.get("stream"):
-        async for event in events(result):
+        async for event in events(result, original):
             yield event
     else:
-        yield rendering.whole(result)
+        yield whole(result, original)
