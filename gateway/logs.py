@@ -11,6 +11,8 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import TextIO
 
+from gateway import redaction
+
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _MAX_QUEUED_LINES = 10_000
@@ -35,7 +37,10 @@ class JsonFormatter(logging.Formatter):
             # aiohttp's parse errors quote the offending line, which may be an Authorization header.
             ours = record.name.startswith("gateway")
             line["exception"] = self.formatException(record.exc_info) if ours else type(record.exc_info[1]).__name__
-        return _encode(line)
+        written, redact = _encode(line), redaction.of_request.get()
+        if redact.finds(written):  # A client chooses the path and the names of the agent and the model.
+            return _encode({name: redact(it) if isinstance(it, str) else it for name, it in line.items()})
+        return written
 
 
 class _Writer(logging.Handler):

@@ -1,11 +1,10 @@
 """Takes labels from audit records."""
 
-import hashlib
 from collections.abc import Iterable
 
 from gateway.calibration.labels import Judged, Labelled
+from gateway.store.audit.content import answer_digest
 from gateway.store.audit.writing import SHADOW_SUFFIX
-from gateway.wire import codec
 from gateway.wire.types import Json
 
 _REPEATED = "repeated from the cache"
@@ -13,7 +12,7 @@ _REPEATED = "repeated from the cache"
 
 def add_records(found: Labelled, records: Iterable[Json]) -> None:
     """`records` are whole, and the newest comes first: so a probing precedes its request, and a hit its original."""
-    hits: dict[bytes, Judged] = {}
+    hits: dict[str, Judged] = {}
     seen: set[str] = set()
     for record in records:
         if record["id"] in seen:  # A probed request, or reports that overlap.
@@ -23,7 +22,7 @@ def add_records(found: Labelled, records: Iterable[Json]) -> None:
         if judged.correct is None:
             found.add(judged)
             continue
-        answer = _answer_of(record)
+        answer = answer_digest(record)
         if answer and hits.pop(answer, None):
             found.left_out[_REPEATED] += 1
         if record["cache"] != "hit":
@@ -45,10 +44,3 @@ def _judged(record: Json) -> Judged:
         verdict = verdict if is_chosen or verdict in ("block", "open") else "flag"
     sampling = f"policy {record['policy']} in mode {record['mode']}"
     return Judged(score, record["correct"], verdict, record["reason"], record["scorer_version"], sampling, is_chosen)
-
-
-def _answer_of(record: Json) -> bytes | None:
-    """The same for a hit and its original. None where no text was kept."""
-    text = next((sample.get("text") for sample in record["samples"] if sample["chosen"]), None)
-    known = [record["model"], record["score"], record["question"], text]
-    return None if text is None else hashlib.sha256(codec.dumps(known)).digest()

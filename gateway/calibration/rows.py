@@ -55,11 +55,13 @@ class _Record(BaseModel):
     correct: bool | None
     question: str | None
     samples: list[_Sample]
+    answer_digest: str | None = None
 
 
 def as_record(row: Json) -> Json | None:
     """The audit record, if `quorum report` wrote this row."""
-    return _read(_Record, row).model_dump() if row.keys() >= _Record.model_fields.keys() else None
+    is_record = all(name in row for name, field in _Record.model_fields.items() if field.is_required())
+    return _read(_Record, row).model_dump() if is_record else None
 
 
 def add_row(found: Labelled, row: Json, score: Callable[[Json], ScoreResponse], flag_below: float) -> None:

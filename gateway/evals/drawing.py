@@ -9,7 +9,7 @@ from functools import partial
 from gateway.evals.calls import describe
 from gateway.evals.outputs import agent_text, encodable, tool_text
 from gateway.evals.plan import Job
-from gateway.evals.redaction import Redactor
+from gateway.evals.redaction import Redact
 from gateway.evals.results import RunResult
 from gateway.evals.targets import Caller, connect_target
 from gateway.library.runs import Run, attempt
@@ -29,7 +29,7 @@ async def draw(
     imported: dict[str, Caller],
     settings: Settings,
     pace: Pace,
-    redact: Redactor,
+    redact: Redact,
     on_run: Callable[[], object],
 ) -> list[list[RunResult]]:
     """Return each job's runs."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gateway.evals.files import EvalFile
-from gateway.evals.redaction import Redactor
+from gateway.evals.redaction import Redact
 from gateway.evals.schema import Case
 from gateway.settings.schema import ToolTarget
 
@@ -26,7 +26,7 @@ class Job:
         return self.eval_name, self.target_name, self.case_name
 
 
-def plan(evals: Sequence[EvalFile], redact: Redactor) -> list[Job]:
+def plan(evals: Sequence[EvalFile], redact: Redact) -> list[Job]:
     return [
         Job(file.name, target_name, case_name, target, case, file.spec.iterations, file.spec.consistency.model)
         for file in evals
@@ -35,7 +35,7 @@ def plan(evals: Sequence[EvalFile], redact: Redactor) -> list[Job]:
     ]
 
 
-def _names(cases: Sequence[Case], redact: Redactor) -> list[str]:
+def _names(cases: Sequence[Case], redact: Redact) -> list[str]:
     """By input and not by place, so that a new case leaves the others their trends."""
     names, seen = [], Counter[str]()
     for case in cases:

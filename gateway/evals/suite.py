@@ -18,7 +18,7 @@ from gateway.evals.embedding import Embeddings
 from gateway.evals.files import EvalFile, Notify
 from gateway.evals.judging import judge
 from gateway.evals.plan import Job, plan
-from gateway.evals.redaction import Redactor
+from gateway.evals.redaction import redactor_for
 from gateway.evals.results import CaseResult, SuiteResult
 from gateway.evals.targets import Caller, import_target
 from gateway.library.runtime import run_sync, shared_models
@@ -42,8 +42,8 @@ def run_suite(evals: Sequence[EvalFile], settings: Settings, options: Options, n
     try:
         imported = _import_targets(evals)
     except ConfigError as error:
-        raise ConfigError(Redactor(settings, contexts)(str(error))) from None
-    redact = Redactor(settings, contexts)  # After the imports, which may load a `.env` file.
+        raise ConfigError(redactor_for(settings, contexts)(str(error))) from None
+    redact = redactor_for(settings, contexts)  # After the imports, which may load a `.env` file.
     jobs = plan(evals, redact)
     earlier = _read_baseline(jobs, options)
 

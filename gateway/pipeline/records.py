@@ -6,12 +6,13 @@ from functools import lru_cache
 
 from gateway._version import __version__
 from gateway.pipeline.exchange import Decision, Exchange, Trail
+from gateway.redaction import Redactor
+from gateway.settings.audit import AuditSettings
 from gateway.settings.policy import Policy
+from gateway.store.audit.content import VERSION, without_text
 from gateway.store.audit.writing import Entry
 from gateway.wire import codec
 from gateway.wire.content import text_of
-from gateway.wire.failures import SHORTEST_SECRET
-from gateway.wire.headers import CREDENTIALS
 from gateway.wire.types import Answer, Json
 
 _PREVIEW_CHARS = 200
@@ -25,37 +26,37 @@ _KEY_NAME = re.compile(
     r"|.*(secret|password|credential|connection.?string|(api|access|private).?key|(access|auth|session).?token).*",
     re.I,
 )
-_VERSION = ("model", "system_fingerprint")
-_NAMES_WITHOUT_TEXT = frozenset({"status", "action", "kind", "commitment", "decided_by", "agreed", "stance", *_VERSION})
 
 
 def entry_of(
-    exchange: Exchange, decision: Decision | None, *, content: str, ended: float, duration_s: float, about: Json
+    exchange: Exchange,
+    decision: Decision | None,
+    *,
+    settings: AuditSettings,
+    ended: float,
+    duration_s: float,
+    models: Json,
+    redact: Redactor,
 ) -> Entry:
-    """`about` holds the gateway's `models` and its `secrets`. Time grows with the text, so run it in a thread."""
+    """Time grows with the text, so run it in a thread."""
     assert exchange.report
     report, trail = exchange.report.as_json(), exchange.trail
-    with_text = content != "none" and "no-store" not in exchange.cache_control
+    with_text = _keeps_text(exchange, settings)
     if trail:  # A blocked client got less than this.
         report["checks"] = {name: facts | trail.quotes.get(name, {}) for name, facts in report["checks"].items()}
         report["evidence"] = trail.evidence or report["evidence"]
-    samples = _samples(exchange, trail, decision)
-    detail: Json = {"version": __version__, "models": about["models"], "settings": _changed(exchange.policy)}
-    if with_text:
-        detail |= {"question": exchange.question.text, "samples": samples, "reliability": report}
-        if content == "full":
-            detail |= {"request": _without_media_or_keys(exchange.asked), "context": exchange.context}
-    else:
-        bare = {**report, "fields": [], "remediation": [], "checks": _figures(report["checks"])}
-        bare["evidence"] = [_counts_only(item) for item in report["evidence"]]
-        detail |= {"question": None, "samples": _figures(samples), "reliability": bare}
-    sent = (value.rpartition(" ")[2] for name, value in exchange.call.headers if name in CREDENTIALS)
-    secrets = [secret for secret in (*about["secrets"], *sent) if len(secret) >= SHORTEST_SECRET]
+    detail: Json = {"version": __version__, "models": models, "settings": _changed(exchange.policy)}
+    detail |= {"question": exchange.question.text, "samples": _samples(exchange, trail, decision)}
+    detail["reliability"] = report
+    if not with_text:
+        detail = without_text(detail)
+    elif settings.content == "full":
+        detail |= {"request": _without_media_or_keys(exchange.asked), "context": exchange.context}
     row = {
         "id": exchange.id,
         "time": ended - duration_s,
-        "agent": _column(exchange.agent, secrets),
-        "model": _column(exchange.model, secrets),
+        "agent": _column(exchange.agent, redact),
+        "model": _column(exchange.model, redact),
         **{name: report[name] for name in ("verdict", "reason", "score", "scorer_version")},
         "policy": exchange.policy_name,
         "mode": exchange.policy.sampling,
@@ -65,11 +66,18 @@ def entry_of(
         **report["usage"],
         "duration_ms": round(1000 * duration_s, 1),
     }
-    preview = _column(exchange.question.text, secrets, _PREVIEW_CHARS) if with_text else None
+    preview = _column(exchange.question.text, redact, _PREVIEW_CHARS) if with_text else None
     written = codec.dumps(detail)
-    if b";base64," in written or any(codec.dumps(secret)[1:-1] in written for secret in secrets):
-        written = codec.dumps({name: _texts_scrubbed(it, secrets, name == "request") for name, it in detail.items()})
+    if b";base64," in written or redact.finds(written.decode()):
+        written = codec.dumps({name: _texts_scrubbed(it, redact, name == "request") for name, it in detail.items()})
     return Entry(row, preview, written)
+
+
+def _keeps_text(exchange: Exchange, settings: AuditSettings) -> bool:
+    """A request's `no-store` counts only where the operator has not asked for more than the default."""
+    is_bound = exchange.policy.locked or bool(exchange.client and exchange.client.policy)
+    insists = settings.required or settings.content == "full" or is_bound
+    return settings.content != "none" and (insists or "no-store" not in exchange.cache_control)
 
 
 def _samples(exchange: Exchange, trail: Trail | None, decision: Decision | None) -> list[Json]:
@@ -103,7 +111,7 @@ def _samples(exchange: Exchange, trail: Trail | None, decision: Decision | None)
 
 def _said(answer: Answer, reply: Json) -> Json:
     calls = [{"name": call.name, "arguments": call.arguments} for call in answer.tool_calls]
-    version = {name: reply[name][:_MAX_NAME_CHARS] for name in _VERSION if isinstance(reply.get(name), str)}
+    version = {name: reply[name][:_MAX_NAME_CHARS] for name in VERSION if isinstance(reply.get(name), str)}
     return {"text": answer.text, "tool_calls": calls, "complete": answer.complete, **version}
 
 
@@ -122,20 +130,6 @@ def _run_of(exchange: Exchange) -> str | None:
     return hashlib.sha256(codec.dumps([exchange.agent, task, first])).hexdigest()[:16]
 
 
-def _figures(value: object) -> object:
-    """Numbers, and the names that the gateway itself chose."""
-    if isinstance(value, dict):
-        kept = {key: item for key, item in value.items() if not isinstance(item, str) or key in _NAMES_WITHOUT_TEXT}
-        return {key: item if isinstance(item, str) else _figures(item) for key, item in kept.items()}
-    return [_figures(item) for item in value if not isinstance(item, str)] if isinstance(value, list | tuple) else value
-
-
-def _counts_only(evidence: Json) -> Json:
-    """A field's name is the model's text too."""
-    values = [{"value": None, "count": rival["count"]} for rival in evidence["values"]]
-    return {"field": None, "start": evidence["start"], "end": evidence["end"], "values": values}
-
-
 def _without_media_or_keys(value: object, key: str = "") -> object:
     is_encoded = key in ("data", "result") and isinstance(value, str) and _BASE64.fullmatch(value)
     if key in _MEDIA or is_encoded or _KEY_NAME.fullmatch(key[:100]):
@@ -145,25 +139,23 @@ def _without_media_or_keys(value: object, key: str = "") -> object:
     return [_without_media_or_keys(item) for item in value] if isinstance(value, list) else value
 
 
-def _texts_scrubbed(value: object, secrets: list[str], names_too: bool) -> object:
+def _texts_scrubbed(value: object, redact: Redactor, names_too: bool) -> object:
     """The record's own names and numbers stay, since a key can be any word."""
     if isinstance(value, dict):
         return {
-            _scrubbed(name, secrets) if names_too else name: _texts_scrubbed(item, secrets, names_too)
+            _scrubbed(name, redact) if names_too else name: _texts_scrubbed(item, redact, names_too)
             for name, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return [_texts_scrubbed(item, secrets, names_too) for item in value]
-    return _scrubbed(value, secrets) if isinstance(value, str) else value
+        return [_texts_scrubbed(item, redact, names_too) for item in value]
+    return _scrubbed(value, redact) if isinstance(value, str) else value
 
 
-def _scrubbed(text: str, secrets: list[str]) -> str:
+def _scrubbed(text: str, redact: Redactor) -> str:
     """A key or an image may also have been pasted into a text."""
-    for secret in secrets:
-        text = text.replace(secret, _LEFT_OUT)
-    return _DATA_URL.sub(_LEFT_OUT, text)
+    return _DATA_URL.sub(_LEFT_OUT, redact(text, _LEFT_OUT))
 
 
-def _column(text: str, secrets: list[str], max_chars: int = _MAX_NAME_CHARS) -> str:
+def _column(text: str, redact: Redactor, max_chars: int = _MAX_NAME_CHARS) -> str:
     """PostgreSQL's text takes no NUL, and neither database half a surrogate pair."""
-    return _scrubbed(text[: 20 * max_chars], secrets)[:max_chars].replace("\0", " ").encode(errors="replace").decode()
+    return _scrubbed(text[: 20 * max_chars], redact)[:max_chars].replace("\0", " ").encode(errors="replace").decode()

@@ -16,13 +16,11 @@ _ADVICE = "Give this command the gateway's settings (--config, or QUORUM_AUDIT__
 
 
 class _Existing(Database):
-    def _migrate(self) -> None:
-        with self._engine.begin() as connection:
-            if not sa.inspect(connection).has_table("quorum_version"):
-                raise StoreError(f"There is no audit store in {self.name}. {_ADVICE}")
-            if connection.exec_driver_sql("SELECT version_num FROM quorum_version").scalar() not in SAME_RECORDS:
-                raise StoreError(f"The audit store ({self.name}) is another release's; use the gateway's own release.")
-        self._is_ready = True
+    def _prepare(self, connection: sa.Connection) -> None:
+        if (revision := self._look_over(connection)) is None:
+            raise StoreError(f"There is no audit store in {self.name}. {_ADVICE}")
+        if revision not in SAME_RECORDS:
+            raise StoreError(f"The audit store ({self.name}) is another release's; use the gateway's own release.")
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
@@ -10,13 +10,13 @@ from aiohttp import web
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
 
 from gateway.errors import RequestError
+from gateway.pipeline.auditing import Auditor
 from gateway.server.admin import auditor_of, for_admins
 from gateway.server.replies import json_reply, read_body
 from gateway.settings.audit import read_time
 from gateway.settings.loading import suggest
 from gateway.settings.section import Keyword, Section, Share
 from gateway.store.audit import reading, writing
-from gateway.store.audit.database import Database
 from gateway.wire import codec
 from gateway.wire.report import Verdict, first_id_at
 
@@ -104,36 +104,38 @@ async def _list(request: web.Request) -> web.Response:
 
 async def _get(request: web.Request) -> web.Response:
     record_id = request.match_info["id"]
-    record = await _with_record(request, record_id, partial(reading.one, record_id=record_id))
+    record = await _with_record(request, record_id, lambda it: it.use(partial(reading.one, record_id=record_id)))
     return await asyncio.to_thread(json_reply, record)
 
 
 async def _feedback(request: web.Request) -> web.Response:
     given = _validated(Feedback, await asyncio.to_thread(codec.load_request, await read_body(request)))
-    await _with_record(request, given.id, partial(writing.label, record_id=given.id, correct=given.correct))
+    job = partial(writing.label, record_id=given.id, correct=given.correct)
+    await _with_record(request, given.id, lambda it: it.use(job))
     return json_reply(given.model_dump())
 
 
 async def _delete_one(request: web.Request) -> web.Response:
     record_id = request.match_info["id"]
-    return json_reply({"deleted": await _with_record(request, record_id, partial(writing.delete, record_id=record_id))})
+    wanted = writing.Selection(record_id)
+    return json_reply({"deleted": await _with_record(request, record_id, lambda it: it.delete(wanted))})
 
 
 async def _delete_many(request: web.Request) -> web.Response:
     asked = read_query(Deletion, request)
     if asked == Deletion():
         raise RequestError(400, "invalid_request", "Give `agent`, `before`, or both. `before=0s` deletes every record.")
-    job = partial(writing.delete, agent=asked.agent, before=asked.before)
-    return json_reply({"deleted": await (await auditor_of(request)).use(job, patience_s=600)})
+    wanted = writing.Selection(agent=asked.agent, before=asked.before)
+    return json_reply({"deleted": await (await auditor_of(request)).delete(wanted)})
 
 
-async def _with_record(request: web.Request, record_id: str, job: Callable[[Database], T]) -> T:
+async def _with_record(request: web.Request, record_id: str, job: Callable[[Auditor], Awaitable[T]]) -> T:
     """A record that is only moments old may still wait in another worker's or replica's batch."""
     auditor = await auditor_of(request)
-    result = await auditor.use(job)
+    result = await job(auditor)
     if not result and record_id > first_id_at(time.time() - _LONGEST_REQUEST_S):
         await asyncio.sleep(1)
-        result = await auditor.use(job)
+        result = await job(auditor)
     if not result:
         raise RequestError(404, "record_not_found", f"There is no record `{record_id[:100]}`.", param="id")
     return result

@@ -26,9 +26,9 @@ class AuditSettings(Section):
     required: bool = False
     """Serve no answer before its record is committed."""
     retention_days: Annotated[float, Field(gt=0, le=36_500), NotBoolean] = 30
-    """Older records are removed."""
+    """Older records are removed. A labelled one loses only its text."""
     max_bytes: Annotated[int, Field(ge=1), NotBoolean] = 2**30
-    """Past this size, the oldest records are removed."""
+    """Past this size, the oldest records are removed, [labelled ones last](audit.md#how-long-records-stay)."""
     webhook: Annotated[str, Field(pattern=r"^https?://[^/\s]\S*$")] | None = Field(default=None, repr=False)
     """A URL that is told when an agent's reliability [regresses or recovers](audit.md#webhook)."""
 

@@ -5,13 +5,12 @@ import time
 from email.utils import parsedate_to_datetime
 
 from gateway.errors import QuorumError, RequestError
+from gateway.redaction import Redactor
 from gateway.wire import codec
 from gateway.wire.types import Headers, Json
 
 JSON_HEADER = ("content-type", "application/json")
 NO_RETRY_HEADER = ("x-should-retry", "false")
-SHORTEST_SECRET = 8
-"""A shorter key is a placeholder for a local server, and may occur in any text."""
 
 
 def envelope(status: int, code: str, message: str, param: str | None = None) -> Json:
@@ -54,10 +53,9 @@ class Failure(QuorumError):
 
     def redact(self, secrets: list[str]) -> "Failure":
         """Some providers quote a rejected key, and a client must not learn one that the gateway holds."""
-        for secret in secrets:
-            if len(secret) >= SHORTEST_SECRET:
-                self.body = self.body.replace(secret.encode(), b"[redacted]")
-                self.headers = [(name, value.replace(secret, "redacted")) for name, value in self.headers]
+        redact = Redactor(secrets)
+        self.body = redact(self.body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        self.headers = [(name, redact(value, "redacted")) for name, value in self.headers]
         return self
 
     def retry_after_s(self) -> float | None:

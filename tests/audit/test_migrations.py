@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
-from alembic import command, config
 
 from gateway.cli import main
+from gateway.errors import StoreError
 from gateway.settings.audit import AuditSettings
-from gateway.store.audit import overview, reading, tables, writing
+from gateway.store.audit import overview, pruning, reading, tables, writing
 from gateway.store.audit.database import Database
 from tests.support.records import entry
 
@@ -20,17 +20,28 @@ SAMPLES = [{"number": 0, "chosen": True, "text": "Paris", "tool_calls": []}]
 DETAIL = {"question": "What?", "samples": SAMPLES, "reliability": {"fields": [], "checks": {}}}
 SUMS = {"pass": 1, "flag": 1, "abstain": 0, "block": 0, "unverified": 0, "scored": 2, "score_sum": 1.5}
 SUMS |= {"score_squares": 1.25, "calls": 6, "prompt_tokens": 60, "completion_tokens": 18, "duration_ms": 10}
+SCHEMA = """
+CREATE TABLE quorum_version (version_num VARCHAR(32) PRIMARY KEY);
+INSERT INTO quorum_version VALUES ('1');
+CREATE TABLE records (id VARCHAR PRIMARY KEY, time FLOAT, agent VARCHAR, model VARCHAR, verdict VARCHAR, reason VARCHAR,
+    policy VARCHAR, mode VARCHAR, cache VARCHAR, client VARCHAR, run VARCHAR, score FLOAT, scorer_version VARCHAR,
+    calls INT, prompt_tokens BIGINT, completion_tokens BIGINT, duration_ms FLOAT, correct BOOLEAN, size BIGINT);
+CREATE TABLE details (id VARCHAR PRIMARY KEY, preview VARCHAR, detail {bytes});
+CREATE TABLE totals (time BIGINT, model VARCHAR, agent VARCHAR, {sums}, PRIMARY KEY (time, model, agent));
+CREATE TABLE regressions (model VARCHAR, agent VARCHAR, time FLOAT, baseline FLOAT, PRIMARY KEY (model, agent))
+"""
+BARE_NAMES = ("records", "details", "totals", "regressions")
 
 
 class FirstRelease:
-    """Writes and reads by the first migration's tables, and knows no later column."""
+    """Writes and reads by its own tables, whose names have no prefix, and knows no later column."""
 
     def __init__(self, engine):
         self._engine, self._schema = engine, sa.MetaData()
         with engine.begin() as connection:
-            script = config.Config(attributes={"connection": connection})
-            script.set_main_option("script_location", "gateway.store.audit:migrations")
-            command.upgrade(script, "1")
+            sums = ", ".join(f"{name} FLOAT NOT NULL" for name in SUMS)
+            for statement in SCHEMA.format(bytes=sa.LargeBinary().compile(engine.dialect), sums=sums).split(";"):
+                connection.exec_driver_sql(statement)
             self._schema.reflect(connection)
 
     def write(self, agent):
@@ -52,12 +63,17 @@ class FirstRelease:
 
 
 @pytest.fixture
-def first(url):
-    engine = sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+def engine(url):
+    made = sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    yield made
+    made.dispose()
+
+
+@pytest.fixture
+def first(engine):
     release = FirstRelease(engine)
     release.write("clerk")
-    yield release
-    engine.dispose()
+    return release
 
 
 def total_of(database):
@@ -82,6 +98,32 @@ def test_an_older_replica_goes_on_writing_after_the_migration(first, database):
     total_of(database)
     first.write("porter")
     assert total_of(database) == [4, 2, 0, 2, 4, 0.75]
+
+
+def test_it_keeps_its_names_after_a_fault_and_a_restart(first, database, url):
+    with pytest.raises(StoreError), database.begin() as connection:
+        connection.exec_driver_sql("SELECT nothing_of_the_kind")
+    with contextlib.closing(Database(AuditSettings(url=url))) as restarted:
+        for each in (database, restarted):
+            writing.add(each, [entry()])
+    assert (len(first.read()["records"]), writing.delete(database, agent="clerk")) == (4, 2)
+
+
+def test_another_programs_tables_are_never_touched(engine, database, url):
+    with engine.begin() as connection:
+        for name, index in zip(BARE_NAMES, ("agent", "model", "verdict", "run"), strict=True):
+            connection.exec_driver_sql(f"CREATE TABLE {name} (id VARCHAR PRIMARY KEY, time INT)")
+            connection.exec_driver_sql(f"CREATE INDEX records_by_{index} ON {name} (time)")
+            connection.exec_driver_sql(f"INSERT INTO {name} VALUES ('a', 1)")
+    writing.add(database, [entry()])
+    pruning.prune(database, AuditSettings())
+    assert (total_of(database)[0], writing.delete(database, before=time.time() + 1)) == (1, 1)
+    with engine.begin() as connection:
+        tables.metadata.drop_all(connection)
+    with contextlib.closing(Database(AuditSettings(url=url))) as restarted, pytest.raises(StoreError, match="quorum_"):
+        writing.delete(restarted, before=time.time())
+    with engine.begin() as connection:
+        assert [connection.exec_driver_sql(f"SELECT * FROM {name}").all() for name in BARE_NAMES] == [[("a", 1)]] * 4
 
 
 def test_replicas_that_start_together_all_open_it(first, url):

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from gateway.errors import StoreError
 from tests.support.agents import OPENING, repeated
 from tests.support.gateway import HAIKU, HAIKU_REQUEST, QUESTION, YEARS, eventually, options, serve
 from tests.support.upstream import completion, error, response
@@ -78,7 +77,7 @@ async def test_the_record_has_the_rival_values_that_a_blocked_client_does_not_ge
     assert rivals((await record_of(gateway, reply))["reliability"]) == [("Lyon", 1), ("Nice", 1), ("Paris", 1)]
 
 
-@pytest.mark.parametrize(("content", "headers"), [("none", {}), ("full", {"Cache-Control": "no-store"})])
+@pytest.mark.parametrize(("content", "headers"), [("none", {}), ("answers", {"Cache-Control": "no-store"})])
 async def test_evidence_without_text_keeps_only_its_counts(start, upstream, content, headers):
     upstream.script("Paris", "Lyon", "Paris", "Paris", "Paris")
     gateway = await start({"mode": "full"}, audit={"content": content})
@@ -113,7 +112,7 @@ async def test_an_agents_requests_share_a_run(start):
     assert (blocked["reason"], first["run"] == blocked["run"] != other["run"]) == ("loop", True)
 
 
-@pytest.mark.parametrize(("content", "headers"), [("none", {}), ("full", {"Cache-Control": "no-store"})])
+@pytest.mark.parametrize(("content", "headers"), [("none", {}), ("answers", {"Cache-Control": "no-store"})])
 async def test_scores_without_text(start, upstream, content, headers):
     upstream.script(*(json.dumps({"treaty": year}) for year in YEARS[:3]))
     gateway = await start({"on_block": "serve"}, audit={"content": content})
@@ -125,6 +124,23 @@ async def test_scores_without_text(start, upstream, content, headers):
             False,
             reply.report["score"],
         )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"audit": {"required": True}},
+        {"audit": {"content": "full"}},
+        {"policies": {"default": {"locked": True}}},
+        {"keys": [{"name": "app", "key": "sk-client", "policy": "default"}]},
+    ],
+)
+async def test_no_store_does_not_blank_a_record_that_the_operator_asked_for(start, settings):
+    gateway = await start(admin_token="the-admin-token", **settings)
+    reply = await gateway.ask(headers={"Cache-Control": "no-store"})
+    path = f"/audit/{reply.report['id']}"
+    record = (await gateway.send("GET", path, headers={"Authorization": "Bearer the-admin-token"})).body
+    assert (record["question"], record["cache"]) == (QUESTION, "bypass")
 
 
 async def test_the_whole_request_is_kept_without_media_or_keys(start, upstream, data_folder):
@@ -205,27 +221,6 @@ async def test_filters_pages_labels_and_deletion(start, url):
 async def test_a_bad_request_names_its_cause(start, method, path, body, status, cause):
     reply = await (await start()).send(method, path, json=body)
     assert (reply.status, cause in reply.body["error"]["message"]) == (status, True)
-
-
-async def test_while_the_store_is_down_requests_go_on_unless_it_is_required(start, postgres, caplog):
-    url = await asyncio.to_thread(postgres.new_database)
-    easy, strict = [await start(audit={"url": url, "required": required}) for required in (False, True)]
-    await asyncio.to_thread(postgres.stop)
-    try:
-        late = await start(audit={"url": url})
-        assert [(await gateway.ask()).status for gateway in (easy, late)] == [200, 200]
-        for stream, mode in ((False, "standard"), (True, "standard"), (True, "off")):
-            refused = await strict.ask(stream=stream, headers=options(mode=mode))
-            assert (refused.status, "Paris" in refused.text) == (503, False)
-        assert (await easy.send("GET", "/audit")).status == 503
-        assert await easy.metric("quorum_audit_records_total", result="dropped") == 1
-        assert (await easy.send("GET", "/health")).body["audit"] == "down"
-        with pytest.raises(StoreError, match="PostgreSQL"):
-            await start(audit={"url": url, "required": True})
-    finally:
-        await asyncio.to_thread(postgres.start)
-    assert [(await record_of(late, await gateway.ask()))["verdict"] for gateway in (easy, strict, late)] == ["pass"] * 3
-    assert "hunter2" not in caplog.text
 
 
 @pytest.mark.parametrize(("required", "ending"), [("true", "kill"), ("false", "terminate")])

@@ -1,4 +1,5 @@
 import contextlib
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from gateway.errors import StoreError
 from gateway.settings.audit import AuditSettings, read_time
-from gateway.store.audit import reading, tables, trends, writing
+from gateway.store.audit import pruning, reading, tables, trends, writing
 from gateway.store.audit.database import Database
 from gateway.store.audit.reading import Filter
 from tests.support.records import entry
@@ -103,12 +104,60 @@ def test_pages_hold_exactly_the_records_that_match(database):
 def test_retention_by_age_and_by_size_takes_the_oldest(database):
     made = [entry(days * DAY_S, detail=b"{}" + b" " * 10_000) for days in (0, 1, 2, 29, 31)]
     writing.add(database, made)
-    writing.prune(database, AuditSettings())
+    pruning.prune(database, AuditSettings())
     assert (ids(database), len(trends.sums(database, 0, DAY_S))) == ([it.row["id"] for it in made[:4]], 4)
-    writing.prune(database, AuditSettings(max_bytes=25_000))
+    pruning.prune(database, AuditSettings(max_bytes=25_000))
     assert ids(database) == [it.row["id"] for it in made[:2]]
     with database.begin() as connection:
         assert connection.scalar(sa.select(sa.func.count()).select_from(tables.details)) == 2
+
+
+def labelled(age_s, text="my diagnosis", **columns):
+    detail = {"question": text, "samples": [{"number": 0, "chosen": True, "text": "flu", "support": 0.8}]}
+    made = entry(age_s, detail=json.dumps(detail | {"request": text}).encode(), **columns)
+    return made._replace(row={"correct": True, **made.row})
+
+
+def test_for_room_the_unlabelled_go_then_the_text_of_the_labelled_and_last_the_labels(database, caplog):
+    caplog.set_level("INFO", "gateway")
+    writing.add(database, [labelled(age, "x" * 5000, correct=it) for age, it in enumerate([None, None, True, False])])
+
+    def left_at(max_bytes):
+        pruning.prune(database, AuditSettings(max_bytes=max_bytes))
+        return [(it["correct"], bool(it["question"])) for it in reading.every(database, Filter(), in_full=True)]
+
+    assert left_at(35_000) == [(None, True), (True, True), (False, True)]
+    assert left_at(15_000) == [(True, True), (False, False)]
+    assert left_at(3000) == [(True, False), (False, False)]
+    assert left_at(1500) == [(True, False)]
+    assert [it.levelname for it in caplog.records if "audit.max_bytes, 1 " in it.message] == ["INFO"] * 4 + ["WARNING"]
+
+
+def test_a_record_that_can_never_fit_pushes_no_other_out(database):
+    made = [entry(detail=b"{}".ljust(50_000)), entry(60), labelled(120)]
+    writing.add(database, made)
+    pruning.prune(database, AuditSettings(max_bytes=10_000))
+    assert ids(database) == [it.row["id"] for it in made[1:]]
+
+
+def test_past_the_retention_time_a_label_stays_without_text_until_it_is_deleted(database, tmp_path):
+    writing.add(database, [old := labelled(31 * DAY_S), labelled(32 * DAY_S, correct=None)])
+    for _ in range(2):
+        pruning.prune(database, AuditSettings())
+    (kept,) = reading.every(database, Filter(), in_full=True)
+    assert (kept["id"], kept["correct"], kept["score"], kept["preview"]) == (old.row["id"], True, 1, None)
+    assert (kept["samples"], "diagnosis" in str(kept)) == ([{"number": 0, "chosen": True, "support": 0.8}], False)
+    assert not any(b"diagnosis" in file.read_bytes() for file in tmp_path.iterdir())
+    assert (writing.delete(database, before=time.time()), ids(database)) == (1, [])
+
+
+def test_a_repeated_write_counts_once_and_a_withdrawn_one_not_at_all(database):
+    made = [entry(age) for age in range(4)]
+    writing.add(database, made[:2])
+    writing.add(database, made[:3])
+    writing.withdraw(database, made[2:])
+    rows = trends.sums(database, 0, DAY_S)
+    assert (ids(database), trends.Scores.of(rows)) == ([it.row["id"] for it in made[:2]], (2, 2, 2))
 
 
 def test_deleted_text_leaves_the_files_which_are_private(tmp_path):

@@ -1,10 +1,12 @@
 """Connects, migrates, and turns the drivers' errors into ours."""
 
 import contextlib
-import os
+import logging
+import math
+import re
 import threading
+import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,39 +14,42 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from gateway.errors import ConfigError, StoreError
 from gateway.settings.audit import AuditSettings
-from gateway.store.audit.tables import REVISION
+from gateway.store.audit.files import Files
+from gateway.store.audit.tables import REVISION, records
+
+log = logging.getLogger(__name__)
 
 WAIT_S = 5
+_LOCK_S = 5
+_STATEMENT_S = 60
+_CHECKPOINT_WAIT_MS = 50
+"""A checkpoint keeps writers out while it waits for readers, so it waits briefly and is tried again."""
 _MIGRATION_LOCK = 0x71756F72756D
+_PREFIX = re.compile(r"\bquorum_(?=records|details|totals|regressions)")
 _migrating = threading.Lock()
+
+
+class RefusedError(StoreError):
+    """The store works, and does not take these values."""
 
 
 class Database:
     """It connects on first use, and again after a fault."""
 
     def __init__(self, settings: AuditSettings) -> None:
-        self._file, self._is_ready = settings.file, False
-        self.name = str(self._file or "PostgreSQL")
-        self.is_sqlite = bool(self._file)
+        self._files = settings.file and Files(settings.file)
+        self._is_ready = self._has_bare_names = False
+        self._reopening = threading.Lock()
+        self.name = str(settings.file or "PostgreSQL")
+        self.is_sqlite = bool(settings.file)
         self.is_closing = False
         """Ends a long deletion between two of its transactions."""
-        options: dict[str, Any] = {"hide_parameters": True, "pool_timeout": WAIT_S}
-        if self._file:
-            url = sa.URL.create("sqlite", database=str(self._file))
-            self._engine = sa.create_engine(url, connect_args={"timeout": WAIT_S}, **options)
-            # Many rows in one statement: the driver's `executemany` takes the GIL from the event loop for each row.
-            self._engine.dialect.use_insertmanyvalues_wo_returning = True
-            sa.event.listen(self._engine, "do_connect", lambda *_: _make_private(settings.file))
-            sa.event.listen(self._engine, "connect", lambda raw, _: _tune(raw, durable=settings.required))
-            return
-        waits = {"connect_timeout": WAIT_S, "tcp_user_timeout": 2000 * WAIT_S, "keepalives_idle": WAIT_S}
-        try:
-            url = sa.make_url(settings.url or "").set(drivername="postgresql+psycopg")
-            self._engine = sa.create_engine(url, connect_args=waits, pool_pre_ping=True, **options)
-        except ImportError as error:
-            raise ConfigError("audit.url needs the extra `postgres`: pip install 'quorum-gateway[postgres]'") from error
-        except (ValueError, sa.exc.ArgumentError):
-            raise ConfigError("audit.url cannot be read; percent-encode special characters") from None
+        self.lost_at = -math.inf
+        """When its files were last found removed or replaced, on the monotonic clock."""
+        self.holds_deleted_text = self.is_sqlite
+        """Until `erase` has worked. An earlier process may have left some."""
+        self._engine = _sqlite_engine(settings, self._files) if self._files else _postgres_engine(settings)
+        sa.event.listen(self._engine, "before_cursor_execute", self._with_its_names, retval=True)
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
         """One that takes `on_conflict_...`."""
@@ -55,31 +60,119 @@ class Database:
         if self.is_closing:
             raise StoreError("The gateway is shutting down.")
         try:
+            self._notice_loss()
+            lost_at = self.lost_at
             if not self._is_ready:
-                self._migrate()
-            with self._engine.begin() as connection:
+                self._open()
+            with self._transaction() as connection:
                 yield connection
+            self._notice_loss()
+            if self.lost_at != lost_at:
+                raise FileNotFoundError("its files were removed")
         except (sa.exc.SQLAlchemyError, OSError) as error:
             self._is_ready = False
             cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
-            raise StoreError(f"The audit store ({self.name}) failed: {cause}") from None
+            kind = RefusedError if isinstance(error, sa.exc.DataError | sa.exc.IntegrityError) else StoreError
+            raise kind(f"The audit store ({self.name}) failed: {cause}") from None
+
+    def erase(self, patience_s: float = 0) -> bool:
+        """Clear deleted text from SQLite's files, and return whether that is done. An open reader prevents it."""
+        deadline = time.monotonic() + patience_s
+        while self.is_sqlite:
+            self.holds_deleted_text, is_busy = False, True
+            try:
+                is_busy = self._checkpoint()
+            finally:
+                if is_busy:
+                    self.holds_deleted_text = True
+            if not is_busy or time.monotonic() >= deadline:
+                return not is_busy
+            time.sleep(2 * _CHECKPOINT_WAIT_MS / 1000)
+        return True
 
     def close(self) -> None:
         self._engine.dispose()
 
-    def _migrate(self) -> None:
-        with _migrating, self._engine.begin() as connection:
-            if _revision(connection) != REVISION:
-                # Replicas that start together take turns.
-                lock = "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
-                connection.exec_driver_sql(lock)
-                _upgrade(connection, self.name)
+    def _checkpoint(self) -> bool:
+        """Return whether a reader or a writer was in the way."""
+        with self.begin() as connection:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={_CHECKPOINT_WAIT_MS}")
+            try:
+                return bool(connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar())
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={int(1000 * _LOCK_S)}")
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[sa.Connection]:
+        with self._engine.begin() as connection:
+            if not self.is_sqlite:  # For each transaction, since a pooler such as PgBouncer keeps no session.
+                limits = {"lock_timeout": _LOCK_S, "statement_timeout": _STATEMENT_S}
+                connection.execute(sa.select(*(sa.func.set_config(it, f"{s}s", True) for it, s in limits.items())))
+            yield connection
+
+    def _notice_loss(self) -> None:
+        with self._reopening:
+            if self._files and self._files.have_changed():
+                log.error("A file of the audit store (%s) was removed or replaced; its records may be lost", self.name)
+                self._is_ready, self.lost_at = False, time.monotonic()
+                self._files.let_go()
+                self._engine.dispose()
+
+    def _open(self) -> None:
+        with _migrating, self._transaction() as connection:
+            self._prepare(connection)
+            if self._files:
+                with self._reopening:
+                    self._files.note_opened()
         self._is_ready = True
 
+    def _prepare(self, connection: sa.Connection) -> None:
+        if self._look_over(connection) != REVISION:
+            # Replicas that start together take turns.
+            lock = "BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
+            connection.exec_driver_sql(lock)
+            self._look_over(connection)
+            _upgrade(connection, self.name)
 
-def _revision(connection: sa.Connection) -> str | None:
-    is_there = sa.inspect(connection).has_table("quorum_version")
-    return connection.exec_driver_sql("SELECT version_num FROM quorum_version").scalar() if is_there else None
+    def _look_over(self, connection: sa.Connection) -> str | None:
+        """Learn how the store names its tables, and return its revision."""
+        found = sa.inspect(connection)
+        names, revision = found.get_table_names(), None
+        if "quorum_version" in names:
+            revision = connection.exec_driver_sql("SELECT version_num FROM quorum_version").scalar()
+        # The columns show that `records` is not another program's, also where ours has been dropped.
+        self._has_bare_names = (
+            revision is not None
+            and records.name not in names
+            and "records" in names
+            and {"verdict", "scorer_version"} <= {column["name"] for column in found.get_columns("records")}
+        )
+        return revision
+
+    def _with_its_names(self, _: object, __: object, statement: str, values: Any, *___: object) -> tuple[str, Any]:
+        """A store that was made without the prefix keeps its names, which replicas of its release still write to."""
+        return _PREFIX.sub("", statement) if self._has_bare_names else statement, values
+
+
+def _sqlite_engine(settings: AuditSettings, files: Files) -> sa.Engine:
+    url = sa.URL.create("sqlite", database=str(settings.file))
+    engine = sa.create_engine(url, connect_args={"timeout": _LOCK_S}, hide_parameters=True, pool_timeout=WAIT_S)
+    # Many rows in one statement: the driver's `executemany` takes the GIL from the event loop for each row.
+    engine.dialect.use_insertmanyvalues_wo_returning = True
+    sa.event.listen(engine, "do_connect", lambda *_: files.make_private())
+    sa.event.listen(engine, "connect", lambda raw, _: _tune(raw, durable=settings.required))
+    return engine
+
+
+def _postgres_engine(settings: AuditSettings) -> sa.Engine:
+    waits = {"connect_timeout": WAIT_S, "tcp_user_timeout": 2000 * WAIT_S, "keepalives_idle": WAIT_S}
+    try:
+        url = sa.make_url(settings.url or "").set(drivername="postgresql+psycopg")
+        return sa.create_engine(url, connect_args=waits, pool_pre_ping=True, hide_parameters=True, pool_timeout=WAIT_S)
+    except ImportError as error:
+        raise ConfigError("audit.url needs the extra `postgres`: pip install 'quorum-gateway[postgres]'") from error
+    except (ValueError, sa.exc.ArgumentError):
+        raise ConfigError("audit.url cannot be read; percent-encode special characters") from None
 
 
 def _upgrade(connection: sa.Connection, name: str) -> None:
@@ -91,15 +184,6 @@ def _upgrade(connection: sa.Connection, name: str) -> None:
         command.upgrade(script, "head")
     except util.CommandError as error:
         raise StoreError(f"The audit store ({name}) was written by a newer release: {error}") from error
-
-
-def _make_private(file: Path | None) -> None:
-    """SQLite gives its other files this one's mode."""
-    assert file
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # Closing a descriptor of a file that is in use would drop this process's locks on it.
-    with contextlib.suppress(FileExistsError):
-        os.close(os.open(file, os.O_CREAT | os.O_EXCL, 0o600))
 
 
 def _tune(raw: Any, *, durable: bool) -> None:

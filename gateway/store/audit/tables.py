@@ -14,12 +14,13 @@ VERDICTS: tuple[str, ...] = get_args(Verdict)
 BUCKET_S = 300
 
 metadata = MetaData()
+"""Every name starts with `quorum_`, so that the store can share a database with other programs."""
 
 _ID = String().with_variant(String(collation="C"), "postgresql")
 _FILTERS = ("agent", "model", "verdict", "reason", "policy", "score", "correct")
 
 records = Table(
-    "records",
+    "quorum_records",
     metadata,
     Column("id", _ID, primary_key=True),  # It sorts by time.
     Column("time", Double, nullable=False),
@@ -39,18 +40,18 @@ records = Table(
     Column("size", BigInteger, nullable=False),
     # Each holds every filter, so that a rare combination of common values reads one index and no rows.
     *(
-        Index(f"records_by_{first}", first, "id", *(name for name in _FILTERS if name != first))
+        Index(f"quorum_records_by_{first}", first, "id", *(name for name in _FILTERS if name != first))
         for first in _FILTERS[:3]
     ),
     sqlite_with_rowid=False,
 )
 for _name in ("run", "correct"):
     _set = records.c[_name].is_not(None)
-    Index(f"records_by_{_name}", records.c[_name], records.c.id, sqlite_where=_set, postgresql_where=_set)
+    Index(f"quorum_records_by_{_name}", records.c[_name], records.c.id, sqlite_where=_set, postgresql_where=_set)
 
 # Apart from `records`, which then stays narrow enough to scan.
 details = Table(
-    "details",
+    "quorum_details",
     metadata,
     Column("id", _ID, primary_key=True),
     Column("preview", String),
@@ -61,7 +62,7 @@ SUMS = (*VERDICTS, "scored", "score_sum", "score_squares", "calls", "prompt_toke
 
 # Sums for each `BUCKET_S`, so that a trend reads no records.
 totals = Table(
-    "totals",
+    "quorum_totals",
     metadata,
     Column("time", BigInteger, primary_key=True, autoincrement=False),
     Column("model", String, primary_key=True),
@@ -71,7 +72,7 @@ totals = Table(
 
 # The agents whose regression has been announced, with the level that they fell from.
 regressions = Table(
-    "regressions",
+    "quorum_regressions",
     metadata,
     Column("model", String, primary_key=True),
     Column("agent", String, primary_key=True),

@@ -1,14 +1,13 @@
 """Adds, labels and removes records."""
 
-import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from gateway.settings.audit import AuditSettings
-from gateway.store.audit.database import Database
+from gateway.errors import StoreError
+from gateway.store.audit.database import WAIT_S, Database
 from gateway.store.audit.tables import BUCKET_S, SUMS, details, records, regressions, totals
 from gateway.wire.report import first_id_at
 from gateway.wire.types import Json
@@ -18,7 +17,7 @@ SHADOW_SUFFIX = "s"
 
 _INDEX_BYTES = 700
 """What a record takes on disk beside its detail."""
-_DELETE_AT_ONCE = 2000
+DELETE_AT_ONCE = 2000
 
 
 class Entry(NamedTuple):
@@ -28,21 +27,65 @@ class Entry(NamedTuple):
     detail: bytes
 
 
+class Selection(NamedTuple):
+    """The records that meet all that is given."""
+
+    record_id: str | None = None
+    agent: str | None = None
+    before: float | None = None
+
+    def holds(self, record_id: str, agent: str) -> bool:
+        is_early = self.before is None or record_id < first_id_at(self.before)
+        is_named = self.record_id in (None, record_id, record_id.removesuffix(SHADOW_SUFFIX))
+        return is_early and is_named and self.agent in (None, agent)
+
+    def conditions(self) -> Iterator[sa.ColumnElement[bool]]:
+        if self.record_id is not None:
+            yield records.c.id.in_([self.record_id, self.record_id + SHADOW_SUFFIX])
+        if self.agent is not None:
+            yield records.c.agent == self.agent
+        if self.before is not None:
+            yield records.c.id < first_id_at(self.before)
+
+
+def size_of(preview: str | None, detail: bytes) -> int:
+    return len(detail) + len(preview or "") + _INDEX_BYTES
+
+
 def add(database: Database, entries: Sequence[Entry]) -> int:
-    """Return the bytes added."""
-    rows = [{**row, "size": len(detail) + len(preview or "") + _INDEX_BYTES} for row, preview, detail in entries]
+    """Return the bytes added. A record that is there already is skipped, so a write in doubt can be repeated."""
+    with database.begin() as connection:
+        new = _insert(database, connection, entries)
+        if added := [entry for entry in entries if entry.row["id"] in new]:
+            connection.execute(details.insert(), [{"id": r["id"], "preview": p, "detail": d} for r, p, d in added])
+            _add_sums(database, connection, _sums(entry.row for entry in added))
+    return sum(size_of(preview, detail) for _, preview, detail in added)
+
+
+def withdraw(database: Database, entries: Sequence[Entry]) -> None:
+    """Undo `add`, whether or not it took effect."""
+    with database.begin() as connection:
+        # Inserting waits for a commit that is still under way, which a deletion would not see.
+        new = _insert(database, connection, entries)
+        remove(connection, records.c.id.in_([entry.row["id"] for entry in entries]))
+        if sums := _sums(entry.row for entry in entries if entry.row["id"] not in new):
+            _add_sums(database, connection, [row | {name: -row[name] for name in SUMS} for row in sums])
+    database.erase()
+
+
+def _insert(database: Database, connection: sa.Connection, entries: Sequence[Entry]) -> set[str]:
+    """Return the ids that were not there."""
+    rows = [{**row, "size": size_of(preview, detail)} for row, preview, detail in entries]
+    return set(connection.scalars(database.insert(records).on_conflict_do_nothing().returning(records.c.id), rows))
+
+
+def _add_sums(database: Database, connection: sa.Connection, sums: list[Json]) -> None:
     upsert = database.insert(totals)
     added = {name: totals.c[name] + upsert.excluded[name] for name in SUMS}
-    with database.begin() as connection:
-        connection.execute(records.insert(), rows)
-        connection.execute(details.insert(), [{"id": r["id"], "preview": p, "detail": d} for r, p, d in entries])
-        connection.execute(
-            upsert.on_conflict_do_update(index_elements=list(totals.primary_key), set_=added), _sums(rows)
-        )
-    return sum(row["size"] for row in rows)
+    connection.execute(upsert.on_conflict_do_update(index_elements=list(totals.primary_key), set_=added), sums)
 
 
-def _sums(rows: list[Json]) -> list[Json]:
+def _sums(rows: Iterable[Json]) -> list[Json]:
     """Sorted, so that replicas lock rows in one order."""
     sums: dict[tuple[int, str, str], Counter[str]] = defaultdict(Counter)
     for row in rows:
@@ -71,48 +114,34 @@ def label(database: Database, record_id: str, correct: bool) -> bool:
 def delete(
     database: Database, *, record_id: str | None = None, agent: str | None = None, before: float | None = None
 ) -> int:
-    """Remove the records that meet all that is given, and return how many."""
-    wanted: list[sa.ColumnElement[bool]] = []
-    if record_id is not None:
-        wanted.append(records.c.id.in_([record_id, record_id + SHADOW_SUFFIX]))
-    if agent is not None:
-        wanted.append(records.c.agent == agent)
-    if before is not None:
-        wanted.append(records.c.id < first_id_at(before))
+    """Remove the records that meet all that is given, labelled or not, and return how many."""
+    some = sa.select(records.c.id).where(*Selection(record_id, agent, before).conditions()).limit(DELETE_AT_ONCE)
     count = 0
-    # In small transactions, so that new records are not kept waiting.
-    while removed := _remove(database, sa.select(records.c.id).where(*wanted).limit(_DELETE_AT_ONCE)):
-        count += removed
-    with database.begin() as connection:
-        for table in (totals, regressions) if record_id is None else ():
-            of_agent = [] if agent is None else [table.c.agent == agent]
-            connection.execute(table.delete().where(*of_agent, *([] if before is None else [table.c.time < before])))
-    if count and database.is_sqlite:
+    while True:  # In small transactions, so that new records are not kept waiting.
         with database.begin() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")  # Or the text would live on in the log.
+            if not (ids := connection.scalars(some).all()):
+                break
+            count += len(remove(connection, records.c.id.in_(ids)))
+    if record_id is None:
+        delete_sums(database, agent=agent, before=before)
+    # Also where nothing was found, since this may repeat a deletion that ended with the error below.
+    if not database.erase(WAIT_S):
+        raise StoreError(
+            f"{count} records are deleted, but deleted text is still in the files of {database.name}, because another "
+            "program is reading them. The gateway erases it as soon as that reader has finished."
+        )
     return count
 
 
-def prune(database: Database, settings: AuditSettings) -> None:
-    delete(database, before=time.time() - 86_400 * settings.retention_days)
+def delete_sums(database: Database, *, agent: str | None = None, before: float | None = None) -> None:
     with database.begin() as connection:
-        excess = int(connection.scalar(sa.select(sa.func.sum(records.c.size))) or 0) - settings.max_bytes
-    oldest = sa.select(records.c.id, records.c.size).order_by(records.c.id).limit(_DELETE_AT_ONCE)
-    while excess > 0:
-        with database.begin() as connection:
-            rows = connection.execute(oldest).all()
-        chosen = []
-        for record_id, size in rows:
-            if excess > 0:
-                chosen.append(record_id)
-                excess -= size
-        if not _remove(database, sa.select(records.c.id).where(records.c.id.in_(chosen))):
-            return
+        for table in (totals, regressions):
+            of_agent = [] if agent is None else [table.c.agent == agent]
+            connection.execute(table.delete().where(*of_agent, *([] if before is None else [table.c.time < before])))
 
 
-def _remove(database: Database, chosen: sa.Select[str]) -> int:
-    with database.begin() as connection:
-        if ids := connection.scalars(chosen).all():
-            for table in (records, details):
-                connection.execute(table.delete().where(table.c.id.in_(ids)))
-    return len(ids)
+def remove(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> list[int]:
+    """Return the size of each record that went."""
+    gone = connection.execute(records.delete().where(wanted).returning(records.c.id, records.c.size)).all()
+    connection.execute(details.delete().where(details.c.id.in_([row.id for row in gone])))
+    return [row.size for row in gone]

@@ -6,6 +6,9 @@ import * as format from "./format.js";
 import { spanOf } from "./highlight.js";
 import { chosenOf, samplesOf } from "./samples.js";
 
+const NEVER_KEPT = "No text was recorded: audit.content is none, or the request said no-store.";
+const NO_LONGER_KEPT = "The text has passed audit.retention_days or audit.max_bytes. The label and the scores are kept.";
+
 export const labelOf = (correct) => correct != null && badge(correct ? "right" : "wrong");
 
 export function verdictOf(report) {
@@ -50,7 +53,7 @@ export const questionOf = (record) =>
     "section.card.question",
     h("p.muted", `${format.pair(record)} · ${format.second(record.time)}`),
     record.question === null
-      ? h("p.muted", "No text was recorded: audit.content is none, or the request said no-store.")
+      ? h("p.muted", record.answer_digest === undefined ? NEVER_KEPT : NO_LONGER_KEPT)
       : h("p.text.asked", { dir: "auto" }, preview(record.question)),
     verdictOf(record.reliability),
     evidenceOf(record.reliability, chosenOf(record)?.text),

@@ -10,7 +10,7 @@ def upgrade() -> None:
     sorted_id = sa.String().with_variant(sa.String(collation="C"), "postgresql")
     names = ("agent", "model", "verdict", "reason", "policy", "mode", "cache")
     op.create_table(
-        "records",
+        "quorum_records",
         sa.Column("id", sorted_id, primary_key=True),
         sa.Column("time", sa.Double, nullable=False),
         *(sa.Column(name, sa.String, nullable=False) for name in names),
@@ -28,19 +28,23 @@ def upgrade() -> None:
     )
     filters = (*names[:5], "score", "correct")
     for first in filters[:3]:
-        op.create_index(f"records_by_{first}", "records", [first, "id", *(name for name in filters if name != first)])
+        op.create_index(
+            f"quorum_records_by_{first}", "quorum_records", [first, "id", *(name for name in filters if name != first)]
+        )
     for name in ("run", "correct"):
         is_set = sa.text(f"{name} IS NOT NULL")
-        op.create_index(f"records_by_{name}", "records", [name, "id"], sqlite_where=is_set, postgresql_where=is_set)
+        op.create_index(
+            f"quorum_records_by_{name}", "quorum_records", [name, "id"], sqlite_where=is_set, postgresql_where=is_set
+        )
     op.create_table(
-        "details",
+        "quorum_details",
         sa.Column("id", sorted_id, primary_key=True),
         sa.Column("preview", sa.String),
         sa.Column("detail", sa.LargeBinary, nullable=False),
     )
     sums = ("pass", "flag", "abstain", "block", "unverified", "scored", "score_sum", "score_squares", "calls")
     op.create_table(
-        "totals",
+        "quorum_totals",
         sa.Column("time", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("model", sa.String, primary_key=True),
         sa.Column("agent", sa.String, primary_key=True),
@@ -48,7 +52,7 @@ def upgrade() -> None:
         sa.Column("duration_ms", sa.Double, nullable=False),
     )
     op.create_table(
-        "regressions",
+        "quorum_regressions",
         sa.Column("model", sa.String, primary_key=True),
         sa.Column("agent", sa.String, primary_key=True),
         sa.Column("time", sa.Double, nullable=False),

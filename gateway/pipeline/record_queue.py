@@ -1,0 +1,90 @@
+"""The records that wait for the store, and which of them to try next. No I/O."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gateway.store.audit.writing import Entry
+
+MAX_WAITING_BYTES = 2**27
+_MAX_BATCH = 2000
+_MAX_BATCH_BYTES = 2**25
+_MAX_LONE_FAILURES = 3
+
+
+@dataclass(eq=False)
+class Waiting:
+    id: str
+    agent: str
+    size: int
+    build: Callable[[], Entry]
+    is_saved: asyncio.Future[bool] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
+    """Set as it leaves the queue."""
+    was_tried: bool = False
+    """If so, it may be in the store, whatever the store answered."""
+    is_withdrawn: bool = False
+    """It waits only to be taken out of the store again."""
+    max_batch: int = _MAX_BATCH
+    failed_after: set[int] = field(default_factory=set)
+    """For each time that it failed alone, how many writes had worked until then."""
+
+    @cached_property
+    def entry(self) -> Entry:
+        return self.build()
+
+
+class RecordQueue:
+    def __init__(self) -> None:
+        self._waiting: dict[Waiting, None] = {}
+        self._size = self._writes = 0
+
+    def __iter__(self) -> Iterator[Waiting]:
+        return iter(self._waiting)
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def add(self, record: Waiting) -> bool:
+        """Return whether there was room."""
+        if self._waiting and self._size + record.size > MAX_WAITING_BYTES:
+            return False
+        self._waiting[record] = None
+        self._size += record.size
+        return True
+
+    def remove(self, record: Waiting, *, is_saved: bool = False) -> None:
+        del self._waiting[record]
+        self._size -= record.size
+        record.is_saved.set_result(is_saved)
+
+    def withdraw(self, record: Waiting) -> None:
+        record.is_withdrawn = True
+        if not record.was_tried:
+            self.remove(record)
+
+    def next_batch(self) -> list[Waiting]:
+        batch: list[Waiting] = []
+        size, most = 0, _MAX_BATCH
+        for record in self._waiting:
+            size, most = size + record.size, min(most, record.max_batch)
+            if batch and (len(batch) >= most or size > _MAX_BATCH_BYTES):
+                break
+            record.was_tried = True
+            batch.append(record)
+        return batch
+
+    def worked(self) -> None:
+        self._writes += 1
+
+    def failed(self, batch: Sequence[Waiting]) -> bool:
+        """Smaller batches follow, and other records go first, so that one bad record cannot hold the rest.
+
+        Return whether this is such a record: one that fails alone, time and again, while others are written.
+        """
+        for record in batch:
+            record.max_batch = max(1, len(batch) // 8)
+            self._waiting[record] = self._waiting.pop(record)
+        if len(batch) == 1:
+            batch[0].failed_after.add(self._writes)
+        return len(batch) == 1 and len(batch[0].failed_after) >= _MAX_LONE_FAILURES

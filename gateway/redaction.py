@@ -1,0 +1,58 @@
+"""Takes secrets out of texts: error bodies, records, logs, labels and eval results."""
+
+import copy
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from urllib.parse import parse_qsl, unquote
+
+_SHORTEST = 8
+"""A shorter key is a placeholder for a local server, and may occur in any text."""
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_SECRET_NAME = re.compile(r"(?:key|token|secret|password|auth|authorization|cookie|sig|signature)$", re.I)
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        forms = {form for it in secrets if len(it) >= _SHORTEST for form in (it, json.dumps(it)[1:-1])}
+        # The longest first, or one that holds another would be left in part.
+        self._secrets = sorted(forms, key=lambda it: (-len(it), it))
+
+    def also(self, secrets: Iterable[str]) -> "Redactor":
+        wider = copy.copy(self)
+        wider._secrets = sorted([*self._secrets, *Redactor(secrets)._secrets], key=len, reverse=True)
+        return wider
+
+    def __call__(self, text: str, mark: str = "[redacted]") -> str:
+        """A `{}` in the mark becomes a number that tells the secrets apart."""
+        for number, secret in enumerate(self._secrets, start=1):
+            if secret in text:
+                text = text.replace(secret, mark.format(number))
+        return text
+
+    def finds(self, text: str) -> bool:
+        """`text` is JSON, whose escapes double in a value that is JSON itself."""
+        return any(secret in text or ("\\" in secret and json.dumps(secret)[1:-1] in text) for secret in self._secrets)
+
+
+_NO_SECRETS = Redactor()
+of_request = ContextVar("redactor", default=_NO_SECRETS)
+"""Knows the gateway's secrets, and those that the request being handled has brought."""
+
+
+def redact(text: str) -> str:
+    return of_request.get()(text)
+
+
+def secrets_among(named: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Of headers, variables or a query: the values that are named like a secret, and the passwords in URLs."""
+    for name, value in named:
+        if _SECRET_NAME.search(name):
+            yield value.strip().rpartition(" ")[2]  # Without a scheme such as `Bearer`.
+        for password in _URL_PASSWORD.findall(value):
+            yield from (password, unquote(password))
+
+
+def secrets_in_url(url: str) -> Iterator[str]:
+    return secrets_among([("", url), *parse_qsl(url.partition("?")[2])])

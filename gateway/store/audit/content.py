@@ -1,0 +1,40 @@
+"""What is left of a record without its text."""
+
+import hashlib
+
+from gateway.wire import codec
+from gateway.wire.types import Json
+
+_NAMES = frozenset({"status", "action", "kind", "commitment", "decided_by", "agreed", "stance"})
+VERSION = ("model", "system_fingerprint")
+
+
+def without_text(detail: Json) -> Json:
+    """Scores and statuses, in the shape of a whole detail."""
+    report = codec.as_object(detail.get("reliability"))
+    bare = {**report, "fields": [], "remediation": [], "checks": _figures(report.get("checks", {}))}
+    bare["evidence"] = [_counts_only(item) for item in report.get("evidence", ())]
+    kept: Json = {name: detail[name] for name in ("version", "models", "settings") if name in detail}
+    return {**kept, "question": None, "samples": _figures(detail.get("samples", [])), "reliability": bare}
+
+
+def answer_digest(record: Json) -> str | None:
+    """The same for a cache hit and its original, also once their text has gone. None where none was ever kept."""
+    text = next((sample.get("text") for sample in record.get("samples", ()) if sample["chosen"]), None)
+    if text is None:
+        return record.get("answer_digest")
+    return hashlib.sha256(codec.dumps([record["model"], record["score"], record["question"], text])).hexdigest()[:16]
+
+
+def _figures(value: object) -> object:
+    """Numbers, and the names that the gateway itself chose."""
+    if isinstance(value, dict):
+        kept = {key: it for key, it in value.items() if not isinstance(it, str) or key in _NAMES or key in VERSION}
+        return {key: item if isinstance(item, str) else _figures(item) for key, item in kept.items()}
+    return [_figures(item) for item in value if not isinstance(item, str)] if isinstance(value, list | tuple) else value
+
+
+def _counts_only(evidence: Json) -> Json:
+    """A field's name is the model's text too."""
+    values = [{"value": None, "count": rival["count"]} for rival in evidence["values"]]
+    return {"field": None, "start": evidence["start"], "end": evidence["end"], "values": values}

@@ -1,0 +1,50 @@
+"""Labelled records past their retention time, in the hands of all that reads records."""
+
+import asyncio
+import contextlib
+import json
+
+from gateway.calibration.labels import Labelled
+from gateway.calibration.records import add_records
+from gateway.calibration.rows import as_record
+from gateway.cli import main
+from gateway.reports.summary import Summary
+from gateway.settings.audit import AuditSettings
+from gateway.store.audit import pruning, reading
+from gateway.store.audit.database import Database
+from tests.support.agents import OPENING, repeated
+from tests.support.gateway import options
+
+
+def calibrated(records):
+    add_records(found := Labelled(), records)
+    return found
+
+
+def whole(*, expire):
+    with contextlib.closing(Database(AuditSettings())) as database:
+        if expire:
+            pruning.prune(database, AuditSettings(retention_days=1e-9))
+        return list(reading.every(database, reading.Filter(), in_full=True))
+
+
+async def test_they_calibrate_as_before_and_every_reader_takes_them(start, upstream, capsys):
+    gateway = await start(audit={"content": "full"})
+    replies = [await gateway.ask(question) for question in ("Capital?", "Capital?", "Seat?", "Seat?")]
+    del replies[2]  # So one cache hit repeats a labelled answer, and the other stands in for its original.
+    replies.append(await gateway.ask(messages=[*OPENING, *repeated(2)]))
+    upstream.script("Paris", "Lyon", "Paris", "Paris", "Paris")
+    replies.append(await gateway.ask(headers=options(mode="full"), reliability={"context": "It is Paris."}))
+    for reply in replies:
+        await gateway.send("POST", "/feedback", json={"id": reply.report["id"], "correct": True})
+    before = calibrated(it for it in await asyncio.to_thread(whole, expire=False) if it["correct"])
+    kept = await asyncio.to_thread(whole, expire=True)
+
+    assert (len(before.labels), calibrated(kept), Summary(kept).count) == (4, before, 5)
+    assert not any(text in json.dumps(kept) for text in ("Paris", "Lyon", "Capital"))
+    for kind in ("csv", "jsonl"):
+        capsys.readouterr()
+        assert await asyncio.to_thread(main, ["report", "--format", kind]) == 0
+    assert calibrated(as_record(json.loads(line)) for line in capsys.readouterr().out.splitlines()) == before
+    for path in ("/audit", f"/audit/{kept[0]['id']}", "/dashboard/api/runs", "/dashboard/api/contracts"):
+        assert (await gateway.send("GET", path)).status == 200
