@@ -20,8 +20,12 @@ def redacting(state: State) -> Middleware:
         nonlocal known, held
         if state.settings is not known:  # They were reloaded. A key that was taken out may still open a replica.
             known, held = state.settings, held.also(set(secrets_of(state.settings)) - set(secrets_of(known)))
-        sent = [(name, value) for name in _KEY_HEADERS for value in request.headers.getall(name, ())]
-        redaction.of_request.set(held.also(redaction.secrets_among([*sent, *request.query.items()])))
+        # One value for each, since every one costs a pass over the record, and takes a word out of it.
+        sent = [
+            *((name, request.headers.get(name, "")) for name in _KEY_HEADERS),
+            ("key", request.query.get("key", "")),
+        ]
+        redaction.of_request.set(held.also(redaction.secrets_among(sent)))
         return await handler(request)
 
     return with_secrets

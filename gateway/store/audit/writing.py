@@ -55,34 +55,37 @@ def size_of(preview: str | None, detail: bytes) -> int:
 def add(database: Database, entries: Sequence[Entry]) -> int:
     """Return the bytes added. A record that is there already is skipped, so a write in doubt can be repeated."""
     with database.begin() as connection:
-        new = _insert(database, connection, entries)
-        if added := [entry for entry in entries if entry.row["id"] in new]:
-            connection.execute(details.insert(), [{"id": r["id"], "preview": p, "detail": d} for r, p, d in added])
-            _add_sums(database, connection, _sums(entry.row for entry in added))
-    return sum(size_of(preview, detail) for _, preview, detail in added)
+        added = _insert(database, connection, entries)
+        _add_sums(database, connection, _sums(added.values()))
+    return sum(row["size"] for row in added.values())
 
 
 def withdraw(database: Database, entries: Sequence[Entry]) -> None:
     """Undo `add`, whether or not it took effect."""
     with database.begin() as connection:
         # Inserting waits for a commit that is still under way, which a deletion would not see.
-        new = _insert(database, connection, entries)
+        new = _insert(database, connection, [Entry(entry.row, None, b"{}") for entry in entries])
         remove(connection, records.c.id.in_([entry.row["id"] for entry in entries]))
-        if sums := _sums(entry.row for entry in entries if entry.row["id"] not in new):
-            _add_sums(database, connection, [row | {name: -row[name] for name in SUMS} for row in sums])
+        sums = _sums(entry.row for entry in entries if entry.row["id"] not in new)
+        _add_sums(database, connection, [row | {name: -row[name] for name in SUMS} for row in sums])
     database.erase()
 
 
-def _insert(database: Database, connection: sa.Connection, entries: Sequence[Entry]) -> set[str]:
-    """Return the ids that were not there."""
-    rows = [{**row, "size": size_of(preview, detail)} for row, preview, detail in entries]
-    return set(connection.scalars(database.insert(records).on_conflict_do_nothing().returning(records.c.id), rows))
+def _insert(database: Database, connection: sa.Connection, entries: Sequence[Entry]) -> dict[str, Json]:
+    """Return the rows that were not there, by id. `details` is asked, since its few columns make that cheap."""
+    texts = [{"id": row["id"], "preview": preview, "detail": detail} for row, preview, detail in entries]
+    new = set(connection.scalars(database.insert(details).on_conflict_do_nothing().returning(details.c.id), texts))
+    rows = {row["id"]: {**row, "size": size_of(preview, text)} for row, preview, text in entries if row["id"] in new}
+    if rows:
+        connection.execute(records.insert(), list(rows.values()))
+    return rows
 
 
 def _add_sums(database: Database, connection: sa.Connection, sums: list[Json]) -> None:
     upsert = database.insert(totals)
     added = {name: totals.c[name] + upsert.excluded[name] for name in SUMS}
-    connection.execute(upsert.on_conflict_do_update(index_elements=list(totals.primary_key), set_=added), sums)
+    if sums:
+        connection.execute(upsert.on_conflict_do_update(index_elements=list(totals.primary_key), set_=added), sums)
 
 
 def _sums(rows: Iterable[Json]) -> list[Json]:
