@@ -55,8 +55,9 @@ class Original:
             self._frames.add_data(chunk)
             for frame in self._frames:
                 # Bedrock's older route wraps each event of the model's own format.
-                wrapped = as_text((event := _parsed(frame.payload)).get("bytes"))
-                self._note(_parsed(base64.b64decode(wrapped)) if wrapped else event)
+                payload = _parsed(frame.payload)
+                wrapped = as_text(payload.get("bytes"))
+                self._note(_parsed(base64.b64decode(wrapped)) if wrapped else payload)
         else:
             self._body.append(chunk)
 
