@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metr
 
 from gateway.checks.contracts.observers import PrometheusObserver
 from gateway.pipeline.exchange import Exchange
+from gateway.redaction import redact
 from gateway.upstream.base import Upstream
 from gateway.wire.failures import Failure
 from gateway.wire.report import Report
@@ -122,7 +123,7 @@ class Metrics:
 
     def _who(self, exchange: Exchange) -> tuple[str, str]:
         """Used only once an upstream has answered, or for a loop, so names that it refused do not use up the labels."""
-        return self._model(exchange.model), self._agent(exchange.agent)
+        return self._model(redact(exchange.model)), self._agent(redact(exchange.agent))
 
     def _record_score(self, report: Report, who: tuple[str, str]) -> None:
         if report.verdict != "open" and report.score is not None and report.contradiction is not None:

@@ -74,9 +74,9 @@ def entry_of(
 
 
 def _keeps_text(exchange: Exchange, settings: AuditSettings) -> bool:
-    """A request's `no-store` counts only where the operator has not asked for more than the default."""
+    """A request's `no-store` cannot undo `required`, nor `content: full` if the request may not weaken its policy."""
     is_bound = exchange.policy.locked or bool(exchange.client and exchange.client.policy)
-    insists = settings.required or settings.content == "full" or is_bound
+    insists = settings.required or (settings.content == "full" and is_bound)
     return settings.content != "none" and (insists or "no-store" not in exchange.cache_control)
 
 

@@ -17,6 +17,7 @@ from gateway.server.check import check
 from gateway.server.edge import edge, finish_headers
 from gateway.server.forwarded import handle_forwarded
 from gateway.server.listening import BACKLOG, naming_the_address
+from gateway.server.redacting import redacting
 from gateway.server.score import score
 from gateway.server.state import ROUTE, STATE, State
 from gateway.server.verified import handle_verified
@@ -61,7 +62,7 @@ class Server:
 
 
 def create_app(state: State) -> web.Application:
-    app = web.Application(middlewares=[edge], client_max_size=state.settings.limits.max_body_bytes)
+    app = web.Application(middlewares=[redacting(state), edge], client_max_size=state.settings.limits.max_body_bytes)
     app[STATE] = state
     app.on_response_prepare.append(finish_headers)
     app.add_routes(

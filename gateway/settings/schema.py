@@ -321,10 +321,6 @@ class Settings(Section):
             raise ValueError(fault)
         return self
 
-    @property
-    def admin_secret(self) -> str | None:
-        return self.admin_token.get_secret_value() if self.admin_token else None
-
     def reloaded(self, fresh: "Settings") -> Self:
         """These settings, with the policies and client keys of `fresh`. The others need a restart."""
         if self.keys and not fresh.keys:

@@ -13,6 +13,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
 
 from gateway._version import __version__
 from gateway.errors import ConfigError
+from gateway.redaction import redact
 from gateway.tracing.spans import Attributes, Span
 from gateway.wire.failures import Failure
 from gateway.wire.types import Headers
@@ -70,7 +71,7 @@ class _Span(Span):
         for name, value in attributes.items():
             if isinstance(value, str):
                 # A lone surrogate cannot be encoded, and would cost the whole batch.
-                self._span.set_attribute(name, value[:_MAX_TEXT_CHARS].encode(errors="replace").decode())
+                self._span.set_attribute(name, redact(value)[:_MAX_TEXT_CHARS].encode(errors="replace").decode())
             elif isinstance(value, int | float):
                 self._span.set_attribute(name, value)
 
@@ -89,5 +90,5 @@ class _Span(Span):
         self._span.end()
 
     def _start(self, name: str, kind: trace.SpanKind, parent: Context) -> Span:
-        name = name[:_MAX_TEXT_CHARS].encode(errors="replace").decode()
+        name = redact(name)[:_MAX_TEXT_CHARS].encode(errors="replace").decode()
         return _Span(self._tracer, self._tracer.start_span(name, parent, kind), parent)

@@ -77,7 +77,7 @@ async def test_the_record_has_the_rival_values_that_a_blocked_client_does_not_ge
     assert rivals((await record_of(gateway, reply))["reliability"]) == [("Lyon", 1), ("Nice", 1), ("Paris", 1)]
 
 
-@pytest.mark.parametrize(("content", "headers"), [("none", {}), ("answers", {"Cache-Control": "no-store"})])
+@pytest.mark.parametrize(("content", "headers"), [("none", {}), ("full", {"Cache-Control": "no-store"})])
 async def test_evidence_without_text_keeps_only_its_counts(start, upstream, content, headers):
     upstream.script("Paris", "Lyon", "Paris", "Paris", "Paris")
     gateway = await start({"mode": "full"}, audit={"content": content})
@@ -112,7 +112,7 @@ async def test_an_agents_requests_share_a_run(start):
     assert (blocked["reason"], first["run"] == blocked["run"] != other["run"]) == ("loop", True)
 
 
-@pytest.mark.parametrize(("content", "headers"), [("none", {}), ("answers", {"Cache-Control": "no-store"})])
+@pytest.mark.parametrize(("content", "headers"), [("none", {}), ("full", {"Cache-Control": "no-store"})])
 async def test_scores_without_text(start, upstream, content, headers):
     upstream.script(*(json.dumps({"treaty": year}) for year in YEARS[:3]))
     gateway = await start({"on_block": "serve"}, audit={"content": content})
@@ -130,9 +130,8 @@ async def test_scores_without_text(start, upstream, content, headers):
     "settings",
     [
         {"audit": {"required": True}},
-        {"audit": {"content": "full"}},
-        {"policies": {"default": {"locked": True}}},
-        {"keys": [{"name": "app", "key": "sk-client", "policy": "default"}]},
+        {"audit": {"content": "full"}, "policies": {"default": {"locked": True}}},
+        {"audit": {"content": "full"}, "keys": [{"name": "app", "key": "sk-client", "policy": "default"}]},
     ],
 )
 async def test_no_store_does_not_blank_a_record_that_the_operator_asked_for(start, settings):
