@@ -1,6 +1,7 @@
 """The checks that a policy can switch on."""
 
 import json
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -26,7 +27,14 @@ def _as_json(schema: Any) -> Any:
     return schema if isinstance(schema, str) else json.dumps(schema, default=str)
 
 
-Regex = Annotated[str, _compiles(expressions.regex)]
+def _tool_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        if not pattern.isprintable() or re.search(r"[ ,|\\^$()]|(?:^|_)\.\*|^$", pattern):
+            raise ValueError(f"{pattern!r} would match no tool; list each by itself, as in [refund, 'delete_*']")
+    return patterns
+
+
+Regex = Annotated[str, _compiles(expressions.rule_pattern)]
 EntryPoint = Annotated[str, _compiles(expressions.entry_point)]
 
 
@@ -134,13 +142,19 @@ class CommitmentSettings(Section):
     """Stands for it in reports and metrics."""
     terms: Annotated[str, Field(min_length=1)]
     """What is promised, in words."""
-    tools: Names = ()
+    tools: Annotated[Names, AfterValidator(_tool_patterns)] = ()
     """Tool patterns. With any, it is about those calls only, and is skipped without one."""
     semantic_sampling_rate: Share | None = None
     """The share of requests in which the judge reads the terms. Unset, 0 with a verifier and 1 without."""
     severity: Severity = "violation"
     """What breaking it counts as. A `warning` never blocks."""
     verifier: VerifierSettings | None = None
+
+    @model_validator(mode="after")
+    def _is_checked(self) -> Self:
+        if self.verifier is None and self.semantic_sampling_rate == 0:
+            raise ValueError("nothing would check it: give it a `verifier`, or a `semantic_sampling_rate` above 0")
+        return self
 
 
 class ContractCheck(Section):

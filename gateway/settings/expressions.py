@@ -1,12 +1,27 @@
-"""Compiles a contract's expressions, or raises `ValueError` with the cause. Libraries are imported on first use."""
+"""Compiles a contract's expressions, or raises `ValueError` with the cause. Libraries are imported on first use.
 
-import json
+A rule that compiles but could never fire is refused too.
+"""
+
+import codecs
 import pkgutil
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 _MAX_COMPILED = 4096
+# What the escapes of YAML, JSON and CEL make, less the line breaks and the tab, which a pattern reads the same way.
+_ESCAPED = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\xa0\u2028\u2029]")
+_ESCAPES = dict(zip("\0\a\b\v\f\x1b\x85\xa0\u2028\u2029", "0abvfeN_LP", strict=True))
+_YAML_CURE = "write the pattern in single quotes, since double quotes change a backslash and the letter after it"
+_CEL_CURE = r"write the pattern as a raw string, r'\bword\b', in a YAML block (`cel: >-`)"
+_CEL_STRING = re.compile(
+    r"""//[^\n]*|(?P<call>\bmatches\(\s*(?:[\w.]+\s*,\s*)?)?
+    (?:(?<!\w)[rR](?P<raw_quote>'{3}|"{3}|'|")(?P<raw>.*?)(?P=raw_quote)
+      | (?P<quote>'{3}|"{3}|'|")(?P<text>(?:\\.|[^\\])*?)(?P=quote))(?P<ends>\s*\))?""",
+    re.S | re.X,
+)
 
 
 @lru_cache(_MAX_COMPILED)
@@ -22,30 +37,34 @@ def regex(source: str) -> Any:
         raise ValueError(f"it is not an RE2 pattern: {error.args[0].decode()}") from error
 
 
+def rule_pattern(source: str, cure: str = _YAML_CURE) -> None:
+    """Refuse a pattern that is not what its author meant."""
+    _refuse_escaped(source, cure)
+    if not source:
+        raise ValueError("the pattern is empty, so every text has it")
+    if re.fullmatch(r"/.+/[gimsu]+|/(?:\^|\\b).+/", source):
+        raise ValueError("the slashes would be looked for; leave them out, and write `(?i)` first to ignore case")
+    if re.search(r"(?<!\\)\\\\[bdsw][+*{]|^(?:\(\?i\))?\\\\b.*\\\\b$", source):
+        raise ValueError(r"a doubled backslash looks for a backslash; write it once, or as [\\] if that is meant")
+    regex(source)
+
+
+def _refuse_escaped(text: str, cure: str) -> None:
+    if found := _ESCAPED.search(text):
+        code = f"{ord(found[0]):04X}"
+        escape = _ESCAPES.get(found[0], f"u{code}")
+        raise ValueError(
+            rf"it holds the character U+{code}, which is what `\{escape}` turns into; {cure}. "
+            rf"For the character itself, a pattern has \x{{{code}}}"
+        )
+
+
 @lru_cache(_MAX_COMPILED)
 def json_schema(source: str) -> Any:
-    import jsonschema
-    import referencing
+    from gateway.settings.json_schemas import validator_of
 
-    def pattern(validator: Any, source: str, instance: object, schema: object) -> Iterator[Exception]:
-        if isinstance(instance, str) and not regex(source).search(instance):
-            yield jsonschema.ValidationError("the pattern was not found")
-
-    patterns = jsonschema.FormatChecker(())
-    patterns.checks("regex", ValueError)(lambda given: not isinstance(given, str) or bool(regex(given)))
-    try:
-        schema = json.loads(source)
-        jsonschema.validate(schema, {"type": "object"})
-        kind: Any = jsonschema.validators.validator_for(schema)
-        kind.check_schema(schema, format_checker=patterns)
-    except (ValueError, jsonschema.ValidationError, jsonschema.SchemaError) as error:
-        raise ValueError(
-            f"it is not a JSON Schema: {getattr(error, 'cause', None) or getattr(error, 'message', error)}"
-        ) from error
-    schema.pop("$schema", None)  # A `$ref` to the root would select the stock validator, with Python's `re`.
-    kind = jsonschema.validators.extend(kind, {"pattern": pattern})  # type: ignore[no-untyped-call]
-    # With a registry of its own, it fetches no `$ref` from the network.
-    return kind(schema, registry=referencing.Registry(), format_checker=kind.FORMAT_CHECKER)
+    cure = f"{_YAML_CURE}; in JSON text, double the backslash"
+    return validator_of(source, regex, lambda pattern: rule_pattern(pattern, cure))
 
 
 @lru_cache(_MAX_COMPILED)
@@ -53,14 +72,24 @@ def cel(source: str) -> Any:
     from cel_expr_python import cel as language
     from cel_expr_python.ext import ext_strings
 
+    _refuse_escaped(source, _CEL_CURE)
     types = language.Type
     variables = {"tool_calls": types.List(types.DYN), "output": types.STRING, "request": types.DYN}
     try:
         program = language.NewEnv(variables=variables, extensions=[ext_strings.ExtStrings()]).compile(source)
     except RuntimeError as error:
-        raise ValueError(f"it is not a CEL expression: {str(error).splitlines()[0]}") from error
+        cure = f"; {_CEL_CURE}" if "escape sequence" in str(error) else ""
+        raise ValueError(f"it is not a CEL expression: {str(error).splitlines()[0]}{cure}") from error
     if program.return_type() not in (types.BOOL, types.DYN):
         raise ValueError("a CEL expression should give true or false")
+    for string in _CEL_STRING.finditer(source):
+        text = string["raw"] or codecs.decode(
+            (string["text"] or "").encode("ascii", "backslashreplace"), "unicode_escape"
+        )
+        if string["call"] and string["ends"]:
+            rule_pattern(text, _CEL_CURE)
+        elif "\b" in text or string["call"]:  # It may be one part of a pattern.
+            _refuse_escaped(text, _CEL_CURE)
     return program
 
 

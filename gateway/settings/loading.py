@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 Location = tuple[str, ...]
 
 _PREFIX = "QUORUM_"
-_REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_REFERENCE = re.compile(r"\$\{(\w+)(?::-((?:\{[^{}]*\}|[^}])*+))?\}")
 _SHORTHANDS = ("upstream", "redis", "config")
 _SECRET_KEYS = frozenset(
     {
@@ -41,6 +41,8 @@ _SECRET_KEYS = frozenset(
 # What Kubernetes sets for a Service whose name starts with quorum.
 _SERVICE_LINK = re.compile(r"\w+_(?:SERVICE_(?:HOST|PORT)\w*|PORT_\d+_\w+)=.*|\w+_PORT=(?:tcp|udp)://.*")
 _MAX_VALUES = 100_000
+_ESCAPE_CURE = "; write a pattern or a path in single quotes, which keep a backslash as it is"
+_PATTERN_KEYS = (("verifier", "regex"), ("verifier", "not_regex"))
 
 
 def load_settings(file: Path | None, environ: Mapping[str, str], flags: Mapping[str, object]) -> Settings:
@@ -82,7 +84,8 @@ class _Layers:
         except yaml.MarkedYAMLError as error:
             # The full message would quote the line, which may hold a key.
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-            raise ConfigError(f"{file}{line}: not valid YAML: {error.problem}") from None
+            cure = _ESCAPE_CURE if "escape" in (error.problem or "") else ""
+            raise ConfigError(f"{file}{line}: not valid YAML: {error.problem}{cure}") from None
         except yaml.reader.ReaderError as error:
             raise ConfigError(f"{file}: not UTF-8 text at byte {error.position} ({error.reason})") from None
         except RecursionError:
@@ -145,6 +148,10 @@ class _Layers:
             raise ConfigError(f"{file}: it holds more than {_MAX_VALUES:,} values")
         loader = yaml.SafeLoader("")
         is_request = location[:1] == ("targets",) and location[3:] == ("parameters",)
+        if location[-2:] in _PATTERN_KEYS:
+            _as_pattern(node, file)
+        elif location[-2:] == ("verifier", "json_schema"):
+            self._as_schema(node, location, file)
         if is_request or location[-2:] == ("verifier", "json_schema"):
             return loader.construct_document(node)  # Here a number must stay a number.
         if isinstance(node, yaml.ScalarNode):
@@ -161,11 +168,7 @@ class _Layers:
             children = {str(index): (item, item) for index, item in enumerate(node.value)}
         else:
             assert isinstance(node, yaml.MappingNode)
-            written: set[str] = set()
-            for key, _ in node.value:
-                if str(key.value) in written:
-                    raise ConfigError(f"{file}, line {key.start_mark.line + 1}: `{key.value}` is given twice")
-                written.add(str(key.value))
+            _refuse_repeats(node, file)
             loader.flatten_mapping(node)
             children = {str(key.value): (key, item) for key, item in node.value}
         built = {}
@@ -183,15 +186,62 @@ class _Layers:
         known = _keys_at(location)
         return {name: value for name, value in built.items() if value is not None or name not in known}
 
+    def _as_schema(self, root: yaml.Node, location: Location, file: Path) -> None:
+        """Treat the nodes of a JSON Schema as those of the settings are, since YAML's own rules will build it."""
+        nodes, seen = [root], set()
+        for node in nodes:
+            if node in seen:
+                continue
+            seen.add(node)
+            if isinstance(node, yaml.SequenceNode):
+                nodes += node.value
+            elif isinstance(node, yaml.MappingNode):
+                _refuse_repeats(node, file)
+                nodes += [part for pair in node.value for part in pair]
+                for key, item in node.value:
+                    if key.value == "pattern":
+                        _as_pattern(item, file)
+                    listed = item.value if isinstance(item, yaml.SequenceNode) else [item]
+                    for word in (key, *(listed if key.value in ("enum", "const", "required") else ())):
+                        if word.tag.endswith(":bool") and str(word.value).lower() not in ("true", "false"):
+                            word.tag = yaml.SafeLoader.DEFAULT_SCALAR_TAG  # Here `NO` is Norway, and `on` a field.
+            else:
+                node.value = self._fill(node.value, location, file)
+
     def _fill(self, text: str, location: Location, file: Path) -> str:
         def value_of(match: re.Match[str]) -> str:
             self._referenced.add(match[1])
             value = self._environ.get(match[1]) or match[2]
             if value is None:
                 raise ConfigError(f"{self._origins.get(location, file)}: the variable {match[1]} is not set")
-            return value
+            # A variable that was read from a file ends with a line break, which a pattern would look for.
+            return value.rstrip("\r\n") if "verifier" in location else value
 
         return _REFERENCE.sub(value_of, text)
+
+
+def _refuse_repeats(node: yaml.MappingNode, file: Path) -> None:
+    written: set[str] = set()
+    for key, _ in node.value:
+        if str(key.value) in written:
+            raise ConfigError(f"{file}, line {key.start_mark.line + 1}: `{key.value}` is given twice")
+        written.add(str(key.value))
+
+
+def _as_pattern(node: yaml.Node, file: Path) -> None:
+    """The line breaks that lay out a pattern in the file are not for the text to have."""
+    if not isinstance(node, yaml.ScalarNode):
+        return
+    is_block = node.style in ("|", ">")
+    if is_block:
+        node.value = node.value.rstrip("\n")
+    # A folded line is harmless between two words, which is where programs that write YAML fold one.
+    is_folded = node.end_mark.line - node.start_mark.line > 2 * is_block and re.search(r"[|(] | [|)]", node.value)
+    if is_folded or (is_block and "\n" in node.value):
+        raise ConfigError(
+            f"{file}, line {node.start_mark.line + 1}: the pattern runs over several lines, so a line break or a space "
+            "would be looked for at each end of a line; write it on one line"
+        )
 
 
 def _with_value(held: object, location: Location, value: object, origin: str) -> Any:
