@@ -16,7 +16,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     given.add_argument("text", nargs="?", metavar="TEXT", help="or - for standard input")
     given.add_argument("--batch", type=Path, metavar="FILE", help="JSON Lines rows of {id, text, context?, prompt?}")
     parser.add_argument(
-        "--context", type=Path, metavar="FILE", action="append", help="text, PDF, XLSX or Word; may be repeated"
+        "--context", type=Path, metavar="FILE", action="append", help="text, CSV, PDF, XLSX or Word; may be repeated"
     )
     parser.add_argument("--prompt", help="the question that the text answers")
     parser.add_argument("--model", help="an LLM judge")

@@ -19,7 +19,7 @@ _OLE_SIGNATURE = bytes.fromhex("d0cf11e0")
 def read_document(path: str | os.PathLike[str]) -> str:
     """The text of a local PDF, XLSX or Word file, which need the extra `documents`, or of any UTF-8 file.
 
-    CSV is returned as written: a parser would have to guess its delimiter, and a wrong guess splits `1,50`.
+    CSV is returned as written. The sources check finds its cells, as it does in any other context.
     """
     suffix = Path(path).suffix.lower()
     if suffix in (".doc", ".xls"):

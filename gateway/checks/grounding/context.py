@@ -1,6 +1,7 @@
 """A context as passages, indexed by their terms so that a model reads only the few that matter."""
 
 import math
+import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -24,6 +25,7 @@ MAX_PASSAGES = 100_000
 _CACHED_PASSAGES = 30_000
 _LONG_VALUE_WORDS = 8
 _POINTS_BACK = frozenset({"it", "its", "he", "his", "she", "her", "they", "their", "this", "these", "that"})
+_LINE_OF_WORDS = re.compile(r"\w[^\r\n]*")
 _Key = TypeVar("_Key")
 
 
@@ -121,6 +123,10 @@ def _indexed(texts: tuple[str, ...], from_user: tuple[str, ...]) -> Context:
 
 
 def _passages(texts: Sequence[str], from_user: Sequence[str]) -> list[Passage]:
+    too_many = TooLongError(f"the context has more than {MAX_PASSAGES:,} sentences and fields, the limit")
+    # A table is read whole before its first cell is counted, so the lines are counted first.
+    if sum(len(_LINE_OF_WORDS.findall(text)) for text in (*texts, *from_user)) > MAX_PASSAGES:
+        raise too_many
     pieces: list[tuple[Piece, Language]] = []
     for number, text in enumerate((*texts, *from_user)):
         usual = language_of(text.strip())
@@ -129,7 +135,7 @@ def _passages(texts: Sequence[str], from_user: Sequence[str]) -> list[Passage]:
                 continue
             pieces.append((piece, usual))
             if len(pieces) > MAX_PASSAGES:
-                raise TooLongError(f"the context has more than {MAX_PASSAGES:,} sentences and fields, the limit")
+                raise too_many
     read = cache(read_terms)
     passages: list[Passage] = []
     for at, (piece, usual) in enumerate(pieces):

@@ -8,6 +8,7 @@ import numpy as np
 from gateway.checks.grounding.context import Context, Passage
 from gateway.checks.grounding.statements import Statement
 from gateway.scoring.judge import Judge
+from gateway.text.delimited import FIGURE
 from gateway.text.terms import Term
 
 _CANDIDATES = 16
@@ -56,9 +57,12 @@ class Evidence:
     def is_quoted(self) -> bool:
         """Whether the nearest passage has the statement word for word, and under no further negation."""
         statement = self.statement
-        if not self.nearest or statement.kind == "no" or statement.topic.all:
+        if not self.nearest or statement.kind == "no":
             return False
         best = self.nearest[0]
+        if statement.topic.all:
+            is_same_cell = best.piece.row is not None and statement.text.rpartition(": ")[2] == best.said
+            return is_same_cell and statement.topic.keys <= best.terms.keys | best.about
         return (
             statement.terms.share_in(best.terms) == 1
             and statement.text.lower().rstrip(".!") in best.piece.text.lower()
@@ -83,6 +87,8 @@ class Evidence:
         """The nearest passages that fit, in the context's order."""
         chosen: dict[int, Passage] = {}
         for passage in self.nearest:
+            if chosen and self._is_in_other_row(passage):
+                continue
             wanted = self.with_antecedent(passage)
             if not chosen or sum(len(one.said) for one in {*chosen.values(), *wanted}) <= _PREMISE_CHARS:
                 chosen |= {one.at: one for one in wanted}
@@ -98,8 +104,26 @@ class Evidence:
         for passage in passages:
             if passage.about & unnamed and passage.piece.subject not in ("", named):
                 parts.append((named := passage.piece.subject).rstrip(":") + ":")
-            parts.append(passage.said)
+            parts.append(self._respelt(passage))
         return " ".join(parts)
+
+    def _is_in_other_row(self, passage: Passage) -> bool:
+        """The model would take the cell of a row that the statement does not mention for a contradiction."""
+        row, best = passage.piece.row, self.nearest[0].piece.row
+        return (
+            None not in (row, best) and row != best and not (passage.about | passage.value.keys) & self.statement.keys
+        )
+
+    def _respelt(self, passage: Passage) -> str:
+        """A cell's number is put as the statement writes it: to the model, 12.5 contradicts 12.50."""
+        is_number = (
+            passage.piece.row is not None and FIGURE.fullmatch(passage.piece.text) and len(passage.value.all) == 1
+        )
+        value = passage.value.all[0].value if is_number else None
+        for term in self.statement.terms.all:
+            if value and term.value and term.key == value.key and term.value.equals_exactly(value):
+                return passage.piece._replace(text=term.written).as_sentence()
+        return passage.said
 
     def _has(self, term: Term) -> bool:
         if term.value:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
+from gateway.checks.grounding.cells import names_absent_row, wrong_cells
 from gateway.checks.grounding.conflicts import (
     Conflict,
     borrowed_facts,
@@ -82,7 +83,9 @@ def _finding(evidence: Evidence, absent_in_answer: float, judge: Judge, models: 
         entailed, contradicted = _infer(judge, evidence.premise, evidence.statement)
     else:
         entailed, contradicted = evidence.covered**3, 0.0
-    field = strongest(wrong_flags(evidence), other_records(evidence), wrong_ranges(evidence))
+    field = strongest(
+        wrong_flags(evidence), other_records(evidence), wrong_ranges(evidence), wrong_cells(evidence, judge)
+    )
     if field and field.strength >= LIKELY:
         conflict: Conflict | None = field
     else:
@@ -98,7 +101,7 @@ def _is_invented(evidence: Evidence, doubts: Doubts, entailed: float) -> bool:
     own_words = _OWN_WORDS_ABOUT_FIELDS if evidence.rests_on_a_field else 0
     adds_a_point = statement.is_short_assertion and evidence.absent_share > own_words
     is_pointed = doubts.absent_figure or doubts.absent_name or adds_a_point
-    if is_pointed and entailed < _RULED_OUT:
+    if (is_pointed and entailed < _RULED_OUT) or names_absent_row(evidence):
         return True
     is_close = evidence.rests_on_a_field or (evidence.similarity or 0) >= _CLOSE_IN_MEANING
     return evidence.absent_share >= 0.5 and entailed < 1 - _SURE and not (is_close and statement.kind == "sentence")

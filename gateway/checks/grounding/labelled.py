@@ -29,7 +29,7 @@ def wrong_flags(evidence: Evidence) -> Iterator[Conflict]:
                 in_prose = any(not context.passages[at].piece.flag for at in context.holding(head)[:_MAX_SCANNED])
                 strength *= _SEEN_IN_PROSE if in_prose else LIKELY
             said = "no" if word in statement.denied else "yes"
-            meant = _meant(label, statement.keys, evidence)
+            meant = fields_meant(label, statement.keys, evidence)
             if all(field.piece.flag not in (said, None) for field in meant):
                 yield Conflict(strength, meant[0])
 
@@ -38,10 +38,10 @@ def other_records(evidence: Evidence) -> Iterator[Conflict]:
     """The statement names one record, and gives it the value that another has in the same field."""
     statement = evidence.statement
     for holder in evidence.candidates:
-        if holder.label and _is_short(holder) and holder.value.share_in(statement.terms) == 1:
-            meant, *others = _meant(holder.label, statement.keys - holder.terms.keys, evidence)
+        if holder.label and is_short(holder) and holder.value.share_in(statement.terms) == 1:
+            meant, *others = fields_meant(holder.label, statement.keys - holder.terms.keys, evidence)
             is_named = (meant.about - holder.about) & statement.keys
-            if is_named and not others and _is_short(meant) and meant.value.share_in(statement.terms) < 1:
+            if is_named and not others and is_short(meant) and meant.value.share_in(statement.terms) < 1:
                 yield Conflict(LIKELY, meant)
 
 
@@ -61,14 +61,14 @@ def wrong_ranges(evidence: Evidence) -> Iterator[Conflict]:
 def denied_values(evidence: Evidence) -> Iterator[Conflict]:
     """The statement denies the very value that the nearest field has: "not shipped yet" against `status: shipped`."""
     statement, field = evidence.statement, evidence.nearest[0]
-    if field.label and _is_short(field) and field.value.keys <= statement.denied and not field.denied:
+    if field.label and is_short(field) and field.value.keys <= statement.denied and not field.denied:
         yield Conflict(evidence.covered, field)
 
 
 def is_disputed(field: Passage, statement: Statement) -> bool:
     """Whether the statement names the field and leaves out its value."""
     is_named = field.label is not None and statement.keys.issuperset(field.label.keys)
-    return is_named and _is_short(field) and field.value.share_in(statement.terms) < 1
+    return is_named and is_short(field) and field.value.share_in(statement.terms) < 1
 
 
 def _spellings(statement: Statement) -> dict[str, str]:
@@ -80,13 +80,13 @@ def _spellings(statement: Statement) -> dict[str, str]:
     return spellings
 
 
-def _meant(label: Label, keys: frozenset[str], evidence: Evidence) -> list[Passage]:
+def fields_meant(label: Label, keys: frozenset[str], evidence: Evidence) -> list[Passage]:
     """Of the fields with this label, those whose records fit the keys best."""
     column = evidence.context.columns[label]
     fits = evidence.context.coverage(keys, about=1)[column]
     return [evidence.context.passages[at] for at in column[fits > fits.max() - 1e-9][:_MAX_SCANNED]]
 
 
-def _is_short(field: Passage) -> bool:
+def is_short(field: Passage) -> bool:
     """A whole value of a word or two, and no sentence of a longer one."""
     return 0 < len(field.value.all) <= _MAX_VALUE_TERMS and field.piece.shown != field.piece.text

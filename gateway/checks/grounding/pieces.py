@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache, partial
-from itertools import chain, repeat, takewhile
+from itertools import chain, islice, repeat, takewhile
 from operator import ne
 from typing import Literal, NamedTuple
 
 from gateway.checks.grounding.fields import Document, Field, find_documents
+from gateway.text.delimited import FIGURE, YEAR, Cell, Table
 from gateway.text.language import Language
 from gateway.text.sentences import MAX_SENTENCE_CHARS, split_sentences
+from gateway.text.tables import find_tables, with_decimal_points
 
 Flag = Literal["yes", "no", "unknown"]
 
@@ -19,14 +21,15 @@ _FLAGS: dict[str | bool | None, Flag] = {
     **dict.fromkeys((False, "false", "no", "none", "✗", "❌"), "no"),
     **dict.fromkeys((None, "", "null", "n/a", "unknown"), "unknown"),
 }
-_TABLE = re.compile(
-    r"^(?P<head>(?=[^\n]*\|)[^\n]++)\n(?=[^\n]*\|)[ |:]*+-[ |:\r-]*+(?P<rows>(?:\n(?=[^\n]*\|)[^\n]++)+)", re.M
-)
-_CELL = re.compile(r"[^|]+")
+_PADDING = re.compile(r'\ufeff|(?<![^\n\ufeff])(?:"?sep=."?|```\w+)(?=[,;]*+\r?$)|(?<![,;|])[,;|]++(?=\r?$)', re.M)
+"""What stands above a table only because of how it was saved."""
 _HEADING = re.compile(r"^ {0,8}(?:#{1,6} [^\n]{1,100}|\*\*[^\n*.]{1,80}\*\*:?|[^\n]{1,200}:)[ \r]*$", re.M)
 _WORD_BREAK = re.compile(r"_+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _UNPADDED_MINUTE = re.compile(r"(?<=\d:)(?=\d\b)")
 _MAX_LABEL_CHARS = 80
+_MAX_NAME_CHARS = 40
+_NAMES_OF_A_ROW = 4
+_READ_DECIMAL_COMMAS = ("de", "es", "fr", "pt")
 
 
 class Piece(NamedTuple):
@@ -45,6 +48,8 @@ class Piece(NamedTuple):
     flag: Flag | None = None
     listed: bool = False
     is_heading: bool = False
+    row: int | None = None
+    """For a cell, where its row starts."""
 
     def as_quote(self) -> str:
         """After what it takes to understand it alone."""
@@ -71,10 +76,13 @@ def cut(text: str, language: Language) -> Iterator[Piece]:
 
 def _markdown(text: str, offset: int, language: Language) -> Iterator[Piece]:
     position = 0
-    for table in _TABLE.finditer(text):
-        yield from _prose(text[position : table.start()], offset + position, language)
-        yield from _cells(table, offset, language)
-        position = table.end()
+    for table in find_tables(text):
+        above = _PADDING.sub(lambda padding: " " * len(padding[0]), text[position : table.start])
+        yield from _prose(above, offset + position, language)
+        yield from _cells(
+            text, table if language in _READ_DECIMAL_COMMAS else with_decimal_points(table), offset, language
+        )
+        position = table.end
     yield from _prose(text[position:], offset + position, language)
 
 
@@ -88,25 +96,47 @@ def _prose(text: str, offset: int, language: Language) -> Iterator[Piece]:
         heading = sentence if is_heading else heading
 
 
-def _cells(table: re.Match[str], offset: int, language: Language) -> Iterator[Piece]:
-    columns = [column.strip(" *\r")[:_MAX_LABEL_CHARS] for column in table["head"].strip().removeprefix("|").split("|")]
-    for row in re.finditer(r"\S[^\n]*", table["rows"]):
-        cells = list(_CELL.finditer(row[0]))
-        for number, (cell, column) in enumerate(zip(cells, chain(columns, repeat("")), strict=False)):
-            subject = cells[0][0][:_MAX_LABEL_CHARS].strip(" *") if number else ""
-            at = offset + table.start("rows") + row.start() + cell.start()
-            value = cell[0].strip()
-            flag = _FLAGS.get(value.lower()) if value and column else None
-            whole = [(cell[0].index(value), cell[0].index(value) + len(value), False)]
-            for start, end, _ in whole if flag else split_sentences(cell[0], language):
-                shown = row[0].rstrip() if len(row[0]) <= MAX_SENTENCE_CHARS else cell[0][start:end]
-                yield Piece(at + start, at + end, cell[0][start:end], shown, subject, column, flag=flag, listed=True)
+def _cells(text: str, table: Table, offset: int, language: Language) -> Iterator[Piece]:
+    columns = [_WORD_BREAK.sub(" ", column[:_MAX_LABEL_CHARS]).strip() for column in table.columns]
+    for row in table.rows:
+        filled = [pair for pair in zip(row.cells, chain(columns, repeat("")), strict=False) if pair[0].text]
+        names = _names([cell for cell, _ in filled])
+        for cell, column in filled:
+            subject = ", ".join(name.text[:_MAX_LABEL_CHARS].strip(" *") for name in names if name is not cell)
+            flag = _FLAGS.get(cell.text.lower()) if column else None
+            is_verbatim = text.startswith(cell.text, cell.start)
+            for start, end, _ in [(0, len(cell.text), False)] if flag else split_sentences(cell.text, language):
+                value = cell.text[start:end]
+                shown = text[row.start : row.end] if row.end - row.start <= MAX_SENTENCE_CHARS else value
+                at, until = (cell.start + start, cell.start + end) if is_verbatim else (cell.start, cell.end)
+                yield Piece(
+                    offset + at,
+                    offset + until,
+                    value,
+                    shown,
+                    subject,
+                    column,
+                    flag=flag,
+                    listed=True,
+                    row=offset + row.start,
+                )
+
+
+def _names(cells: list[Cell]) -> list[Cell]:
+    """What tells a row from the others: its first cell, which may be a mere id, and its next short texts and years."""
+    short = (cell for cell in cells[1:] if len(cell.text) <= _MAX_NAME_CHARS and cell.text.lower() not in _FLAGS)
+    named = (cell for cell in short if YEAR.fullmatch(cell.text) or not FIGURE.fullmatch(cell.text))
+    return [*cells[:1], *islice(named, _NAMES_OF_A_ROW - 1)]
 
 
 def _fields(text: str, document: Document, language: Language) -> Iterator[Piece]:
     records = {found.record for found in document.fields}
     prefixes = {record: _shared_prefixes(record.keys) for record in records}
     for found in document.fields:
+        if isinstance(found.value, str) and "\n" in found.value and any(find_tables(found.value)):
+            # A tool often returns a file as one string. Its line breaks are escaped, so offsets into it do not hold.
+            yield from (one._replace(start=found.start, end=found.end) for one in _markdown(found.value, 0, language))
+            continue
         *_, group, label = ["", "", *(_words(step) for step in found.path if isinstance(step, str))]
         first, _, rest = label.partition(" ")
         label = rest if rest and first in prefixes[found.record] else label

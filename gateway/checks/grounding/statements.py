@@ -36,7 +36,7 @@ _ECHO = cue(
     (?:n't| ?not)?\W*$"""
 )
 _VERB = cue(r"\b(?:is|are|was|were|has|have|had|can|will|must|does|do|did)\b|n't\b")
-_PROSE_FENCES = frozenset({"", "json", "text", "txt", "plaintext", "markdown", "md"})
+_PROSE_FENCES = frozenset({"", "json", "text", "txt", "plaintext", "markdown", "md", "csv", "tsv"})
 
 Kind = Literal["sentence", "value", "yes", "no"]
 """A `value` is a bare answer, a field or a cell. `yes` and `no` affirm or deny the statement's text."""
