@@ -29,6 +29,7 @@ from gateway.models.manifest import (
 )
 from gateway.models.runner import Runner, open_runner
 from gateway.models.session import Hardware, check_device
+from gateway.models.turns import aside
 
 logger = logging.getLogger(__name__)
 
@@ -76,9 +77,10 @@ class _LateEmbedder:
         self._runner: Runner | None = None
 
     def embed(self, texts: Sequence[str]) -> Matrix:
-        with self._lock:
-            if self._runner is None:
-                self._runner, self._info["multilingual_embedding"] = self._load()
+        if self._runner is None:
+            with aside(), self._lock:
+                if self._runner is None:
+                    self._runner, self._info["multilingual_embedding"] = self._load()
         return cast(Embedder, self._runner).embed(texts)
 
 

@@ -13,6 +13,7 @@ from gateway.errors import ModelError
 from gateway.models.cpus import give_way, usable_cpus
 from gateway.models.interfaces import Matrix
 from gateway.models.tokens import Row
+from gateway.models.turns import checkpoint
 
 # Unless this is set when it is imported, onnxruntime stores a device id and reports usage to Microsoft.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -101,6 +102,7 @@ class Session:
         """Return one output per row, of which there is at least one. Equal rows are computed once."""
         outputs: dict[Row, Matrix] = {}
         for batch in batches(list(set(rows))):
+            checkpoint()
             outputs.update(zip(batch, self._run_batch(batch), strict=True))
         return np.stack([outputs[row] for row in rows])
 

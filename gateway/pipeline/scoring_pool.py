@@ -3,14 +3,17 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 from gateway.errors import QuorumError, TooLongError
 from gateway.models.cpus import give_way
 from gateway.models.interfaces import Models
+from gateway.models.turns import Job, Line, Stopped
 from gateway.pipeline.metrics import Metrics
+from gateway.pipeline.tasks import off_loop_if_large
 from gateway.scoring.assessment import Assessment
 from gateway.scoring.judge import Judge
 from gateway.scoring.scorer import assess
@@ -24,8 +27,8 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_MIN_THREADS = 2
-"""So that one long answer does not hold up every short one."""
+_MIN_TURNS = 2
+"""One for the oldest job, and one for the smallest."""
 
 
 class NotScored(QuorumError):
@@ -38,13 +41,30 @@ def size_of(answers: Sequence[Answer]) -> int:
     return sum(len(answer.text) + sum(len(call.arguments) for call in answer.tool_calls) for answer in answers)
 
 
+@contextlib.contextmanager
+def _naming_failures() -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError as error:
+        raise NotScored("overloaded", "Scoring did not finish in time.") from error
+    except Stopped as error:
+        raise NotScored("overloaded", "Scoring was stopped: its queue is full, or the gateway is closing.") from error
+    except TooLongError as error:
+        raise NotScored("overloaded", str(error)) from error
+    except Exception as error:
+        log.exception("Scoring failed")
+        raise NotScored("scorer_failed", "The scorer failed; the gateway's log has the cause.") from error
+
+
 class ScoringPool:
     def __init__(self, models: Models, limits: Limits, metrics: Metrics) -> None:
         self.models = models
         self._limits = limits
         self._metrics = metrics
-        self._jobs = 0
-        self._executor = ThreadPoolExecutor(max(_MIN_THREADS, models.threads), "scoring", initializer=give_way)
+        self._jobs: set[Job] = set()
+        self._line, self._side_line = Line(max(_MIN_TURNS, models.threads)), Line(1)
+        # A job that waits for its turn keeps its thread. Threads start only as they are needed.
+        self._executor = ThreadPoolExecutor(limits.scoring_queue, "scoring", initializer=give_way)
 
     async def assess(
         self, answers: Sequence[Answer], question: Question, policy: Policy, deadline: float, judge: Judge | None = None
@@ -53,37 +73,34 @@ class ScoringPool:
         size = size_of(answers)
         if size > self._limits.max_score_chars:
             raise NotScored("overloaded", "The samples are longer than limits.max_score_chars.")
-        with contextlib.suppress(Exception):  # A failure repeats below, where it is logged and named.
-            if found := assess_unanimous(answers, policy):
-                return found
-        return await self.run(lambda: assess(answers, question, policy, judge or self.models), deadline)
+        with _naming_failures():
+            found = await off_loop_if_large(size, partial(assess_unanimous, policy=policy), answers)
+        return found or await self.run(lambda: assess(answers, question, policy, judge or self.models), deadline)
 
     async def run(self, job: Callable[[], T], deadline: float = float("inf")) -> T:
-        """Run a job that uses the models, or raise `NotScored`."""
-        if self._jobs >= self._limits.scoring_queue:
-            raise NotScored("overloaded", "The scoring queue is full.")
+        """Run a job that uses the models, or raise `NotScored`. It is stopped once nobody waits for it."""
+        if len(self._jobs) >= self._limits.scoring_queue:
+            if not (large := self._line.last_large()):
+                raise NotScored("overloaded", "The scoring queue is full.")
+            large.stop()
         loop = asyncio.get_running_loop()
-        started = loop.time()
-        future = self._executor.submit(job)
-        self._count(1)
-        # A job that has started cannot be stopped, so it counts until its thread is free.
-        future.add_done_callback(lambda _: loop.call_soon_threadsafe(self._count, -1))
+        started, running = loop.time(), Job(self._line, self._side_line)
         try:
-            async with asyncio.timeout_at(min(deadline, started + self._limits.scoring_timeout_s)):
-                return await asyncio.wrap_future(future)
-        except TimeoutError as error:
-            raise NotScored("overloaded", "Scoring did not finish in time.") from error
-        except TooLongError as error:
-            raise NotScored("overloaded", str(error)) from error
-        except Exception as error:
-            log.exception("Scoring failed")
-            raise NotScored("scorer_failed", "The scorer failed; the gateway's log has the cause.") from error
+            with _naming_failures():
+                future = self._executor.submit(running.run, job)
+                self._count(self._jobs.add, running)
+                future.add_done_callback(lambda _: loop.call_soon_threadsafe(self._count, self._jobs.remove, running))
+                async with asyncio.timeout_at(min(deadline, started + self._limits.scoring_timeout_s)):
+                    return await asyncio.wrap_future(future)
         finally:
+            running.stop()
             self._metrics.stage("score", loop.time() - started)
 
     async def aclose(self) -> None:
-        await asyncio.to_thread(self._executor.shutdown, cancel_futures=True)
+        for job in self._jobs:
+            job.stop()
+        await asyncio.to_thread(self._executor.shutdown)
 
-    def _count(self, change: int) -> None:
-        self._jobs += change
-        self._metrics.scoring_jobs.set(self._jobs)
+    def _count(self, change: Callable[[Job], None], job: Job) -> None:
+        change(job)
+        self._metrics.scoring_jobs.set(len(self._jobs))

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from gateway.models.turns import checkpoint
+
 Stance = Literal["same", "free", "differ", "disputed", "conflict"]
 """How two samples stand on a commitment.
 
@@ -61,6 +63,7 @@ class Ballot:
 
 
 def ballot_of(field: str | None, said: Mapping[int, Said], relate: Callable[[int, int], Relation]) -> Ballot:
+    checkpoint()
     return Ballot(field, said, {i: {j: SAME if i == j else relate(i, j) for j in said} for i in said})
 
 

@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cached_property
 from typing import Any, TypeVar
 
+from propcache import cached_property
+
+from gateway.models.turns import checkpoint
 from gateway.scoring.intent import Cues, Intent, read_intent
 from gateway.scoring.judge import Judge
 from gateway.scoring.reading import Reading, read_answer
@@ -52,6 +54,7 @@ class Context:
         """Return `work(*arguments, self)`, which is worked out the first time only."""
         key = (work, *arguments)
         if key not in self._kept:
+            checkpoint()
             self._kept[key] = work(*arguments, self)
         kept: T = self._kept[key]
         return kept
@@ -130,6 +133,7 @@ class Context:
 
     def mentions(self, phrase: str, *, in_material: bool = False) -> bool:
         """With `in_material`, the instructions do not count."""
+        checkpoint()
         words = plain_words(phrase)
         is_found = words in self._material_words or (not in_material and words in self.instructed_words)
         return bool(words.strip()) and is_found

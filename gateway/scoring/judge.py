@@ -8,6 +8,7 @@ import numpy as np
 from gateway.errors import ModelError
 from gateway.models import algebra
 from gateway.models.interfaces import CONTRADICTION, ENTAILMENT, Matrix, Models
+from gateway.models.turns import aside
 from gateway.text.language import Language
 
 _ALGEBRA_S = 2.0
@@ -56,10 +57,11 @@ class Judge:
         """Whether two formulas are equal, or None if that cannot be told in the time that this request has left."""
         if self._algebra_left_s <= 0:
             return None
-        started = time.monotonic()
-        found = algebra.equivalent(one, other)
-        if found is None:
-            self._algebra_left_s -= time.monotonic() - started
+        with aside():
+            started = time.monotonic()
+            found = algebra.equivalent(one, other)
+            if found is None:
+                self._algebra_left_s -= time.monotonic() - started
         return found
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+
+from propcache import cached_property
 
 from gateway.scoring.ballots import Said
 from gateway.text.documents import parse_json

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gateway.errors import TooLongError
 from gateway.models.interfaces import Models
+from gateway.models.turns import expect
 from gateway.scoring.assessment import Assessment, SentenceSupport, Vote
 from gateway.scoring.ballots import AGAINST, Ballot, Row, count
 from gateway.scoring.context import MAX_PARTS, Context
@@ -37,6 +38,7 @@ def assess(
 ) -> Assessment:
     """Score two or more answers, none empty. A client's own is served unless another stands better."""
     context = Context(answers, question, policy, models if isinstance(models, Judge) else Judge(models))
+    expect(sum(len(it.said.value) for it in set(context.readings.values())))
     ballots = cast_ballots(context)
     tallies = [Tally(sample, ballots) for sample in context.readings]
     shares = [round(tally.support(ANSWER_WEIGHTS), 4) for tally in tallies]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from gateway.models.turns import checkpoint
 from gateway.scoring.assessment import SentenceSupport
 from gateway.scoring.context import Context
 from gateway.scoring.kinds.prose.alignment import align
@@ -43,6 +44,7 @@ def doubts_about(prose: Prose, others: Sequence[Prose], context: Context) -> lis
     found = []
     missed_so_far = 0.0
     for index, sentence in enumerate(prose.sentences):
+        checkpoint()
         matches = [matches[index] for matches in by_other]
         facts = {term.key for term in sentence.terms.all if term.is_name or term.value}
         values = {value.key for value in sentence.terms.values}

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from statistics import fmean
 
+from propcache import cached_property
+
+from gateway.models.turns import checkpoint
 from gateway.scoring.ballots import AGAINST, Ballot, Relation, Row, count
 from gateway.scoring.weights import AnswerWeights
 
@@ -60,6 +62,7 @@ def backing(row: Row) -> int:
 
 def taking_no_side(ballot: Ballot) -> Ballot:
     """A vague answer ("the 1980s") fits rivals (1981, 1987), but only a side that outnumbers the others can back it."""
+    checkpoint()
     rows = ballot.rows
     if ballot.is_detail or not any(count(row, "conflict") for row in rows.values()):
         return ballot
@@ -74,6 +77,7 @@ def taking_no_side(ballot: Ballot) -> Ballot:
 
 
 def _support_in(ballot: Ballot, sample: int, weights: AnswerWeights) -> float:
+    checkpoint()
     row = ballot.rows[sample]
     others = [(relation.stance, _likeness(relation, weights)) for at, relation in row.items() if at != sample]
     votes = sum(

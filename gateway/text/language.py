@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from gateway.models.turns import checkpoint
+
 Language = Literal["en", "de", "es", "fr", "pt", "zh", "ja", "other"]
 UNSPACED: tuple[Language, ...] = ("zh", "ja")
 
@@ -73,6 +75,7 @@ _OTHER_FUNCTION_WORDS = _words(
 
 def language_of(text: str, default: Language = "en") -> Language:
     """`default` is for a text that shows nothing either way, such as a name."""
+    checkpoint()
     start = text[:_SAMPLE_CHARS].lower()
     words = _WORD.findall(start)
     if not start.isascii():

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 
+from gateway.models.turns import checkpoint
+
 FENCE = re.compile(r"^[ \t]{0,8}```[ \t]*(?P<label>[\w+#-]*)[^\n`]*\n(?P<body>.*?)(?:^[ \t]{0,8}```|\Z)", re.M | re.S)
 """For taking fenced code out of a text of any size, where nothing else of its structure matters."""
 INLINE_CODE = re.compile(r"(?<!`)`([^`\n]{1,400})`(?!`)")
@@ -32,6 +34,7 @@ def read_blocks(text: str) -> Iterator[Block]:
     starts = [0, *accumulate(map(len, _LINE.findall(text)))]
     depth, parent = 0, ""
     for token in _PARSER.parse(text):
+        checkpoint()
         first, last = token.map or (0, 0)
         match token.type:
             case "list_item_open" | "list_item_close":

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
+from propcache import cached_property
+
+from gateway.models.turns import checkpoint
 from gateway.text.citations import without_citations
 from gateway.text.courtesies import is_lead_in
 from gateway.text.language import UNSPACED, Language, language_of
@@ -32,6 +34,7 @@ class Sentence:
 
     @cached_property
     def terms(self) -> Terms:
+        checkpoint()
         return read_terms(self.text, self.language)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import sentencex
 
+from gateway.models.turns import checkpoint
 from gateway.text.language import Language
 
 MAX_SENTENCE_CHARS = 600
@@ -29,6 +30,7 @@ def split_sentences(text: str, language: Language) -> Iterator[Span]:
     rules = "en" if language == "other" else language
     for line in _LINE.finditer(_SURROGATE.sub("\ufffd", text)):
         for piece in _PIECE.finditer(line["text"]):
+            checkpoint()
             for sentence in sentencex.get_sentence_boundaries(rules, piece[0]):
                 offset = line.start("text") + piece.start() + sentence["start_index"]
                 for part in _PART.finditer(sentence["text"]):

@@ -4,10 +4,11 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import Stemmer
+from propcache import cached_property
 
 from gateway.text.language import FUNCTION_WORDS, HAN, NEGATIONS, UNSPACED, Language
 from gateway.text.numerals import to_digits

@@ -2,10 +2,11 @@
 
 import re
 import textwrap
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
 from itertools import pairwise, permutations
 from typing import Literal, NamedTuple
 
+from gateway.models.turns import checkpoint
 from gateway.scoring.ballots import DIFFER, FREE, SAME, Ballot, Relation, Said, ballot_of
 from gateway.scoring.context import Context
 from gateway.scoring.intent import Form
@@ -36,10 +37,12 @@ class Code(NamedTuple):
 
 
 def is_code(text: str) -> bool:
+    checkpoint()
     return bool(guess_language(text) or ("\n" not in text and is_command(text)) or read_sql(text))
 
 
 def read_code(source: str, label: str = "", start: int | None = None) -> Code:
+    checkpoint()
     said = Said(source.strip(), start, None if start is None else start + len(source.rstrip()))
     if (not label or "sql" in label) and (clauses := read_sql(source)):
         return Code("sql", tuple(f"{name}: {clause}" for name, clause in sorted(clauses.items())), said)
@@ -95,6 +98,7 @@ def _is_snippet(blocks: tuple[Code, ...], reading: Reading) -> bool:
 
 
 def _relate(ours: tuple[Code, ...], theirs: tuple[Code, ...], *, is_snippet: bool) -> Relation:
+    checkpoint()
     one, other = ([token for block in blocks for token in block.tokens] for blocks in (ours, theirs))
     if one == other:
         return SAME
@@ -108,11 +112,19 @@ def _relate(ours: tuple[Code, ...], theirs: tuple[Code, ...], *, is_snippet: boo
     return Relation("differ" if (is_snippet or is_edited) and not only_adds_examples else "free", shared, shared)
 
 
+class _Matcher(SequenceMatcher[str]):
+    """Repetitive code takes it seconds, so it has a checkpoint."""
+
+    def find_longest_match(self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None) -> Match:
+        checkpoint()
+        return super().find_longest_match(alo, ahi, blo, bhi)
+
+
 def _edits(one: list[str], other: list[str]) -> int:
     """In how many places they differ. The matcher can take quadratic time, so long programs are counted by sets."""
     if len(one) + len(other) > _MAX_DIFFED_TOKENS:
         return len(set(pairwise(one)) ^ set(pairwise(other))) // 4
-    return sum(kind != "equal" for kind, *_ in SequenceMatcher(None, one, other, autojunk=False).get_opcodes())
+    return sum(kind != "equal" for kind, *_ in _Matcher(None, one, other, autojunk=False).get_opcodes())
 
 
 def _said(blocks: tuple[Code, ...]) -> Said:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from gateway.models.turns import checkpoint
 from gateway.scoring.ballots import CONFLICT, DIFFER, Ballot
 from gateway.scoring.context import Context
 from gateway.scoring.reading import Readings
@@ -23,6 +24,7 @@ def ballots_for(readings: Readings, context: Context, kinds: Sequence[Kind]) -> 
 
 def _with_outsiders(ballot: Ballot, readings: Readings, context: Context) -> Ballot:
     """A sample that gives another kind of answer does not share this commitment."""
+    checkpoint()
     outside = [at for at in readings if at not in ballot.said]
     if ballot.is_detail or not outside:
         return ballot

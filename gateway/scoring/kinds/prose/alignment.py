@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gateway.models.interfaces import Matrix
+from gateway.models.turns import checkpoint
 from gateway.scoring.context import Context
 from gateway.text.prose import Prose, Sentence
 
@@ -40,6 +41,7 @@ def align(one: Prose, other: Prose, context: Context) -> list[Match]:
         # A sentence that both texts hold is spoken for: "Room 2 has 9 chairs" does not contradict "Room 1 has 4".
         is_free = np.array([sentence.text not in our_texts for sentence in other.sentences])
         for row, sentence in enumerate(unmatched):
+            checkpoint()
             nearest, rival = int(nearness[row].argmax()), int(np.where(is_free, nearness[row], -np.inf).argmax())
             confirmed = sentence.terms.share_in(other.sentences[nearest].terms)
             graded = min(1.0, max(0.0, (float(meaning[row, nearest]) - _UNRELATED) / (_PARAPHRASE - _UNRELATED)))

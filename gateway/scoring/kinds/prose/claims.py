@@ -2,8 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import dropwhile, takewhile
+
+from propcache import cached_property
 
 from gateway.scoring.context import Context
 from gateway.scoring.kinds.refusals import answering

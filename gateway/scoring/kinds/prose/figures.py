@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gateway.models.turns import checkpoint
 from gateway.scoring.context import Context, plain_words
 from gateway.scoring.kinds.prose.alignment import may_vary, meaning_of
 from gateway.text.prose import Prose, Sentence
@@ -57,6 +58,7 @@ def swapped_figures(one: Prose, other: Prose, context: Context) -> Iterator[Swap
     forth, back = context.once(_neighbours, one, other), context.once(_neighbours, other, one)
     their_backing = cache(lambda rival: _borne_out(rival, back, one))
     for figure, near in forth.items():
+        checkpoint()
         backing = _borne_out(figure, forth, other)
         for affinity, rival in near:
             if backing and affinity < backing + _MARGIN:
@@ -175,6 +177,7 @@ def _neighbours(one: Prose, other: Prose, context: Context) -> Neighbours:
     meaning = meaning_of(rows, columns, context)
     near = {}
     for row, sentence in enumerate(rows):
+        checkpoint()
         nearest = np.argsort(-meaning[row], kind="stable")[:_NEAREST_SENTENCES]
         candidates = [(float(meaning[row, at]), figure) for at in nearest for figure in theirs[columns[at]]]
         for figure in ours[sentence]:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from gateway.models.turns import checkpoint
 from gateway.scoring.context import Context
 from gateway.scoring.kinds.prose.alignment import Match, align, may_vary
 from gateway.scoring.kinds.prose.figures import MAX_FIGURES, swapped_figures
@@ -44,6 +45,7 @@ def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
     ]
     settled, unsettled = {clash.sentence for clash in found if clash.is_sure}, []
     for sentence, match in zip(one.sentences, context.once(align, one, other), strict=True):
+        checkpoint()
         if not match.rival or sentence.is_heading or sentence in settled:
             continue
         ours, theirs = sentence.terms, match.rival.terms

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gateway.models.turns import checkpoint
 from gateway.scoring.context import Context
 from gateway.scoring.kinds.structured import roles
 from gateway.text.documents import frozen, is_free_text, is_ignored
@@ -37,6 +38,7 @@ class Field:
 
 def walk(field: Field, root: Json, context: Context) -> Iterator[Field]:
     """`root` is the whole schema, which references point into."""
+    checkpoint()
     if is_ignored(field.path, field.name, context.policy.ignore_fields):
         return
     field, given = replace(field, schema=_resolved(field.schema, root)), field.given
@@ -101,12 +103,14 @@ def identities(lists: Mapping[int, list[Any]]) -> dict[int, list[Hashable]]:
         placed: dict[int, int] = {}
         taken: set[int] = set()
         for _, _, number, slot in claims:
+            checkpoint()
             if number not in placed and slot not in taken:
                 placed[number] = slot
                 taken.add(slot)
         free = (slot for slot in range(size + len(items)) if slot not in taken)
         slots = [placed[number] if number in placed else next(free) for number in range(len(items))]
         for slot, own in zip(slots, marks, strict=True):
+            checkpoint()
             for mark in own:
                 if slot not in (known := index.setdefault(mark, []))[:_MAX_REFERENCES]:
                     known.append(slot)
@@ -116,6 +120,7 @@ def identities(lists: Mapping[int, list[Any]]) -> dict[int, list[Hashable]]:
 
 def _marks(item: Any) -> list[Hashable]:
     """The whole item comes first, so that equal items always meet."""
+    checkpoint()
     members = as_object(item).items()
     short = [
         (key, value.casefold() if isinstance(value, str) else frozen(value))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from gateway.models.turns import checkpoint
 from gateway.scoring.context import Context, plain_words
 from gateway.scoring.kinds.code import is_code
 from gateway.scoring.kinds.structured import roles
@@ -22,6 +23,7 @@ _EXTRACTS = re.compile(r"(?i)extra[ck]t|extra[ií]|pars[ei]|提取|抽出")
 
 
 def role_of(field: Field, context: Context, *, acts: bool) -> Role:
+    checkpoint()
     given, name = field.given, field.name
     if all(isinstance(value, bool) for value in given) and not field.in_commentary:
         return "value"

@@ -1,0 +1,144 @@
+"""Jobs take turns on the CPUs. Python can neither stop nor pause a thread, so each job does that at its checkpoints."""
+
+import contextlib
+import itertools
+import threading
+from bisect import bisect
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from time import monotonic
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_SIZES_S = (0.125, 0.5, 2.0)
+"""A job moves up a size when it has run for so long. Those of one size go in order of arrival: if they shared the
+CPUs evenly, all would hold their memory at once, and all would finish late."""
+_S_PER_CHAR = 1e-5
+"""About the least that a character costs, so that a long text that is quick to score is not held back far."""
+_TURN_S = 0.01
+
+_current: ContextVar["Job | None"] = ContextVar("job", default=None)
+_arrivals = itertools.count()
+
+
+class Stopped(BaseException):
+    """Ends a job at a checkpoint. It is no `Exception`, so that no handler on the way takes it for a failure."""
+
+
+def checkpoint() -> None:
+    """Where the job on this thread, if there is one, stops or lets a smaller one go first. Hold no lock here.
+
+    That rules out `functools.cached_property`, which in Python 3.11 holds one lock for all instances of a class.
+    """
+    if (job := _current.get()) and (job.is_stopped or monotonic() > job.turn_began + _TURN_S):
+        job.offer_turn()
+
+
+def expect(chars: int) -> None:
+    """Say how much text the job is about to read, so that small jobs need not wait while a large one proves large."""
+    if job := _current.get():
+        job.spent_s += chars * _S_PER_CHAR
+        job.offer_turn()
+
+
+def aside() -> contextlib.AbstractContextManager[None]:
+    """For slow work that only one thread can do at a time, and that has no checkpoints. Others use the job's turn."""
+    return job.aside() if (job := _current.get()) else contextlib.nullcontext()
+
+
+class Line:
+    """Lets `width` jobs run at once: half are the oldest, so that none starves, and the others the smallest."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._lock = threading.Lock()
+        self._jobs: set[Job] = set()
+        self._running: set[Job] = set()
+
+    def wait(self, job: "Job") -> None:
+        """Give up the job's turn, if it has one, and return when it has the next or has been stopped."""
+        with self._lock:
+            job.may_go.clear()
+            self._jobs.add(job)
+            self._running.discard(job)
+            self._deal()
+        if not job.is_stopped:
+            job.may_go.wait()
+
+    def leave(self, job: "Job") -> None:
+        with self._lock:
+            self._jobs.discard(job)
+            self._running.discard(job)
+            self._deal()
+
+    def last_large(self) -> "Job | None":
+        """The newest waiting job of the largest size."""
+        with self._lock:
+            large = [job for job in self._jobs - self._running if job.size == len(_SIZES_S) and not job.is_stopped]
+        return max(large, key=lambda job: job.arrival, default=None)
+
+    def _deal(self) -> None:
+        jobs, half = sorted(self._jobs, key=lambda job: job.arrival), self._width // 2
+        due = [*jobs[:half], *sorted(jobs[half:], key=lambda job: job.size)][: self._width]
+        for job in due:
+            if job not in self._running and len(self._running) < self._width:
+                self._running.add(job)
+                job.may_go.set()
+
+
+class Job:
+    """Work on a thread of its own. It runs while it has a turn in `line`, and waits in `side_line` for `aside`."""
+
+    def __init__(self, line: Line, side_line: Line) -> None:
+        self._line = line
+        self._side_line = side_line
+        self.arrival = next(_arrivals)
+        self.spent_s = 0.0
+        self.turn_began = 0.0
+        self.is_stopped = False
+        self.may_go = threading.Event()
+
+    @property
+    def size(self) -> int:
+        return bisect(_SIZES_S, self.spent_s)
+
+    def run(self, work: Callable[[], T]) -> T:
+        token = _current.set(self)
+        try:
+            self._wait_in(self._line)
+            return work()
+        finally:
+            _current.reset(token)
+            self._line.leave(self)
+
+    def stop(self) -> None:
+        """From any thread. `run` raises `Stopped` at the next checkpoint, or at once if it is waiting."""
+        self.is_stopped = True
+        self.may_go.set()
+
+    def offer_turn(self) -> None:
+        self._end_turn()
+        self._wait_in(self._line)
+
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[None]:
+        self._end_turn()
+        self._line.leave(self)
+        token = _current.set(None)
+        try:
+            self._wait_in(self._side_line)
+            yield
+        finally:
+            _current.reset(token)
+            self._side_line.leave(self)
+        self.offer_turn()
+
+    def _end_turn(self) -> None:
+        self.spent_s += monotonic() - self.turn_began
+
+    def _wait_in(self, line: Line) -> None:
+        line.wait(self)
+        if self.is_stopped:
+            raise Stopped
+        self.turn_began = monotonic()
