@@ -6,16 +6,17 @@ import threading
 from bisect import bisect
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from time import monotonic
+from time import monotonic, thread_time
 from typing import TypeVar
 
 T = TypeVar("T")
 
-_SIZES_S = (0.125, 0.5, 2.0)
-"""A job moves up a size when it has run for so long. Those of one size go in order of arrival: if they shared the
-CPUs evenly, all would hold their memory at once, and all would finish late."""
-_S_PER_CHAR = 1e-5
-"""About the least that a character costs, so that a long text that is quick to score is not held back far."""
+_SIZES_S = (0.125, 0.5, 2.0, 8.0)
+"""A job moves up a size when it has had so much CPU time. Those of one size go in order of arrival: if they shared
+the CPUs evenly, all would hold their memory at once, and all would finish late."""
+_LARGE_S = 2.0
+_S_PER_CHAR = 1e-4
+"""Roughly what the models take for reworded text."""
 _TURN_S = 0.01
 
 _current: ContextVar["Job | None"] = ContextVar("job", default=None)
@@ -38,7 +39,7 @@ def checkpoint() -> None:
 def expect(chars: int) -> None:
     """Say how much text the job is about to read, so that small jobs need not wait while a large one proves large."""
     if job := _current.get():
-        job.spent_s += chars * _S_PER_CHAR
+        job.expected_s += chars * _S_PER_CHAR
         job.offer_turn()
 
 
@@ -73,10 +74,10 @@ class Line:
             self._deal()
 
     def last_large(self) -> "Job | None":
-        """The newest waiting job of the largest size."""
+        """Of the large jobs that wait, the one whose turn would come last."""
         with self._lock:
-            large = [job for job in self._jobs - self._running if job.size == len(_SIZES_S) and not job.is_stopped]
-        return max(large, key=lambda job: job.arrival, default=None)
+            large = [job for job in self._jobs - self._running if job.cost_s >= _LARGE_S and not job.is_stopped]
+        return max(large, key=lambda job: (job.size, job.arrival), default=None)
 
     def _deal(self) -> None:
         jobs, half = sorted(self._jobs, key=lambda job: job.arrival), self._width // 2
@@ -94,16 +95,23 @@ class Job:
         self._line = line
         self._side_line = side_line
         self.arrival = next(_arrivals)
-        self.spent_s = 0.0
+        self.expected_s = 0.0
+        self._spent_s = 0.0
+        self._thread_time_before = 0.0
         self.turn_began = 0.0
         self.is_stopped = False
         self.may_go = threading.Event()
 
     @property
+    def cost_s(self) -> float:
+        return max(self.expected_s, self._spent_s)
+
+    @property
     def size(self) -> int:
-        return bisect(_SIZES_S, self.spent_s)
+        return bisect(_SIZES_S, self.cost_s)
 
     def run(self, work: Callable[[], T]) -> T:
+        self._thread_time_before = thread_time()
         token = _current.set(self)
         try:
             self._wait_in(self._line)
@@ -118,12 +126,11 @@ class Job:
         self.may_go.set()
 
     def offer_turn(self) -> None:
-        self._end_turn()
+        self._spent_s = thread_time() - self._thread_time_before
         self._wait_in(self._line)
 
     @contextlib.contextmanager
     def aside(self) -> Iterator[None]:
-        self._end_turn()
         self._line.leave(self)
         token = _current.set(None)
         try:
@@ -133,9 +140,6 @@ class Job:
             _current.reset(token)
             self._side_line.leave(self)
         self.offer_turn()
-
-    def _end_turn(self) -> None:
-        self.spent_s += monotonic() - self.turn_began
 
     def _wait_in(self, line: Line) -> None:
         line.wait(self)

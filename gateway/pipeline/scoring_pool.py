@@ -1,4 +1,4 @@
-"""Runs the scorer off the event loop, behind a bounded queue."""
+"""Runs the scorer off the event loop, behind a bounded queue in which small jobs overtake large ones."""
 
 import asyncio
 import contextlib

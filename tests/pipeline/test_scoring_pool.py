@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import hashlib
 import json
 import threading
 
@@ -32,7 +33,7 @@ class Endless:
                 self.steps += 1
                 with contextlib.suppress(Exception):
                     checkpoint()
-                threading.Event().wait(0.001)
+                hashlib.sha256(bytes(100_000))  # It uses the CPU, and leaves the GIL to the test.
         finally:
             self.ended = True
 

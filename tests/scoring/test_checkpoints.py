@@ -16,16 +16,16 @@ def sentences(sample, count):
 
 
 SAMPLES = {
-    "records": lambda at: json.dumps([{"id": n, "text": text} for n, text in enumerate(sentences(at, 25))]),
-    "list": lambda at: json.dumps({"items": sentences(at, 25)}),
-    "prose": lambda at: " ".join(sentences(at, 25)),
+    "records": lambda at: json.dumps([{"id": n, "text": text} for n, text in enumerate(sentences(at, 15))]),
+    "list": lambda at: json.dumps({"items": sentences(at, 15)}),
+    "prose": lambda at: " ".join(sentences(at, 15)),
     "blocks": lambda at: "\n".join(f"```python\nprint({n} + {at})\n```" for n in range(25)),
-    "repetitive": lambda at: "```asm\n" + "".join(f"add {n % 3 + 5 * (n % 4 == at)}\n" for n in range(120)) + "```",
+    "repetitive": lambda at: "```asm\n" + "".join(f"add {n % (4 + at) == 0}\n" for n in range(100)) + "```",
 }
 
 
 class Counted(Job):
-    """Counts the calls of Python functions from each checkpoint to the next."""
+    """Counts the lines of Python that run from each checkpoint to the next."""
 
     def __init__(self):
         super().__init__(Line(2), Line(1))
@@ -33,6 +33,7 @@ class Counted(Job):
 
     def count(self, *_):
         self.stretches[-1] += 1
+        return self.count
 
     def offer_turn(self):
         self.stretches.append(0)
