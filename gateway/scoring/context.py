@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
 from propcache import cached_property
@@ -129,7 +128,7 @@ class Context:
         return frozenset(name.casefold() for name in _NAME.findall(self._material))
 
     def must_agree(self, calls: Sequence[ToolCall]) -> bool:
-        return any(fnmatchcase(call.name, tool) for call in calls for tool in self.policy.require_agreement)
+        return self.policy.needs_agreement(call.name for call in calls)
 
     def mentions(self, phrase: str, *, in_material: bool = False) -> bool:
         """With `in_material`, the instructions do not count."""

@@ -27,13 +27,14 @@ def _as_json(schema: Any) -> Any:
     return schema if isinstance(schema, str) else json.dumps(schema, default=str)
 
 
-def _tool_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+def _each_can_match(patterns: tuple[str, ...]) -> tuple[str, ...]:
     for pattern in patterns:
         if not pattern.isprintable() or re.search(r"[ ,|\\^$()]|(?:^|_)\.\*|^$", pattern):
             raise ValueError(f"{pattern!r} would match no tool; list each by itself, as in [refund, 'delete_*']")
     return patterns
 
 
+ToolPatterns = Annotated[Names, AfterValidator(_each_can_match)]
 Regex = Annotated[str, _compiles(expressions.rule_pattern)]
 EntryPoint = Annotated[str, _compiles(expressions.entry_point)]
 
@@ -142,7 +143,7 @@ class CommitmentSettings(Section):
     """Stands for it in reports and metrics."""
     terms: Annotated[str, Field(min_length=1)]
     """What is promised, in words."""
-    tools: Annotated[Names, AfterValidator(_tool_patterns)] = ()
+    tools: ToolPatterns = ()
     """Tool patterns. With any, it is about those calls only, and is skipped without one."""
     semantic_sampling_rate: Share | None = None
     """The share of requests in which the judge reads the terms. Unset, 0 with a verifier and 1 without."""

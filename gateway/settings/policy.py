@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from gateway.settings.calibration import Calibration, read_calibration
-from gateway.settings.checks import Checks, LoopWatch
+from gateway.settings.checks import Checks, LoopWatch, ToolPatterns
 from gateway.settings.section import Keyword, Names, NotBoolean, Seconds, Section, Share
 
 MAX_RUNS = 20
@@ -55,7 +55,7 @@ class Policy(Section):
     """`original` always serves the client's own sample, scored by its own support."""
     ignore_fields: Names = ()
     """JSON fields that do not vote: names, or paths such as `items.*.id`."""
-    require_agreement: Names = ()
+    require_agreement: ToolPatterns = ()
     """Tools (patterns) whose calls are served only if most samples make them alike."""
     on_block: OnBlock = "error"
     """What a blocked client gets."""
@@ -73,7 +73,9 @@ class Policy(Section):
     checks: Checks = Checks()
 
     @model_validator(mode="after")
-    def _can_withhold(self) -> Self:
+    def _can_hold(self) -> Self:
+        if joined := [pattern for pattern in self.models if "," in pattern or "|" in pattern]:
+            raise ValueError(f"{joined[0]!r} in `models` would match no model; list each by itself, as in [a, 'b-*']")
         if self.stream == "live" and self.checks.blocking:
             raise ValueError(f"`stream: live` cannot withhold an answer, so `{self.checks.blocking[0]}` cannot block")
         if self.calibration and self.stream == "live":

@@ -114,3 +114,10 @@ def test_the_example_is_valid_and_changes_no_default_policy():
     example = load_settings(ROOT / "config" / "quorum.yaml", {}, {})
     assert example.policies["default"].sampling == "adaptive"
     assert example.policies["medical"].locked
+
+
+@pytest.mark.parametrize("line", ["require_agreement: refund, transfer", "models: med-*, law-*"])
+def test_a_list_of_patterns_written_as_one_is_refused(tmp_path, line):
+    (tmp_path / "quorum.yaml").write_text(f"policies:\n  strict:\n    {line}\n")
+    with pytest.raises(ConfigError, match="list each by itself"):
+        load_settings(tmp_path / "quorum.yaml", {}, {})

@@ -6,16 +6,18 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
+from propcache import cached_property
 
 from gateway.checks.grounding.pieces import Piece, cut
 from gateway.checks.grounding.replies import is_question, with_replies
 from gateway.errors import TooLongError
+from gateway.models.turns import checkpoint, expect
 from gateway.text.language import Language, language_of
 from gateway.text.negation import denied_keys
 from gateway.text.terms import Terms, joined, read_terms
@@ -66,6 +68,7 @@ class Context:
     """Only read once it is built, so threads may share it."""
 
     def __init__(self, texts: Sequence[str], from_user: Sequence[str]) -> None:
+        expect(sum(map(len, (*texts, *from_user))) // 10)  # Only a few of its passages reach a model.
         self.passages = _passages(texts, from_user)
         languages = Counter(passage.language for passage in self.passages)
         self.language: Language = max(languages, key=languages.__getitem__, default="en")
@@ -131,6 +134,7 @@ def _passages(texts: Sequence[str], from_user: Sequence[str]) -> list[Passage]:
     for number, text in enumerate((*texts, *from_user)):
         usual = language_of(text.strip())
         for piece in with_replies(cut(text, usual)):
+            checkpoint()
             if number >= len(texts) and not piece.label and is_question(piece.text):
                 continue
             pieces.append((piece, usual))
@@ -139,6 +143,7 @@ def _passages(texts: Sequence[str], from_user: Sequence[str]) -> list[Passage]:
     read = cache(read_terms)
     passages: list[Passage] = []
     for at, (piece, usual) in enumerate(pieces):
+        checkpoint()
         language = language_of(piece.text, usual)
         value = read("" if piece.flag else piece.text, language)
         terms = joined([read(piece.group, language), read(piece.label, language), value]) if piece.label else value

@@ -1,12 +1,13 @@
 """Finds the passages that bear on a statement: by terms first, and only among those by meaning."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from propcache import cached_property
 
 from gateway.checks.grounding.context import Context, Passage
 from gateway.checks.grounding.statements import Statement
+from gateway.models.turns import checkpoint
 from gateway.scoring.judge import Judge
 from gateway.text.delimited import FIGURE
 from gateway.text.terms import Term
@@ -132,6 +133,7 @@ class Evidence:
 
 
 def gather(statement: Statement, context: Context, judge: Judge) -> Evidence:
+    checkpoint()
     if not context.passages:
         return Evidence(statement, context, [], [], None)
     coverage = context.coverage(statement.keys)

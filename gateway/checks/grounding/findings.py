@@ -27,6 +27,7 @@ from gateway.checks.grounding.labelled import (
 )
 from gateway.checks.grounding.statements import Statement
 from gateway.models.interfaces import Models
+from gateway.models.turns import checkpoint
 from gateway.scoring.judge import Judge
 from gateway.text.clashes import in_order
 
@@ -77,6 +78,7 @@ def examine(statements: Sequence[Statement], context: Context, models: Models) -
 
 
 def _finding(evidence: Evidence, absent_in_answer: float, judge: Judge, models: Models) -> Finding:
+    checkpoint()
     if evidence.is_quoted:
         return Finding(evidence, _doubts(evidence, 1.0, None, absent_in_answer), None, False, None)
     if evidence.is_readable:

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import Literal
+
+from propcache import cached_property
 
 from gateway.checks.grounding.chatter import stated_part
 from gateway.checks.grounding.pieces import Piece, cut
 from gateway.checks.grounding.replies import affirms, as_statement
 from gateway.errors import TooLongError
+from gateway.models.turns import expect
 from gateway.text.courtesies import is_lead_in
 from gateway.text.cues import cue
 from gateway.text.language import Language, language_of
@@ -89,6 +91,7 @@ def read_statements(text: str, ask: Ask, usual: Language) -> list[Statement]:
     """`usual` is the language of a text too short to show its own."""
     if (size := len(text.strip())) > MAX_ANSWER_CHARS:
         raise TooLongError(f"the answer has {size:,} characters, and the limit is {MAX_ANSWER_CHARS:,}")
+    expect(size)
     text = FENCE.sub(_without_code, text) if "```" in text else text
     language = language_of(text.strip(), usual)
     pieces = list(islice(cut(text, language), MAX_SENTENCES + 1))
