@@ -25,8 +25,9 @@ policies:
     mode: shadow                  # change nothing, and probe a tenth of the requests for the metrics
     shadow_rate: 0.1
 
-# keys:                           # needed off loopback once the gateway holds a provider's key
+# keys:                           # needed off loopback or behind a proxy once the gateway holds a provider's key
 #   - {name: app, key: "${APP_KEY}", policy: default, requests_per_minute: 600, tokens_per_day: 5000000}
+# admin_token: ${ADMIN_TOKEN}     # with keys, the records and the dashboard need it
 
 cache:
   # url: redis://localhost:6379   # without it, the cache is in memory

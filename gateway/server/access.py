@@ -12,6 +12,7 @@ from aiohttp import web
 from pydantic import SecretStr
 
 from gateway.errors import RequestError
+from gateway.server.origins import comes_straight_to_loopback, is_from_another_site
 from gateway.server.state import FACTS, STATE
 from gateway.settings.schema import ClientKey
 from gateway.wire import headers
@@ -49,8 +50,8 @@ async def admit(request: web.Request, *, spends_tokens: bool = True) -> Caller:
     if token := state.settings.admin_token:  # A browser adds its stored password to any address of the gateway.
         sent = [pair for pair in sent if not (pair[0] == "authorization" and carries(pair[1], token))]
     if not state.settings.keys:
-        if request.headers.get("Sec-Fetch-Site") == "cross-site" and any(u.holds_key for u in state.settings.upstreams):
-            raise RequestError(403, "cross_site", "A page from another site may not use this gateway without a key.")
+        if any(upstream.holds_key for upstream in state.settings.upstreams):
+            _refuse_strangers(request)
         return Caller(None, sent)
     name = next((name for name in _KEY_HEADERS if name in request.headers), _KEY_HEADERS[0])
     client = _client_with(_bare(request.headers.get(name, "")), state.settings.keys)
@@ -61,6 +62,15 @@ async def admit(request: web.Request, *, spends_tokens: bool = True) -> Caller:
     await state.pipeline.quotas.admit(client, spends_tokens=spends_tokens)
     own = client.key.get_secret_value()
     return Caller(client, [pair for pair in sent if not (pair[0] in headers.CREDENTIALS and _bare(pair[1]) == own)])
+
+
+def _refuse_strangers(request: web.Request) -> None:
+    cure = "This gateway holds a provider's key, so that needs client `keys` in its settings."
+    if is_from_another_site(request):
+        raise RequestError(403, "cross_site", f"The request comes from a page of another site. {cure}")
+    if not comes_straight_to_loopback(request):
+        message = f"The request comes through a proxy, or its `Host` is not localhost or a loopback address. {cure}"
+        raise RequestError(403, "client_keys_needed", message)
 
 
 def carries(authorization: str, token: SecretStr) -> bool:

@@ -4,13 +4,12 @@ from functools import wraps
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from yarl import URL
 
 from gateway.errors import RequestError, StoreError
 from gateway.pipeline.auditing import Auditor
 from gateway.server.access import carries
+from gateway.server.origins import comes_straight_to_loopback, is_from_another_site
 from gateway.server.state import STATE
-from gateway.settings.schema import is_loopback
 from gateway.wire.failures import Failure
 
 _PRIVATE = {
@@ -46,10 +45,8 @@ async def auditor_of(request: web.Request) -> Auditor:
 
 def _refuse_other_sites(request: web.Request) -> None:
     """A browser adds a stored password by itself, so this holds with a token too."""
-    site, origin = request.headers.get("Sec-Fetch-Site"), request.headers.get("Origin")
-    is_ours = site in ("same-origin", "none") if site else origin is None or origin.partition("://")[2] == request.host
     follows_a_link = request.path == "/dashboard" and request.headers.get("Sec-Fetch-Dest") == "document"
-    if not (is_ours or follows_a_link):
+    if is_from_another_site(request) and not follows_a_link:
         raise RequestError(403, "cross_site", "A page from another site may not use this gateway's records.")
 
 
@@ -64,14 +61,7 @@ def _require_token(request: web.Request) -> None:
                 ("www-authenticate", 'Basic realm="Quorum: any name, and the admin token as password"')
             )
             raise failure
-    elif not (is_loopback(settings.host) and _comes_straight_to_loopback(request)):
-        raise RequestError(403, "admin_token_needed", "Off loopback, this route needs the setting `admin_token`.")
-
-
-def _comes_straight_to_loopback(request: web.Request) -> bool:
-    """Not through a proxy, and not under another site's name that was pointed at this machine."""
-    is_proxied = any(name in request.headers for name in ("Forwarded", "X-Forwarded-For", "X-Real-IP"))
-    try:
-        return not is_proxied and is_loopback(URL(f"//{request.host}").host or "")
-    except ValueError:
-        return False
+    elif settings.keys or not comes_straight_to_loopback(request):
+        where = "With client `keys`" if settings.keys else "Off loopback or through a proxy"
+        message = f"{where}, records need a token: set `admin_token` (QUORUM_ADMIN_TOKEN), restart, and send it."
+        raise RequestError(403, "admin_token_needed", message)

@@ -40,3 +40,15 @@ async def test_off_loopback_the_token_is_needed(start):
     for given in ("Bearer open sesame", "Basic " + base64.b64encode(b"anyone:open sesame").decode()):
         assert await statuses(gateway, Authorization=given) == {200, 400, 404}
         assert await statuses(gateway, Authorization=given, Origin="https://elsewhere.example") == {403}
+
+
+async def test_with_client_keys_the_token_is_needed_on_loopback_too(start):
+    keys = [{"name": "app", "key": "sk-client"}]
+    gateway = await start(keys=keys)
+    assert await statuses(gateway) == await statuses(gateway, Authorization="") == {403}
+    refusal = (await gateway.send("GET", "/dashboard/api/trend")).body["error"]
+    assert refusal["code"] == "admin_token_needed"
+    assert "set `admin_token`" in refusal["message"]
+    gateway = await start(keys=keys, admin_token="open sesame")
+    assert await statuses(gateway) == {401}
+    assert await statuses(gateway, Authorization="Bearer open sesame") == {200, 400, 404}

@@ -5,7 +5,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 from yarl import URL
 
-from tests.support.gateway import QUESTION
+from tests.support.gateway import QUESTION, request
 
 pytestmark = pytest.mark.full
 
@@ -79,3 +79,16 @@ async def test_off_loopback_the_token_opens_it_and_the_playground_keeps_it_back(
     await tab.open(at(gateway, "gateway.test"), "review?show=all")
     await tab.page.keyboard.press("r")
     await tab.sees("You labelled 1")
+
+
+async def test_the_playground_may_spend_a_held_key_and_a_page_on_another_port_may_not(start, upstream, tab, other_site):
+    gateway = await start(upstreams=[{"url": upstream.url, "api_key": "sk-held"}])
+    await tab.page.goto(str(other_site))
+    post = "([url, body]) => fetch(url, { method: 'POST', body: JSON.stringify(body), mode: 'no-cors' }).catch(() => 0)"
+    for host in ("127.0.0.1", "elsewhere.test"):
+        await tab.page.evaluate(post, [at(gateway, host) + "/v1/chat/completions", request()])
+    assert (await gateway.metric("quorum_api_requests_total"), upstream.seen) == (2, [])
+    await tab.open(gateway.url, "playground")
+    await tab.fill(question=QUESTION, model="m")
+    await tab.press("Ask")
+    assert await tab.texts(".sample .text") == ["Paris"]

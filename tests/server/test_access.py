@@ -78,14 +78,37 @@ async def test_a_held_key_goes_only_to_listed_routes(start, upstream, routes, me
     assert (reply.status, len(upstream.seen)) == (status, status == 200)
 
 
-async def test_a_page_from_another_site_cannot_spend_a_held_key(start, upstream):
-    gateway = await start(upstreams=[{"url": upstream.url, "api_key": "sk-held"}])
-    assert (await gateway.ask(headers={"Sec-Fetch-Site": "cross-site"})).status == 403
+@pytest.mark.parametrize(
+    ("sent", "code"),
+    [
+        ({"Sec-Fetch-Site": "cross-site"}, "cross_site"),
+        ({"Sec-Fetch-Site": "same-site"}, "cross_site"),
+        ({"Origin": "https://elsewhere.example"}, "cross_site"),
+        ({"Origin": "http://127.0.0.1:1"}, "cross_site"),
+        ({"Origin": "null"}, "cross_site"),
+        ({"Host": "elsewhere.example", "Sec-Fetch-Site": "same-origin"}, "client_keys_needed"),
+        ({"Host": "elsewhere.example", "Origin": "http://elsewhere.example"}, "client_keys_needed"),
+        ({"X-Forwarded-For": "203.0.113.9"}, "client_keys_needed"),
+        ({"Via": "1.1 proxy"}, "client_keys_needed"),
+    ],
+)
+async def test_without_client_keys_a_held_key_is_for_this_machines_own_programs(start, upstream, sent, code):
+    held = [{"url": upstream.url, "api_key": "sk-held"}]
+    gateway = await start(upstreams=held)
+    for path in ("/v1/chat/completions", "/p/default/v1/responses", "/openai/v1/embeddings", "/check"):
+        reply = await gateway.ask(path=path, headers=sent)
+        assert (reply.status, reply.body["error"]["code"], upstream.seen) == (403, code, [])
+        assert "client `keys`" in reply.body["error"]["message"]
+    playground = {"Origin": gateway.url, "Sec-Fetch-Site": "same-origin"}
+    for own in (playground, {"Origin": gateway.url}, {"Host": "localhost:8400"}, {"Host": "[::1]:8400"}):
+        assert (await gateway.ask(headers=own)).status == 200
+    for unguarded in (await start(upstreams=held, keys=KEYS), await start()):
+        assert (await unguarded.ask(headers=sent)).status == 200
 
 
 async def test_nothing_in_a_request_steers_the_call(start, upstream):
     async with run_upstream() as other:
-        gateway = await start(upstreams=[{"url": upstream.url + "?key=held", "api_key": "sk-held"}])
+        gateway = await start(upstreams=[{"url": upstream.url + "?key=held", "api_key": "sk-held"}], keys=KEYS)
         host = other.url.split("/")[2]
         headers = {"Host": host, "X-Forwarded-Host": host, "api-key": "mine", "x-api-key": "mine"}
         await gateway.ask(headers=headers, path="/v1/chat/completions?key=mine", api_base=other.url, api_key="mine")
@@ -100,6 +123,8 @@ async def test_nothing_in_a_request_steers_the_call(start, upstream):
     ("text", "message"),
     [
         ("host: 0.0.0.0\nupstreams: [{api_key: k}]", "add client `keys`"),
+        ("host: '*'\nupstreams: [{api_key: k}]", "add client `keys`"),
+        ("host: '::'\nupstreams: [{api_key: k}]", "add client `keys`"),
         ("keys: [{name: a, key: k, policy: nope}]", "the policy `nope`, which does not exist"),
         ("keys: [{name: a, key: k}, {name: b, key: k}]", "a key of its own"),
     ],
