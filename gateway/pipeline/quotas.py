@@ -35,4 +35,4 @@ class Quotas:
 
 
 def _change(name: str, amount: int, window_s: int, now: float) -> Change:
-    return f"{name}:{int(now // window_s)}", amount, max(2 * window_s, _MIN_LIFE_S)
+    return Change(name, int(now // window_s), amount, max(2 * window_s, _MIN_LIFE_S))

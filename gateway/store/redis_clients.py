@@ -26,6 +26,9 @@ def open_clients(settings: CacheSettings) -> list[Any]:
     try:
         if settings.cluster:
             return [RedisCluster.from_url(settings.url, require_full_coverage=False, **options)]
+        # After a failover the old master stays connected, and refuses: READONLY, MASTERDOWN, NOREPLICAS and others.
+        # A retry is made on a new connection, which the address leads to the new master.
+        options["retry"] = Retry(NoBackoff(), 1, supported_errors=(RedisError,))
         clients: list[Any] = (
             _behind_sentinels(settings, options) if settings.sentinels else [Redis.from_url(settings.url, **options)]
         )
@@ -47,7 +50,8 @@ def _behind_sentinels(settings: CacheSettings, options: dict[str, Any]) -> list[
     password = settings.sentinel_password and settings.sentinel_password.get_secret_value()
     own = {key: value for key, value in given.items() if key.startswith("ssl")} | {"password": password}
     own |= dict.fromkeys(("socket_timeout", "socket_connect_timeout"), _SENTINEL_TIMEOUT_S)
-    addresses = [(host, int(port)) for host, _, port in (address.rpartition(":") for address in settings.sentinels)]
+    parts = (address.rpartition(":") for address in settings.sentinels)
+    addresses = [(host.strip("[]"), int(port)) for host, _, port in parts]
     group: Any = Sentinel
     sentinel = group(addresses, sentinel_kwargs=options | own, **options | given)
     return [sentinel.master_for(name), *sentinel.sentinels]

@@ -89,7 +89,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: 'Redis does not answer {{ $value }} of the replicas, so they cache nothing and count budgets alone.'
+          summary: '{{ $value }} of the replicas cannot write to Redis, so they cache nothing and count budgets alone.'
           runbook_url: docs/alerts.md#quorumredisdown
 
       - alert: QuorumAuditDropping

@@ -140,7 +140,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: quorum, namespace: bad, severity: warning}
             exp_annotations:
-              summary: Redis does not answer 2 of the replicas, so they cache nothing and count budgets alone.
+              summary: 2 of the replicas cannot write to Redis, so they cache nothing and count budgets alone.
               runbook_url: docs/alerts.md#quorumredisdown
 
   - interval: 1m

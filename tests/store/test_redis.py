@@ -58,6 +58,8 @@ async def test_a_full_redis_still_serves_its_hits(start, redis, caplog):
     redis.cli("config", "set", "maxmemory", "1")
     assert [await cache_of(gateway, "new") for _ in range(3)] == ["miss"] * 3
     await eventually(lambda: hits(gateway))
+    await eventually(lambda: gateway.metric("quorum_redis_down"))
+    await eventually(lambda: hits(gateway))
     assert sum("Redis refused" in message for message in caplog.messages) == 1
 
 
@@ -142,8 +144,8 @@ async def test_a_cluster_holds_entries_and_counts(start, start_redis):
 async def test_counts_outlive_cached_answers_so_that_a_full_redis_evicts_those_first(start, redis, patient_with_redis):
     keys = [{"name": "app", "key": "sk-client", "requests_per_minute": 9}]
     await (await start(cache={"url": redis.url}, keys=keys)).ask()
-    await eventually(lambda: int(redis.cli("dbsize")) > 2)
+    await eventually(lambda: int(redis.cli("dbsize")) > 4)
     lives = {key: int(redis.cli("ttl", key)) for key in redis.cli("keys", "*").split()}
-    counts = [life for key, life in lives.items() if "requests" in key]
-    assert len(counts) == 1
-    assert 0 < min(lives.values()) <= 300 < counts[0]
+    counts = [life for key, life in lives.items() if "requests" in key]  # The total, and its shares.
+    assert len(counts) == 2
+    assert 0 < min(lives.values()) <= 300 < min(counts)
