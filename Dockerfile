@@ -25,7 +25,7 @@ RUN install -d -o 65532 -g 65532 -m 700 /data
 ENV PATH=/opt/quorum/venv/bin:$PATH \
     HOME=/tmp \
     HF_HUB_OFFLINE=1 \
-    QUORUM_HOST=0.0.0.0 \
+    QUORUM_HOST="*" \
     XDG_CACHE_HOME=/opt \
     XDG_DATA_HOME=/data \
     QUORUM_MODELS__PRESET=$MODELS_PRESET

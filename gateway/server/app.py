@@ -16,7 +16,7 @@ from gateway.server.access import new_hop
 from gateway.server.check import check
 from gateway.server.edge import edge, finish_headers
 from gateway.server.forwarded import handle_forwarded
-from gateway.server.listening import BACKLOG, naming_the_address
+from gateway.server.listening import BACKLOG, host_to_bind, naming_the_address, url_of
 from gateway.server.redacting import redacting
 from gateway.server.score import score
 from gateway.server.state import ROUTE, STATE, State
@@ -37,10 +37,8 @@ _MAX_HEADER_BYTES = 2**15
 class Server:
     state: State
     site: web.BaseSite
-
-    @property
-    def url(self) -> str:
-        return self.site.name
+    url: str = ""
+    """A worker has none of its own."""
 
     async def drain(self) -> None:
         """Fail readiness, and listen on until the requests in flight have finished; then finish later ones."""
@@ -89,10 +87,10 @@ def create_app(state: State) -> web.Application:
 async def run_server(settings: Settings, models: Models) -> AsyncIterator[Server]:
     """Listen until the block ends; requests in flight then get time to finish."""
     async with open_runner(settings, models, Metrics()) as runner:
-        site = web.TCPSite(runner, settings.host, settings.port, backlog=BACKLOG)
+        site = web.TCPSite(runner, host_to_bind(settings), settings.port, backlog=BACKLOG)
         with naming_the_address(settings):
             await site.start()
-        yield Server(runner.app[STATE], site)
+        yield Server(runner.app[STATE], site, url_of(settings, runner.addresses))
 
 
 @contextlib.asynccontextmanager

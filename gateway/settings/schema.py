@@ -271,7 +271,7 @@ class Targets(Section):
 
 class Settings(Section):
     host: str = "127.0.0.1"
-    """The address to listen on."""
+    """The address to listen on; `*` is every address, IPv4 and IPv6."""
     port: Annotated[int, Field(ge=0, le=65_535)] = 8400
     """The port to listen on; 0 picks a free one."""
     workers: Annotated[int, Field(ge=1, le=128), NotBoolean] = 1
@@ -287,7 +287,7 @@ class Settings(Section):
     forward_routes: Names = ("models", "embeddings")
     """Routes below `/v1`, beside the verified ones, that may use a key that the gateway holds."""
     admin_token: Secret | None = None
-    """For the dashboard and the [record routes](audit.md#access). Without it they answer on loopback only."""
+    """For the dashboard and the [record routes](audit.md#access). Needed with `keys`, and off loopback."""
     keys: tuple[ClientKey, ...] = ()
     upstreams: Annotated[tuple[UpstreamSettings, ...], Field(min_length=1)] = (UpstreamSettings(),)
     policies: dict[Name, Policy] = Field(default_factory=dict, validate_default=True)
@@ -316,7 +316,7 @@ class Settings(Section):
         if min(len({client.name for client in self.keys}), len({client.key for client in self.keys})) < len(self.keys):
             raise ValueError("each of `keys` needs a name and a key of its own")
         if not (self.keys or is_loopback(self.host)) and any(upstream.holds_key for upstream in self.upstreams):
-            raise ValueError(f"anyone who reaches {self.host} could spend the provider's key: add client `keys`")
+            raise ValueError(f"anyone who reaches `{self.host}` could spend the provider's key: add client `keys`")
         if fault := self._unshared_limit() or self._unknown_upstream():
             raise ValueError(fault)
         return self

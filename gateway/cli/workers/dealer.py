@@ -10,10 +10,8 @@ import socket
 from collections import deque
 from collections.abc import Coroutine, Iterator
 
-from yarl import URL
-
 from gateway.pipeline.tasks import cancel_all
-from gateway.server.listening import BACKLOG, naming_the_address
+from gateway.server.listening import BACKLOG, host_to_bind, naming_the_address, url_of
 from gateway.settings.schema import Settings
 
 _MAX_UNCONFIRMED = 64
@@ -33,7 +31,7 @@ class Dealer:
 
     async def bind(self) -> None:
         """Finds a wrong address early. Clients are refused until `listen`."""
-        host, port = self._settings.host, self._settings.port
+        host, port = host_to_bind(self._settings), self._settings.port
         with naming_the_address(self._settings):
             server = await asyncio.get_running_loop().create_server(asyncio.Protocol, host, port, start_serving=False)
         with contextlib.closing(server):
@@ -45,8 +43,7 @@ class Dealer:
             with naming_the_address(self._settings):
                 listener.listen(BACKLOG)
             self._start(self._accept(listener))
-        port = self._listeners[0].getsockname()[1]
-        return str(URL.build(scheme="http", host=self._settings.host or "0.0.0.0", port=port))
+        return url_of(self._settings, (listener.getsockname() for listener in self._listeners))
 
     async def supply(self, line: socket.socket) -> None:
         """Give a worker its share until it closes its line; what it has not confirmed by then goes to the others."""
