@@ -11,7 +11,7 @@ imagePullSecrets: []
 nameOverride: ""
 fullnameOverride: ""
 
-# Ignored with autoscaling.
+# Ignored with autoscaling. Several replicas need PostgreSQL in settings.audit.url, or settings.audit.enabled: false.
 replicaCount: 1
 
 # The gateway's settings file; see docs/settings.md. A change rolls the pods. The chart sets `host` and `port`.
@@ -27,9 +27,20 @@ settings:
   # keys:
   #   - {name: app, key: "${APP_KEY}"}
   # admin_token: ${ADMIN_TOKEN}
-  # Without PostgreSQL, each pod has records of its own, which go with it.
+  # PostgreSQL, in place of SQLite on the volume below.
   # audit:
   #   url: ${DATABASE_URL}
+
+# The volume for the records' SQLite file. It is left out with PostgreSQL, and when nothing is recorded.
+persistence:
+  # With false, the records go with the pod.
+  enabled: true
+  # At least twice settings.audit.max_bytes, in Gi.
+  size: 4Gi
+  # Empty means the cluster's default. SQLite needs a disk, and not a network file system.
+  storageClass: ""
+  # A ReadWriteOnce claim of your own, in place of the chart's.
+  existingClaim: ""
 
 # A Secret in the release's namespace. Its entries become variables, which `settings` names as ${NAME}.
 # Pods read it as they start: after a change, run `helm upgrade` or `kubectl rollout restart`.
@@ -73,6 +84,8 @@ podSecurityContext:
   runAsUser: 65532
   runAsGroup: 65532
   fsGroup: 65532
+  # Otherwise each new pod would open the records' files to the group.
+  fsGroupChangePolicy: OnRootMismatch
   seccompProfile:
     type: RuntimeDefault
 securityContext:
@@ -135,7 +148,7 @@ networkPolicy:
   # The default is every pod of the release's namespace.
   from:
     - podSelector: {}
-  # Egress rules for upstreams, an external Redis and a trace collector. DNS and the bundled Redis are added.
+  # Egress rules for upstreams, PostgreSQL, an external Redis and a trace collector. DNS and the bundled Redis are added.
   # Empty leaves egress open.
   egress: []
 
@@ -158,7 +171,8 @@ grafanaDashboard:
   labels:
     grafana_dashboard: "1"
 
-# A small Redis for the cache and the keys' counts. It keeps nothing on disk, so a restart resets the day's budgets.
+# A small Redis for the cache and the keys' counts. It keeps nothing on disk: after a restart, running pods put their
+# counts back.
 # It is left out when settings.cache.url names an external one. With neither, each pod has a cache of its own.
 redis:
   enabled: true

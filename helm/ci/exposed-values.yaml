@@ -1,4 +1,8 @@
-# Reached from outside, scaled by load, and fenced in.
+# Reached from outside, scaled by load, and fenced in. The replicas' PostgreSQL is the entry DATABASE_URL of the Secret.
+existingSecret: quorum-keys
+settings:
+  audit:
+    url: ${DATABASE_URL}
 ingress:
   enabled: true
   className: nginx
@@ -20,4 +24,4 @@ networkPolicy:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: gateways}
   egress:
-    - ports: [{port: 443}]
+    - ports: [{port: 443}, {port: 5432}]

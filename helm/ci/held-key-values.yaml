@@ -1,8 +1,11 @@
 # The gateway holds the provider's key, and clients have keys with budgets. Needs:
-#   kubectl create secret generic quorum-keys --from-literal=OPENAI_API_KEY=... --from-literal=APP_KEY=...
+#   kubectl create secret generic quorum-keys --from-literal=OPENAI_API_KEY=... --from-literal=APP_KEY=... \
+#     --from-literal=DATABASE_URL=postgresql://...
 replicaCount: 2
 existingSecret: quorum-keys
 settings:
+  audit:
+    url: ${DATABASE_URL}
   upstreams:
     - url: https://api.openai.com/v1
       api_key: ${OPENAI_API_KEY}

@@ -83,9 +83,6 @@ http://{{ include "quorum.fullname" . }}.{{ .Release.Namespace }}.svc:{{ .Values
     {{- fail "Anyone in the cluster could spend the provider's key: add client keys under settings.keys." }}
   {{- end }}
 {{- end }}
-{{- if and ($settings.audit).required (not ($settings.audit).url) }}
-  {{- fail "Records in a pod go with it, so settings.audit.required needs settings.audit.url." }}
-{{- end }}
 {{- $many := or .Values.autoscaling.enabled (gt (int .Values.replicaCount) 1) (gt (int $settings.workers) 1) }}
 {{- range $settings.keys }}
   {{- $secrets = append $secrets .key }}
@@ -105,4 +102,5 @@ http://{{ include "quorum.fullname" . }}.{{ .Release.Namespace }}.svc:{{ .Values
 {{- if and (regexMatch "\\$\\{\\w+\\}" (toYaml $settings)) (not (or .Values.existingSecret .Values.extraEnv)) }}
   {{- fail "settings names a ${VARIABLE}, but neither existingSecret nor extraEnv is set." }}
 {{- end }}
+{{- include "quorum.validateRecords" . }}
 {{- end }}

@@ -1,3 +1,19 @@
+{{- $records := include "quorum.records" . }}
+{{- $labels := include "quorum.labels" (list . "gateway") | fromYaml }}
+{{- $affinity := deepCopy (.Values.affinity | default dict) }}
+{{- if eq $records "volume" }}
+  {{- /*
+  A new pod starts on the old one's node. There both can mount a ReadWriteOnce volume, and they share SQLite's locks as
+  workers do, so the old pod serves until the new one is ready. With no such pod running, any node will do.
+  */}}
+  {{- $holder := dict "quorum/records" "volume" }}
+  {{- $labels = merge $labels $holder }}
+  {{- $selector := include "quorum.selector" (list . "gateway") | fromYaml | merge (deepCopy $holder) }}
+  {{- $term := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" $selector) }}
+  {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" }}
+  {{- $terms := append (dig "podAffinity" $required list $affinity) $term }}
+  {{- $affinity = mergeOverwrite $affinity (dict "podAffinity" (dict $required $terms)) }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -15,7 +31,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "quorum.labels" (list . "gateway") | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge $labels .Values.podLabels | toYaml | nindent 8 }}
       annotations:
         checksum/settings: {{ toYaml .Values.settings | sha256sum | quote }}
         {{- with .Values.existingSecret }}
@@ -30,7 +46,7 @@ spec:
       {{- with .Values.serviceAccountName }}
       serviceAccountName: {{ quote . }}
       {{- end }}
-      {{- with .Values.affinity }}
+      {{- with $affinity }}
       affinity: {{ toJson . }}
       {{- end }}
       terminationGracePeriodSeconds: {{ addf .Values.settings.drain_delay_s .Values.settings.drain_s 15 | ceil | int }}
@@ -46,7 +62,7 @@ spec:
           image: {{ include "quorum.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [quorum]
-          args: [serve, --config, /etc/quorum/quorum.yaml, --host, 0.0.0.0, --port, "8400"]
+          args: [serve, --config, /etc/quorum/quorum.yaml, --host, "*", --port, "8400"]
           ports:
             - {name: http, containerPort: 8400}
           {{- with .Values.existingSecret }}
@@ -77,7 +93,8 @@ spec:
           volumeMounts:
             - {name: settings, mountPath: /etc/quorum, readOnly: true}
             - {name: tmp, mountPath: /tmp}
-            - {name: data, mountPath: /data}
+            {{- /* Should the URL not be PostgreSQL's after all, the store fails aloud, and does not go with the pod. */}}
+            - {name: data, mountPath: /data, readOnly: {{ eq $records "database" }}}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -88,7 +105,12 @@ spec:
           emptyDir: {sizeLimit: 256Mi}
         # Bounded by audit.max_bytes.
         - name: data
+          {{- if eq $records "volume" }}
+          persistentVolumeClaim:
+            claimName: {{ (.Values.persistence).existingClaim | default (printf "%s-records" (include "quorum.fullname" .)) }}
+          {{- else }}
           emptyDir: {}
+          {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -65,13 +65,17 @@ class Namespace:
 
     @contextlib.contextmanager
     def run_pod(self, pod, folder, moved):
-        """`moved` maps the cluster's addresses and ports to local ones; volumes move to `folder`."""
+        """`moved` maps the cluster's addresses and ports to local ones; volumes move to `folder`, claims beside it."""
         (container,), moved = pod["spec"]["containers"], dict(moved)
         folder.mkdir()
         volumes = {volume["name"]: volume for volume in pod["spec"].get("volumes", ())}
         for mount in container.get("volumeMounts", ()):
-            place = moved[mount["mountPath"]] = folder / mount["name"]
-            place.mkdir()
+            claim = volumes[mount["name"]].get("persistentVolumeClaim")
+            place = folder / mount["name"]
+            if claim:
+                place = folder.parent / self.get("pvc", claim["claimName"])["metadata"]["uid"]
+            moved[mount["mountPath"]] = place
+            place.mkdir(exist_ok=True)
             if source := volumes[mount["name"]].get("configMap"):
                 for name, text in self.get("configmap", source["name"])["data"].items():
                     (place / name).write_text(text)

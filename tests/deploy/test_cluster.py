@@ -8,6 +8,7 @@ import pytest
 from tests.deploy.cluster import Namespace, control_plane, get, wait_for
 from tests.deploy.files import CHART, SETUPS
 from tests.support.gateway import connect, free_port
+from tests.support.postgres import run_postgres
 from tests.support.programs import running
 
 pytestmark = pytest.mark.full
@@ -17,6 +18,12 @@ pytestmark = pytest.mark.full
 def kubeconfig(tmp_path_factory):
     with control_plane(tmp_path_factory.mktemp("cluster")) as file:
         yield file
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with run_postgres() as server:
+        yield server
 
 
 @pytest.fixture
@@ -46,9 +53,50 @@ def test_an_upgrade_rolls_the_pods_after_the_secret_has_changed(namespace):
     assert upgrade() != first
 
 
+def test_a_store_url_is_read_from_the_secret(namespace):
+    namespace.kubectl("create", "secret", "generic", "file", "--from-literal=DB=sqlite:////data/audit.db")
+    namespace.kubectl("create", "secret", "generic", "shared", "--from-literal=QUORUM_AUDIT__URL=postgresql://db/q")
+    with pytest.raises(AssertionError, match="need one store"):
+        namespace.helm(
+            "install", "quorum", CHART, "--set", "replicaCount=2,existingSecret=file,settings.audit.url=${DB}"
+        )
+    namespace.helm("install", "quorum", CHART, "--set", "replicaCount=2,existingSecret=shared")
+    assert namespace.get("pvc")["items"] == []
+
+
+async def test_records_outlast_a_rollout_and_an_uninstall(namespace, upstream, models, tmp_path):
+    namespace.kubectl("create", "secret", "generic", "admin", "--from-literal=QUORUM_ADMIN_TOKEN=open-sesame")
+    values = (
+        f"existingSecret=admin,redis.enabled=false,settings.drain_delay_s=0,settings.upstreams[0].url={upstream.url}"
+    )
+    seen = set()
+
+    @contextlib.asynccontextmanager
+    async def roll_out(runs):
+        namespace.helm(
+            "upgrade", "--install", "quorum", CHART, "--set", f"{values},settings.policies.default.runs={runs}"
+        )
+        (pod,) = wait_for(lambda: [pod for pod in namespace.pods("gateway") if pod["metadata"]["name"] not in seen])
+        seen.add(pod["metadata"]["name"])
+        port = free_port()
+        with namespace.run_pod(pod, tmp_path / str(runs), {"8400": port}):
+            wait_for(lambda: get(f"http://127.0.0.1:{port}/ready"))
+            async with connect(f"http://127.0.0.1:{port}") as gateway:
+                yield gateway
+
+    async with roll_out(3) as old, roll_out(4) as new:
+        replies = await asyncio.gather(*(pod.ask(f"Question {at}?") for at in range(20) for pod in (old, new)))
+    namespace.helm("uninstall", "quorum")
+    async with roll_out(5) as again:
+        for reply in replies:
+            path = f"/audit/{reply.report['id']}"
+            assert (await again.send("GET", path, headers={"Authorization": "Bearer open-sesame"})).status == 200
+
+
 @pytest.mark.parametrize("setup", SETUPS)
-async def test_a_release_installs_upgrades_and_serves(setup, namespace, upstream, redis, models, tmp_path):
+async def test_a_release_installs_upgrades_and_serves(setup, namespace, upstream, redis, postgres, models, tmp_path):
     keys = {"OPENAI_API_KEY": "sk-held", "APP_KEY": "sk-client", "REDIS_URL": redis.url}
+    keys["DATABASE_URL"] = postgres.new_database()
     namespace.kubectl(
         "create", "secret", "generic", "quorum-keys", *(f"--from-literal={k}={v}" for k, v in keys.items())
     )
@@ -59,7 +107,7 @@ async def test_a_release_installs_upgrades_and_serves(setup, namespace, upstream
     password = bundled and namespace.secret("quorum-redis")
     old = wait_for(lambda: namespace.pods("gateway"))[0]
     port, redis_port = free_port(), free_port()
-    url = f"http://127.0.0.1:{port}"
+    url = f"http://[::1]:{port}"  # The probes come over IPv6, and `helm test` over IPv4.
     moved = {address: f"127.0.0.1:{port}", "quorum-redis:6379": f"127.0.0.1:{redis_port}", "8400": port}
 
     def pass_probes(pod):

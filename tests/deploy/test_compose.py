@@ -22,7 +22,7 @@ def test_the_compose_file_is_valid_and_its_parts_fit(tmp_path):
     assert all(file.is_file() for file in mounted.values())
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", ())} == {"127.0.0.1"}
 
-    settings = load_settings(mounted[services["gateway"]["command"][-1]], {}, {"host": "0.0.0.0"})
+    settings = load_settings(mounted[services["gateway"]["command"][-1]], {}, {"host": "*"})
     assert settings.cache.url == "redis://redis:6379"
 
     for target, file in mounted.items():

@@ -57,7 +57,7 @@ def test_the_image_serves_offline_read_only_and_not_as_root(buildah, tmp_path):
     config = json.loads(buildah("inspect", "--type", "image", "localhost/quorum"))["OCIv1"]["config"]
     root = buildah("mount", buildah("from", "--pull-never", "localhost/quorum").strip()).strip()
     environ = dict(entry.split("=", 1) for entry in config["Env"])
-    environ |= {"GATEWAY_URL": "http://127.0.0.1:8400", "SMOKE_TEST": (CHART / "files/smoke_test.py").read_text()}
+    environ |= {"GATEWAY_URL": "http://[::1]:8400", "SMOKE_TEST": (CHART / "files/smoke_test.py").read_text()}
     user, group = config["User"].split(":")
     printed = run(
         *("bwrap", "--ro-bind", root, "/", "--dev", "/dev", "--proc", "/proc", "--perms", "1777", "--tmpfs", "/tmp"),
