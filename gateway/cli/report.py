@@ -84,7 +84,7 @@ def _write_pdf(records: Iterable[Json], out: BinaryIO, args: argparse.Namespace,
     scope = {
         "Period": f"{_in_utc(args.since)} to {_in_utc(min(now, args.until or now))}",
         **{name.title(): value for name in _FILTERS if (value := getattr(args, name)) is not None},
-        "Retention": f"{audit.retention_days:g} days, and at most {audit.max_bytes / 2**20:,.0f} MiB; labels stay longer",
+        "Retention": f"{audit.retention_days:g} days, and at most {audit.max_bytes / 2**20:,.0f} MiB, labels apart",
         "Written": f"{_in_utc(now)}, by Quorum {__version__}",
     }
     summary = Summary(records)

@@ -67,7 +67,7 @@ class Metrics:
         self.commitments = PrometheusObserver(self._registry)
         self.in_flight = self._gauge("requests_in_flight", "API requests being handled.")
         self.scoring_jobs = self._gauge("scoring_jobs", "Scorings running or waiting.")
-        self.redis_down = self._gauge("redis_down", "1 while a configured Redis does not answer.", "livemax")
+        self.redis_down = self._gauge("redis_down", "1 while Redis does not answer, or refuses writes.", "livemax")
         self.api_requests = Counter("quorum_api_requests", "Requests to any API route.", registry=self._registry)
 
     def render(self) -> bytes:

@@ -209,7 +209,7 @@ class Limits(Section):
     max_score_chars: Positive = 500_000
     """The most text in the samples of one scoring."""
     scoring_queue: Positive = 256
-    """Scorings that may run or wait at once, in each worker; the next is `overloaded`."""
+    """Scorings that may run or wait in each worker. Past it, a large waiting one or the new one is `overloaded`."""
     scoring_timeout_s: Seconds = 60
     """The longest that a request waits for its score."""
 
