@@ -7,7 +7,7 @@ import sys
 import time
 from statistics import median
 
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.server.app import run_server
 from gateway.settings.schema import Settings
 from gateway.store.audit import reading, writing

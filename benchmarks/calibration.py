@@ -19,8 +19,8 @@ from gateway.calibration.labels import Labelled
 from gateway.calibration.risk import risk_table
 from gateway.calibration.rows import add_row
 from gateway.calibration.threshold import Cut, Label, cuts_of, lowest_cut, p_value
-from gateway.pipeline.given_runs import ScoreRequest, score_runs
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
+from gateway.pipeline.standalone.score import ScoreRequest, score_runs
 from gateway.settings.calibration import Calibration
 from gateway.settings.loading import load_settings
 from gateway.settings.policy import Policy

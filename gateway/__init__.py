@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from gateway.library.contracts import Contract, ContractViolation
     from gateway.library.documents import read_document
     from gateway.library.guard import Guard
-    from gateway.library.langgraph import LoopError, guard_node
-    from gateway.library.layer import ReliabilityLayer
-    from gateway.library.results import ReliabilityResult, RunsFailed
+    from gateway.library.guard.langgraph import LoopError, guard_node
     from gateway.library.verdicts import read_verdict
-    from gateway.pipeline.given_text import CheckResult
+    from gateway.library.wrapping.layer import ReliabilityLayer
+    from gateway.library.wrapping.results import ReliabilityResult, RunsFailed
+    from gateway.pipeline.standalone.check import CheckResult
     from gateway.wire.report import Report
 
 __all__ = [
@@ -52,11 +52,11 @@ _HOMES = {
     "library.contracts": ("Contract", "ContractViolation"),
     "library.documents": ("read_document",),
     "library.guard": ("Guard",),
-    "library.langgraph": ("LoopError", "guard_node"),
-    "library.layer": ("ReliabilityLayer",),
-    "library.results": ("ReliabilityResult", "RunsFailed"),
+    "library.guard.langgraph": ("LoopError", "guard_node"),
+    "library.wrapping.layer": ("ReliabilityLayer",),
+    "library.wrapping.results": ("ReliabilityResult", "RunsFailed"),
     "library.verdicts": ("read_verdict",),
-    "pipeline.given_text": ("CheckResult",),
+    "pipeline.standalone.check": ("CheckResult",),
     "wire.report": ("Report",),
 }
 

@@ -6,7 +6,7 @@ from blockbuster import blockbuster_ctx
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.server.app import run_server
 from gateway.settings.schema import Settings
 from tests.support.gateway import connect

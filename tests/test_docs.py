@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gateway.pipeline.metrics import Metrics
+from gateway.recording.metrics import Metrics
 from gateway.settings.loading import load_settings
 from tools import settings_page
 

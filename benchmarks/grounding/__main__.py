@@ -15,7 +15,7 @@ from tqdm import tqdm
 from benchmarks.grounding.data import Row, read_sets, report
 from gateway.checks.grounding import Grounding, ground
 from gateway.models.interfaces import Models
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.settings.loading import load_settings
 
 

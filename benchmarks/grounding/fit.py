@@ -17,9 +17,9 @@ from benchmarks.grounding.data import Row, read_sets, report
 from gateway.checks.grounding import confidence as shipped
 from gateway.checks.grounding.check import find
 from gateway.checks.grounding.confidence import Weights, of_sentence, of_text
-from gateway.checks.grounding.findings import Doubts, Finding
+from gateway.checks.grounding.examining import Doubts, Examined
 from gateway.models.interfaces import Models
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.settings.schema import Settings
 
 FOLDS = 5
@@ -29,18 +29,18 @@ FLAGGED_RISK = 0.2
 
 class Example(NamedTuple):
     row: Row
-    findings: list[Finding]
+    examined: list[Examined]
 
     def labels(self) -> list[bool]:
-        statements = (finding.evidence.statement for finding in self.findings)
+        statements = (one.evidence.statement for one in self.examined)
         return [any(start < one.end and one.start < end for start, end in self.row.spans) for one in statements]
 
     def confidence(self, weights: Weights) -> float:
-        return of_text([of_sentence(finding, weights) for finding in self.findings]) if self.findings else 1.0
+        return of_text([of_sentence(one, weights) for one in self.examined]) if self.examined else 1.0
 
 
 def fit(examples: list[Example]) -> Weights:
-    doubts = np.array([(1, *finding.doubts) for example in examples for finding in example.findings], float)
+    doubts = np.array([(1, *one.doubts) for example in examples for one in example.examined], float)
     unsupported = np.array([label for example in examples for label in example.labels()])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:

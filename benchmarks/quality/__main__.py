@@ -19,8 +19,8 @@ from benchmarks.quality.baselines import BASELINES
 from benchmarks.quality.data import SETS, Row, auroc_of_rows, over_span, read_sets, with_interval
 from benchmarks.quality.proxy import asking, replay
 from gateway.models.interfaces import Models
-from gateway.pipeline.given_runs import ScoreRequest, ScoreResponse, score_runs
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
+from gateway.pipeline.standalone.score import ScoreRequest, ScoreResponse, score_runs
 from gateway.settings.loading import load_settings
 from gateway.settings.policy import Policy
 

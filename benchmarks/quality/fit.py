@@ -15,9 +15,9 @@ from scipy.optimize import minimize
 
 from benchmarks.quality.data import Row, auroc_of_rows, over_span, read_sets, write_weights
 from gateway.models.interfaces import Models
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.scoring.context import Context
-from gateway.scoring.judge import Judge
+from gateway.scoring.model_cache import ModelCache
 from gateway.scoring.reading import is_empty
 from gateway.scoring.scorer import cast_ballots
 from gateway.scoring.sentence_support import Doubts, doubts_about, sentence_support
@@ -39,7 +39,7 @@ def prepare(row: Row, models: Models) -> Scorer:
     voting = [answer for answer in answers if not is_empty(answer)]
     if is_empty(answers[0]) or len(voting) < 2:
         return lambda _: [0.0] * len(row.labels)
-    context = Context(voting, Question(row.prompt), Policy(), Judge(models))
+    context = Context(voting, Question(row.prompt), Policy(), ModelCache(models))
     tally = Tally(0, cast_ballots(context))
     if tally.refused:
         return lambda _: [0.0] * len(row.labels)

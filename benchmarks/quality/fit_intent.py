@@ -16,15 +16,15 @@ from scipy.special import softmax
 
 from benchmarks.quality.data import SETS, read_lines, read_table
 from benchmarks.quality.logistic import fit_softmax, folds_of
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.scoring import intent
 from gateway.scoring.context import Context
 from gateway.scoring.intent import Cues, Intent
-from gateway.scoring.judge import Judge
+from gateway.scoring.model_cache import ModelCache
 from gateway.settings.policy import Policy
 from gateway.settings.schema import Settings
 from gateway.text.language import language_of
-from gateway.wire.chat import CHAT
+from gateway.wire.apis.chat import CHAT
 from gateway.wire.types import Answer, Question
 
 PENALTY = 0.5
@@ -52,10 +52,10 @@ def dressed(question: Question) -> Question:
     return replace(question, text=f"{question.text}\n{extra}") if place > 0.9 and is_english else question
 
 
-def read_requests(folder: Path, judge: Judge) -> list[Request]:
+def read_requests(folder: Path, models: ModelCache) -> list[Request]:
     def request(label: int, source: str, question: Question, replies: list[str]) -> Request:
         answers = [Answer(reply) for reply in replies if reply.strip()] or [Answer("?")]
-        cues = Context(answers, dressed(question), Policy(), judge).cues
+        cues = Context(answers, dressed(question), Policy(), models).cues
         group = "public" if label == CLOSED else "English" if cues.language == "en" else "other languages"
         return Request(label, group, source, cues)
 
@@ -103,11 +103,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the heads that ship, with no cross-validation")
     args = parser.parse_args()
-    judge = Judge(open_models(Settings()))
-    requests, heads = read_requests(args.folder, judge), {}
+    models = ModelCache(open_models(Settings()))
+    requests, heads = read_requests(args.folder, models), {}
     english = [request for request in requests if request.cues.language == "en"]
     words = len(intent.features(requests[0].cues, None))
-    for reader, language, used in ((None, "en", requests), (judge, "en", english), (judge, "other", requests)):
+    for reader, language, used in ((None, "en", requests), (models, "en", english), (models, "other", requests)):
         name = intent.head_name(reader and reader.embedder_for(language))
         inputs = np.stack([intent.features(request.cues._replace(language=language), reader) for request in used])
         scale = np.where(np.arange(inputs.shape[1]) < words, 1, EMBEDDING_SCALE).astype(np.float32)

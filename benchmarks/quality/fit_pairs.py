@@ -15,10 +15,10 @@ from scipy.special import expit
 
 from benchmarks.quality.data import SETS, read_lines, read_table, write_weights
 from benchmarks.quality.logistic import fit_binary, folds_of
-from gateway.pipeline.local_models import open_models
-from gateway.scoring.judge import Judge
+from gateway.pipeline.resources.local_models import open_models
 from gateway.scoring.kinds.prose import weighing
 from gateway.scoring.kinds.prose.likeness import Signs
+from gateway.scoring.model_cache import ModelCache
 from gateway.scoring.scorer import assess
 from gateway.scoring.verdict import reach_verdict
 from gateway.settings.policy import Policy
@@ -58,10 +58,10 @@ def read_pairs(folder: Path) -> list[Pair]:
     ]
 
 
-def verdict_of(pair: Pair, judge: Judge, chance: float) -> tuple[str, Signs | None]:
+def verdict_of(pair: Pair, models: ModelCache, chance: float) -> tuple[str, Signs | None]:
     """The scorer's verdict if it is given this chance, and the signs for which it asked for one."""
     with patch.object(weighing, "chance_of_same", return_value=chance) as asked:
-        found = assess(list(map(Answer, pair.answers)), Question(pair.question), Policy(), judge)
+        found = assess(list(map(Answer, pair.answers)), Question(pair.question), Policy(), models)
     return reach_verdict(found, Policy())[0], asked.call_args and asked.call_args.args[0]
 
 
@@ -70,8 +70,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the weights that ship")
     args = parser.parse_args()
-    judge, pairs = Judge(open_models(Settings())), read_pairs(args.folder)
-    weighed = {pair: signs for pair in pairs if (signs := verdict_of(pair, judge, 0.5)[1])}
+    models, pairs = ModelCache(open_models(Settings())), read_pairs(args.folder)
+    weighed = {pair: signs for pair in pairs if (signs := verdict_of(pair, models, 0.5)[1])}
     weights, chances = {}, {}
     for name, fields in FIELDS.items():
         used = [pair for pair, signs in weighed.items() if signs.has_nli or name == "without_nli"]
@@ -86,7 +86,7 @@ def main() -> None:
         fitted = fit_binary(inputs, labels, shares, start, PENALTY)
         weights[name] = dict(zip(("bias", *fields), fitted.round(2).tolist(), strict=True))
     outcomes = Counter(
-        (pair.source, pair.is_same, verdict_of(pair, judge, chances.get(pair, 0.5))[0]) for pair in pairs
+        (pair.source, pair.is_same, verdict_of(pair, models, chances.get(pair, 0.5))[0]) for pair in pairs
     )
     for source in dict.fromkeys(pair.source for pair in pairs):
         same, others = (sum(pair.source == source and pair.is_same == it for pair in pairs) for it in (True, False))

@@ -13,7 +13,7 @@ from statistics import fmean
 import openai
 
 from benchmarks.quality.data import SETS, auroc_of_rows, with_interval
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.server.app import run_server
 from gateway.settings.schema import Settings
 

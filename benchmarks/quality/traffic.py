@@ -17,7 +17,7 @@ from statistics import fmean
 from benchmarks.quality.data import SAMPLES, SETS, read_lines
 from benchmarks.quality.proxy import Case, Outcome, asking, replay
 from gateway.models.interfaces import Models
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.settings.loading import load_settings
 from gateway.wire.types import Json
 

@@ -6,7 +6,7 @@ import random
 
 from aiohttp import web
 
-from gateway.wire.responses_stream import replay
+from gateway.wire.apis.responses_stream import replay
 from tests.support.gateway import PARIS
 from tests.support.upstream import DONE, USAGE, chunk, completion, error, response, stream, tool_turn
 

@@ -7,8 +7,8 @@ from benchmarks.speed.bench import CONNECTIONS, FEW_CONNECTIONS, ROUNDS, our_env
 from benchmarks.speed.table import Line, at_most
 from benchmarks.speed.validity import require
 from benchmarks.speed.workloads import LONG, REWORDED, SHORT
-from gateway.pipeline.given_runs import ScoreRequest, score_runs
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
+from gateway.pipeline.standalone.score import ScoreRequest, score_runs
 from gateway.settings.loading import load_settings
 from gateway.settings.policy import Policy
 

@@ -8,7 +8,7 @@ import time
 from benchmarks.quality.__main__ import score_row
 from benchmarks.quality.data import Row
 from benchmarks.speed.validity import require
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.settings.loading import load_settings
 
 

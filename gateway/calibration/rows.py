@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from gateway.calibration.labels import Judged, Labelled
 from gateway.errors import QuorumError
-from gateway.pipeline.given_runs import ScoreResponse
+from gateway.pipeline.standalone.score import ScoreResponse
 from gateway.scoring import SCORER_VERSION
 from gateway.settings.section import Keyword, Share
 from gateway.wire.report import Verdict

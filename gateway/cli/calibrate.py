@@ -16,7 +16,7 @@ from gateway.calibration.threshold import cuts_of, lowest_cut
 from gateway.cli.common import declare_settings, read_settings, read_text
 from gateway.cli.report import moment
 from gateway.errors import QuorumError
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.reports.files import writing
 from gateway.scoring import SCORER_VERSION
 from gateway.settings.calibration import Calibration, without_calibration_files
@@ -105,7 +105,7 @@ def _from_store(args: argparse.Namespace, settings: Settings) -> Labelled:
 def _from_file(args: argparse.Namespace, settings: Settings) -> Labelled:
     from gateway.calibration.records import add_records
     from gateway.calibration.rows import add_row, as_record
-    from gateway.pipeline.given_runs import ScoreResponse, read_score_request, score_runs
+    from gateway.pipeline.standalone.score import ScoreResponse, read_score_request, score_runs
 
     if given := [name for name in _FILTERS if vars(args)[name] is not None]:
         raise QuorumError(f"--{given[0]} chooses among the audit store's records, so it cannot go with a file")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gateway.cli.common import declare_settings, read_settings
 from gateway.errors import ConfigError
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gateway.cli.common import declare_settings, read_settings
 from gateway.cli.rows import map_rows
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.wire.types import Json
 
 
@@ -16,7 +16,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from gateway.pipeline.given_runs import read_score_request, score_runs
+    from gateway.pipeline.standalone.score import read_score_request, score_runs
 
     settings = read_settings(args)
     models = open_models(settings)

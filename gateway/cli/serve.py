@@ -12,7 +12,7 @@ from gateway.cli.serving import announce, new_loop, reload, tune_interpreter
 from gateway.errors import ConfigError
 from gateway.logs import json_logs
 from gateway.models.interfaces import Models
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.settings.schema import Settings
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from gateway.checks.loops.detector import Detector
 from gateway.checks.loops.replay import replay
 from gateway.cli.rows import map_rows
 from gateway.errors import QuorumError
-from gateway.wire.responses import RESPONSES
+from gateway.wire.apis.responses import RESPONSES
 from gateway.wire.types import Json
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
-from gateway.wire.chat import CHAT
+from gateway.wire.apis.chat import CHAT
 from gateway.wire.types import Json
 
 

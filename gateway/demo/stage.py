@@ -14,7 +14,7 @@ from gateway.settings.schema import UpstreamSettings
 from gateway.upstream.base import Call
 from gateway.upstream.http import HttpUpstream
 from gateway.wire import codec, headers
-from gateway.wire.chat import CHAT
+from gateway.wire.apis.chat import CHAT
 from gateway.wire.failures import Failure, invalid_reply
 from gateway.wire.paths import parse_target
 from gateway.wire.types import Json

@@ -6,11 +6,11 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from gateway.errors import ConfigError, ModelError
+from gateway.evals.comparing.similarity import similarities
 from gateway.evals.files import Notify
 from gateway.evals.plan import Job
 from gateway.evals.regression import Pooled, find_changes
 from gateway.evals.results import CaseResult, SuiteResult
-from gateway.evals.similarity import similarities
 from gateway.models.interfaces import Embedder
 from gateway.store.eval_history import FORMAT, kept_runs
 from gateway.wire import codec

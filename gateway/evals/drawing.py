@@ -12,7 +12,7 @@ from gateway.evals.plan import Job
 from gateway.evals.redaction import Redact
 from gateway.evals.results import RunResult
 from gateway.evals.targets import Caller, connect_target
-from gateway.library.runs import Run, attempt
+from gateway.library.wrapping.runs import Run, attempt
 from gateway.settings.schema import AgentTarget, Settings
 from gateway.wire.failures import Failure
 from gateway.wire.types import Answer

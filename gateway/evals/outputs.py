@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from decimal import Decimal, DecimalException
 from typing import Any
 
-from gateway.library.outputs import read_output
+from gateway.library.wrapping.outputs import read_output
 from gateway.text.documents import document_fields, frozen, parse_json
 from gateway.wire.types import Answer
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gateway.evals.comparing.similarity import DIGITS, Similarities
+from gateway.evals.comparing.statistics import rounded
 from gateway.evals.results import Change
-from gateway.evals.similarity import DIGITS, Similarities
-from gateway.evals.statistics import rounded
 
 _SPLITS = 5000
 _ANY_CASE_ALPHA = 0.02

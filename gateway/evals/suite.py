@@ -13,10 +13,10 @@ from tqdm import tqdm
 
 from gateway.errors import ConfigError
 from gateway.evals import baseline
+from gateway.evals.comparing.cases import compare_runs
+from gateway.evals.comparing.embedding import Embeddings
 from gateway.evals.drawing import Pace, draw
-from gateway.evals.embedding import Embeddings
 from gateway.evals.files import EvalFile, Notify
-from gateway.evals.judging import judge
 from gateway.evals.plan import Job, plan
 from gateway.evals.redaction import redactor_for
 from gateway.evals.results import CaseResult, SuiteResult
@@ -54,7 +54,7 @@ def run_suite(evals: Sequence[EvalFile], settings: Settings, options: Options, n
     cases = []
     with _progress("Comparing", "case", len(jobs)) as bar:
         for job, runs in zip(jobs, drawn, strict=True):
-            cases.append(judge(job, runs, embedders[job.embedding_model], partial(shared_models, settings)))
+            cases.append(compare_runs(job, runs, embedders[job.embedding_model], partial(shared_models, settings)))
             bar.update()
     if earlier is not None:
         baseline.hold_against(earlier, list(zip(jobs, cases, strict=True)), embedders, notify)

@@ -16,12 +16,12 @@ from yarl import URL
 from gateway.errors import ConfigError, RequestError
 from gateway.evals.calls import post, post_as_client
 from gateway.evals.schema import Case
-from gateway.library import frameworks
+from gateway.library.wrapping import frameworks
 from gateway.settings.schema import AgentTarget, Settings, ToolTarget, UpstreamSettings
 from gateway.upstream.http import HttpUpstream
 from gateway.upstream.routing import Upstreams
 from gateway.wire import codec
-from gateway.wire.chat import CHAT
+from gateway.wire.apis.chat import CHAT
 from gateway.wire.failures import invalid_reply
 from gateway.wire.types import Json
 

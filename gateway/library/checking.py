@@ -6,7 +6,7 @@ from typing import Literal, TypedDict, Unpack
 
 from gateway.checks.sources import Context
 from gateway.library.runtime import ConfigFile, in_thread, open_judge, read_settings, run_sync, shared_models
-from gateway.pipeline.given_text import CheckResult, check_text, read_check_request
+from gateway.pipeline.standalone.check import CheckResult, check_text, read_check_request
 from gateway.settings.loading import suggest
 from gateway.settings.schema import Settings
 from gateway.wire.types import Json, Usage

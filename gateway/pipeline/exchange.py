@@ -12,7 +12,7 @@ from gateway.scoring.assessment import Assessment
 from gateway.settings.policy import Policy
 from gateway.settings.schema import ClientKey
 from gateway.upstream.base import Call, Upstream
-from gateway.wire.api import Api
+from gateway.wire.apis.base import Api
 from gateway.wire.codec import as_text
 from gateway.wire.content import BYTES_PER_TOKEN, estimate_tokens
 from gateway.wire.failures import Failure

@@ -8,22 +8,22 @@ from functools import partial
 
 from gateway._version import __version__
 from gateway.models.interfaces import Models
-from gateway.pipeline.auditing import Auditor
-from gateway.pipeline.backoff import Backoff
-from gateway.pipeline.caching import Caching
-from gateway.pipeline.checking import Means
-from gateway.pipeline.discarding import Discarder
 from gateway.pipeline.exchange import Handler, Step
-from gateway.pipeline.forwarding import ForwardOnce
-from gateway.pipeline.ledger import Ledger
-from gateway.pipeline.loop_watch import watch_loops
-from gateway.pipeline.metrics import Metrics
-from gateway.pipeline.quotas import Quotas
-from gateway.pipeline.scoring_pool import ScoringPool
-from gateway.pipeline.side_calls import SideCalls
-from gateway.pipeline.user_code import ObserverQueue, VerifierPool
-from gateway.pipeline.verifying import Verifier
-from gateway.pipeline.webhook import announcing
+from gateway.pipeline.request.cache import Caching
+from gateway.pipeline.request.forward import ForwardOnce
+from gateway.pipeline.request.loops import watch_loops
+from gateway.pipeline.resources.backoff import Backoff
+from gateway.pipeline.resources.deletions import Discarder
+from gateway.pipeline.resources.ledger import Ledger
+from gateway.pipeline.resources.quotas import Quotas
+from gateway.pipeline.resources.scoring_pool import ScoringPool
+from gateway.pipeline.resources.user_code import ObserverQueue, VerifierPool
+from gateway.pipeline.sampling.side_calls import SideCalls
+from gateway.pipeline.stages.running import Means
+from gateway.pipeline.stages.sample import Verifier
+from gateway.recording.auditor import Auditor
+from gateway.recording.metrics import Metrics
+from gateway.recording.webhook import announcing
 from gateway.scoring import SCORER_VERSION
 from gateway.settings.schema import Settings
 from gateway.store.audit.database import Database

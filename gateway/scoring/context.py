@@ -9,7 +9,7 @@ from propcache import cached_property
 
 from gateway.models.turns import checkpoint
 from gateway.scoring.intent import Cues, Intent, read_intent
-from gateway.scoring.judge import Judge
+from gateway.scoring.model_cache import ModelCache
 from gateway.scoring.reading import Reading, read_answer
 from gateway.settings.policy import Policy
 from gateway.text.cues import cue
@@ -40,8 +40,8 @@ _ANY_ORDER = cue(r"\b(?:any|no particular) order\b|\border (?:does ?n.t|does not
 
 
 class Context:
-    def __init__(self, answers: Sequence[Answer], question: Question, policy: Policy, judge: Judge) -> None:
-        self.question, self.policy, self.judge = question, policy, judge
+    def __init__(self, answers: Sequence[Answer], question: Question, policy: Policy, models: ModelCache) -> None:
+        self.question, self.policy, self.models = question, policy, models
         # A brief request may show no language, and then it is likeliest that of the turn before, or of the replies.
         replied = language_of(" ".join(sorted(answer.text[:_OPENING_CHARS] for answer in answers)))
         self._usual = language_of(self._before, replied if replied in SPACED else "en")
@@ -89,7 +89,7 @@ class Context:
 
     @cached_property
     def intent(self) -> Intent:
-        return read_intent(self.cues, self.judge)
+        return read_intent(self.cues, self.models)
 
     @cached_property
     def stated_order(self) -> bool | None:

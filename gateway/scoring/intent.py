@@ -15,7 +15,7 @@ import numpy as np
 
 from gateway.models.interfaces import Matrix
 from gateway.scoring.ballots import Relation
-from gateway.scoring.judge import Judge
+from gateway.scoring.model_cache import ModelCache
 from gateway.text.language import HAN, Language
 
 WORDS_ALONE = "words"
@@ -93,14 +93,14 @@ class Cues(NamedTuple):
     """The user's message before a prompt that is short enough to be a follow-up."""
 
 
-def read_intent(cues: Cues, judge: Judge) -> Intent:
+def read_intent(cues: Cues, models: ModelCache) -> Intent:
     if not (cues.instructions.strip() or cues.prompt.strip()):
         return _UNKNOWN
-    name = head_name(judge.embedder_for(cues.language))
+    name = head_name(models.embedder_for(cues.language))
     name = name if name in _HEADS else WORDS_ALONE
 
     def read(prompt: str) -> Intent:
-        logits = features(cues._replace(prompt=prompt), None if name == WORDS_ALONE else judge) @ _HEADS[name]
+        logits = features(cues._replace(prompt=prompt), None if name == WORDS_ALONE else models) @ _HEADS[name]
         odds = np.exp(logits - logits.max())
         return Intent(*(odds / odds.sum()).tolist())
 
@@ -113,7 +113,7 @@ def head_name(embedder: str | None) -> str:
     return (embedder or WORDS_ALONE).rstrip("/").rpartition("/")[2]
 
 
-def features(cues: Cues, judge: Judge | None) -> Matrix:
+def features(cues: Cues, models: ModelCache | None) -> Matrix:
     instructions, prompt, language = _edges(cues.instructions), _edges(cues.prompt), cues.language
     bags = np.zeros(_BUCKETS + 1, np.float32)
     bags[-1] = 1
@@ -123,11 +123,11 @@ def features(cues: Cues, judge: Judge | None) -> Matrix:
         for grams in _grams([re.sub(r"\d", "0", word[:12]) for word in words]):
             for gram in grams:
                 bags[zlib.crc32(f"{part} {gram}".encode()) % _BUCKETS] += weight / len(grams) ** 0.5
-    if judge is None:
+    if models is None:
         return bags
-    judge.embed([text for text in (instructions, prompt, *cues.openings) if text] or [""], language)
-    replies = judge.embed(cues.openings or [""], language).mean(axis=0)
-    asked = [judge.embed([text], language)[0] if text else 0 * replies for text in (instructions, prompt)]
+    models.embed([text for text in (instructions, prompt, *cues.openings) if text] or [""], language)
+    replies = models.embed(cues.openings or [""], language).mean(axis=0)
+    asked = [models.embed([text], language)[0] if text else 0 * replies for text in (instructions, prompt)]
     return np.concatenate([bags, *asked, replies])
 
 

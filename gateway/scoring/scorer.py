@@ -9,10 +9,10 @@ from gateway.scoring.assessment import Assessment, SentenceSupport, Vote
 from gateway.scoring.ballots import AGAINST, Ballot, Row, count
 from gateway.scoring.context import MAX_PARTS, Context
 from gateway.scoring.evidence import MAX_NAMED, disputes_of, evidence_for, evidence_of
-from gateway.scoring.judge import Judge
 from gateway.scoring.kinds import KINDS
 from gateway.scoring.kinds.prose.claims import SHORT_SENTENCES
 from gateway.scoring.kinds.sorting import ballots_for
+from gateway.scoring.model_cache import ModelCache
 from gateway.scoring.sentence_support import Doubts, sentence_supports
 from gateway.scoring.variance import answer_variance, citations_of, findings_of, list_variance
 from gateway.scoring.voting import Tally, backing, taking_no_side
@@ -31,13 +31,13 @@ def assess(
     answers: Sequence[Answer],
     question: Question,
     policy: Policy,
-    models: Models | Judge,
+    models: Models | ModelCache,
     *,
     first_is_own: bool = True,
     with_sentences: bool = False,
 ) -> Assessment:
     """Score two or more answers, none empty. A client's own is served unless another stands better."""
-    context = Context(answers, question, policy, models if isinstance(models, Judge) else Judge(models))
+    context = Context(answers, question, policy, models if isinstance(models, ModelCache) else ModelCache(models))
     expect(sum(len(it.said.value) for it in set(context.readings.values())))
     ballots = cast_ballots(context)
     tallies = [Tally(sample, ballots) for sample in context.readings]

@@ -26,9 +26,9 @@ def answer_variance(context: Context) -> float:
     if len({reading.said.value for reading in readings}) == 1:
         return 0.0
     parts = [_parts(reading) for reading in readings]
-    context.judge.embed([text for texts in parts for text in texts], context.language)
+    context.models.embed([text for texts in parts for text in texts], context.language)
     vectors = np.stack(
-        [[len(it) + 1 for it in texts] @ context.judge.embed(texts, context.language) for texts in parts]
+        [[len(it) + 1 for it in texts] @ context.models.embed(texts, context.language) for texts in parts]
     )
     return total_variance(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
@@ -66,7 +66,7 @@ def list_variance(lists: Sequence[Sequence[str]], context: Context, *, by_link: 
     items = sorted(frozenset().union(*sets))
     axes = {link: axis for axis, link in enumerate(item for item in items if item.startswith("\0"))}
     texts = [item for item in items if item not in axes]
-    embedded = dict(zip(texts, context.judge.embed(texts, context.language), strict=True)) if texts else {}
+    embedded = dict(zip(texts, context.models.embed(texts, context.language), strict=True)) if texts else {}
     width = len(embedded[texts[0]]) if texts else 0
     vectors = np.zeros((len(sets), len(axes) + width + 1), np.float32)
     for vector, held in zip(vectors, sets, strict=True):

@@ -6,7 +6,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from gateway.errors import RequestError, StoreError
-from gateway.pipeline.auditing import Auditor
+from gateway.recording.auditor import Auditor
 from gateway.server.access import carries
 from gateway.server.origins import comes_straight_to_loopback, is_from_another_site
 from gateway.server.state import STATE

@@ -8,27 +8,25 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from gateway.models.interfaces import Models
-from gateway.pipeline.metrics import Metrics
 from gateway.pipeline.steps import open_pipeline
-from gateway.pipeline.tasks import cancel_all
-from gateway.server import api_docs, audit, dashboard, operations
+from gateway.recording.metrics import Metrics
+from gateway.server import dashboard
 from gateway.server.access import new_hop
-from gateway.server.check import check
 from gateway.server.edge import edge, finish_headers
-from gateway.server.forwarded import handle_forwarded
 from gateway.server.listening import BACKLOG, host_to_bind, naming_the_address, url_of
 from gateway.server.redacting import redacting
-from gateway.server.score import score
+from gateway.server.routes import api_docs, audit, operations
+from gateway.server.routes.check import check
+from gateway.server.routes.forwarded import handle_forwarded
+from gateway.server.routes.score import score
+from gateway.server.routes.verified import handle_verified
 from gateway.server.state import ROUTE, STATE, State
-from gateway.server.verified import handle_verified
 from gateway.settings.schema import Settings
+from gateway.tasks import cancel_all
 from gateway.tracing import open_tracing
-from gateway.wire.api import Api
-from gateway.wire.chat import CHAT
+from gateway.wire.apis import BY_ROUTE
 from gateway.wire.paths import parse_target
-from gateway.wire.responses import RESPONSES
 
-_VERIFIED: dict[str, Api] = {"chat/completions": CHAT, "responses": RESPONSES}
 _MAX_HEADER_BYTES = 2**15
 """Above aiohttp's default, which an Entra token with many groups can pass."""
 
@@ -114,7 +112,7 @@ async def open_runner(settings: Settings, models: Models, metrics: Metrics) -> A
 
 async def _dispatch(request: web.Request) -> web.StreamResponse:
     target = parse_target(request.rel_url.raw_path, request.rel_url.raw_query_string)
-    if request.method == "POST" and target.route in _VERIFIED:
+    if request.method == "POST" and target.route in BY_ROUTE:
         request[ROUTE] = f"/v1/{target.route}"
-        return await handle_verified(request, target, _VERIFIED[target.route])
+        return await handle_verified(request, target, BY_ROUTE[target.route])
     return await handle_forwarded(request, target)

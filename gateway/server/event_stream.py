@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from aiohttp import web
 
-from gateway.pipeline.tasks import cancel_all
 from gateway.server.replies import own_content_type
+from gateway.tasks import cancel_all
 from gateway.wire import sse
 from gateway.wire.types import Headers
 

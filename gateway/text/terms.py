@@ -11,8 +11,8 @@ import Stemmer
 from propcache import cached_property
 
 from gateway.text.language import FUNCTION_WORDS, HAN, NEGATIONS, UNSPACED, Language
-from gateway.text.numerals import to_digits
 from gateway.text.values import Value, find_values
+from gateway.text.values.numerals import to_digits
 
 # In Japanese, a run of katakana is a word, and hiragana is grammar of which only the negations count.
 _WORD = re.compile(

@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from gateway.cli import main
 from gateway.cli.workers.supervisor import MAX_EARLY_ENDS
-from gateway.pipeline.local_models import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.settings.schema import Settings
 from tests.support.gateway import connect, eventually, free_port, serve
 from tests.support.upstream import after
@@ -304,7 +304,7 @@ def test_windows_is_told_to_use_one_worker(capsys, monkeypatch):
 @pytest.mark.parametrize(("workers", "given", "threads"), [(1, None, 8), (3, None, 2), (9, None, 1), (4, 5, 5)])
 def test_workers_divide_the_cpus(models, monkeypatch, workers, given, threads):
     asked = {}
-    monkeypatch.setattr("gateway.pipeline.local_models.usable_cpus", lambda: 8)
+    monkeypatch.setattr("gateway.pipeline.resources.local_models.usable_cpus", lambda: 8)
     monkeypatch.setattr("gateway.models.loading.load_models", lambda **keywords: asked.update(keywords) or models)
     open_models(Settings(models={"threads": given}), workers=workers)
     assert asked["threads"] == threads

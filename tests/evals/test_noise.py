@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from gateway.evals.comparing.statistics import summarise
 from gateway.evals.regression import Pooled, find_changes
-from gateway.evals.statistics import summarise
 
 
 def wordy(random, runs, spread):

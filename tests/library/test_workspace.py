@@ -13,7 +13,7 @@ import pytest
 from gateway.errors import QuorumError
 from gateway.library import workspace as workspace_module
 from gateway.library.workspace import Workspace
-from gateway.library.workspace_git import Repository
+from gateway.library.workspace.git import Repository
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="uses POSIX modes, links and names")
 

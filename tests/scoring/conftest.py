@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gateway.pipeline.given_runs import read_score_request, score_runs
+from gateway.pipeline.standalone.score import read_score_request, score_runs
 from gateway.scoring.scorer import assess
 from gateway.scoring.verdict import reach_verdict
 from gateway.settings.policy import Policy

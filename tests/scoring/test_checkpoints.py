@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from gateway.models.turns import Job, Line, Stopped
-from gateway.scoring.judge import Judge
+from gateway.scoring.model_cache import ModelCache
 from gateway.scoring.scorer import assess
 from gateway.settings.policy import Policy
 from gateway.wire.types import Answer, Question
@@ -43,7 +43,7 @@ class Counted(Job):
 def test_checkpoints_are_spread_through_the_work_and_change_nothing(models, monkeypatch, kind):
     monkeypatch.setattr("gateway.models.turns._TURN_S", -1)
     answers = [Answer(SAMPLES[kind](sample)) for sample in range(2)]
-    judge = Judge(models)
+    judge = ModelCache(models)
     work, job = functools.partial(assess, answers, Question("List them."), Policy(), judge), Counted()
     alone, tracer = work(), sys.gettrace()
     sys.settrace(job.count)

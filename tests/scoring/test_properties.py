@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.scoring.variance import total_variance
-from gateway.text.numerals import to_digits
 from gateway.text.prose import read_prose
 from gateway.text.terms import read_terms
+from gateway.text.values.numerals import to_digits
 from gateway.wire.types import Answer
 
 POOL = [

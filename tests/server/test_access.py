@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from gateway.errors import ConfigError
-from gateway.pipeline import quotas
+from gateway.pipeline.resources import quotas
 from gateway.settings.loading import load_settings
 from tests.support.gateway import eventually, options, request
 from tests.support.upstream import chunk, completion, error, run_upstream, stream

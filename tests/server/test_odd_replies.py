@@ -4,7 +4,7 @@ import openai
 import pytest
 from aiohttp import web
 
-from gateway.wire.responses_stream import replay
+from gateway.wire.apis.responses_stream import replay
 from tests.support.gateway import YEARS
 from tests.support.upstream import DONE, chunk, completion, respond, response, stream
 

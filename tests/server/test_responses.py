@@ -4,7 +4,7 @@ import openai
 import pytest
 from pydantic import BaseModel
 
-from gateway.wire.responses_stream import replay
+from gateway.wire.apis.responses_stream import replay
 from tests.support.gateway import PARIS, QUESTION, YEARS
 from tests.support.upstream import after, response, stream
 

@@ -10,7 +10,7 @@ from gateway.checks.grounding.conflicts import Conflict
 from gateway.checks.grounding.context import Context, Passage
 from gateway.checks.grounding.evidence import Evidence
 from gateway.checks.grounding.labelled import LIKELY, fields_meant, is_short
-from gateway.scoring.judge import Judge
+from gateway.scoring.model_cache import ModelCache
 from gateway.text.terms import Terms, read_terms
 
 _CLAUSE = re.compile(r",? (?:and|but|while|whereas) |[;,] ")
@@ -18,7 +18,7 @@ _MAX_ROW_CELLS = 50
 _CLEAR_LEAD = 0.15
 
 
-def wrong_cells(evidence: Evidence, judge: Judge) -> Iterator[Conflict]:
+def wrong_cells(evidence: Evidence, models: ModelCache) -> Iterator[Conflict]:
     """A clause leaves out the value of the cell that it names, and has one from another row or column."""
     statement = evidence.statement
     cells = [passage for passage in evidence.candidates if passage.piece.row is not None and is_short(passage)]
@@ -36,7 +36,7 @@ def wrong_cells(evidence: Evidence, judge: Judge) -> Iterator[Conflict]:
             keys = named - holder.terms.keys
             other = _row_meant(holder, keys, evidence)
             if not other and holder.about & keys:
-                other = _column_meant(holder, clause, evidence, judge)
+                other = _column_meant(holder, clause, evidence, models)
             if other and _lacks(clause, other):
                 yield Conflict(LIKELY, other)
 
@@ -64,7 +64,7 @@ def _row_meant(holder: Passage, keys: frozenset[str], evidence: Evidence) -> Pas
     return opened[0] if len(opened) == 1 else None
 
 
-def _column_meant(holder: Passage, clause: Terms, evidence: Evidence, judge: Judge) -> Passage | None:
+def _column_meant(holder: Passage, clause: Terms, evidence: Evidence, models: ModelCache) -> Passage | None:
     """The cell of the holder's row that the clause is about, if it is clearly another one."""
     context = evidence.context
     row = _row_of(holder, context)
@@ -81,7 +81,7 @@ def _column_meant(holder: Passage, clause: Terms, evidence: Evidence, judge: Jud
     is_figure = holder.value.values and not holder.value.words and not holder.value.values[0].is_date
     if not is_figure or not evidence.is_readable or any(term.key in context for term in words):
         return None
-    vectors = judge.embed([Terms(words).spelling(), *(cell.piece.label for cell in (holder, *rivals))])
+    vectors = models.embed([Terms(words).spelling(), *(cell.piece.label for cell in (holder, *rivals))])
     own, *others = (vectors[1:] @ vectors[0]).tolist()
     return rivals[others.index(max(others))] if max(others) > own + _CLEAR_LEAD else None
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gateway.checks.grounding.confidence import WEIGHTS, of_sentence, of_text
 from gateway.checks.grounding.context import read_context
-from gateway.checks.grounding.findings import Finding, examine
+from gateway.checks.grounding.examining import Examined, examine
 from gateway.checks.grounding.statements import read_statements
 from gateway.models.interfaces import Models
 from gateway.text.questions import read_ask
@@ -40,27 +40,27 @@ def ground(
     text: str, context: Sequence[str], question: str, models: Models, from_user: Sequence[str] = ()
 ) -> Grounding:
     """`question` may be empty. Raises `TooLongError` past a limit on the text or the context."""
-    sentences = [_grounded(finding) for finding in find(text, context, question, models, from_user)]
+    sentences = [_grounded(one) for one in find(text, context, question, models, from_user)]
     return Grounding(sentences, of_text([sentence.confidence for sentence in sentences]) if sentences else None)
 
 
 def find(
     text: str, context: Sequence[str], question: str, models: Models, from_user: Sequence[str] = ()
-) -> list[Finding]:
+) -> list[Examined]:
     """All that does not depend on the fitted weights."""
     source, ask = read_context(context, from_user), read_ask(question)
     return examine(read_statements(text, ask, ask.language if ask.text else source.language), source, models)
 
 
-def _grounded(finding: Finding) -> Grounded:
-    confidence = of_sentence(finding, WEIGHTS)
-    passage = finding.conflict.passage if finding.conflict else finding.evidence.deciding
+def _grounded(one: Examined) -> Grounded:
+    confidence = of_sentence(one, WEIGHTS)
+    passage = one.conflict.passage if one.conflict else one.evidence.deciding
     return Grounded(
-        finding.evidence.statement.start,
-        finding.evidence.statement.end,
+        one.evidence.statement.start,
+        one.evidence.statement.end,
         confidence,
-        contradicted=bool(finding.conflict and finding.conflict.passage.piece.flag != "unknown"),
+        contradicted=bool(one.conflict and one.conflict.passage.piece.flag != "unknown"),
         passage=passage.piece.shown if passage else None,
         unsure=_UNSURE[0] <= confidence < _UNSURE[1],
-        evidence=finding.evidence.quotes(passage),
+        evidence=one.evidence.quotes(passage),
     )

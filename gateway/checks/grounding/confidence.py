@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
-from gateway.checks.grounding.findings import Doubts, Finding
+from gateway.checks.grounding.examining import Doubts, Examined
 
 SUPPORTED_FROM = 0.5
 _JUST_UNDER = 0.49
@@ -23,13 +23,13 @@ _FITTED = json.loads(files(__package__).joinpath("weights.json").read_bytes())
 WEIGHTS = Weights(_FITTED["bias"], Doubts(**_FITTED["doubts"]))
 
 
-def of_sentence(finding: Finding, weights: Weights) -> float:
-    confidence = finding.trained_support
+def of_sentence(one: Examined, weights: Weights) -> float:
+    confidence = one.trained_support
     if confidence is None:
-        risk = weights.bias + sum(weight * doubt for weight, doubt in zip(weights.doubts, finding.doubts, strict=True))
-        confidence = min(1 / (1 + math.exp(risk)), _JUST_UNDER if finding.is_invented else 1)
-    if finding.conflict:
-        confidence *= min(_JUST_UNDER, 1.1 - finding.conflict.strength)
+        risk = weights.bias + sum(weight * doubt for weight, doubt in zip(weights.doubts, one.doubts, strict=True))
+        confidence = min(1 / (1 + math.exp(risk)), _JUST_UNDER if one.is_invented else 1)
+    if one.conflict:
+        confidence *= min(_JUST_UNDER, 1.1 - one.conflict.strength)
     return round(confidence, 4)
 
 

@@ -8,8 +8,8 @@ from propcache import cached_property
 from gateway.checks.grounding.context import Context, Passage
 from gateway.checks.grounding.statements import Statement
 from gateway.models.turns import checkpoint
-from gateway.scoring.judge import Judge
-from gateway.text.delimited import FIGURE
+from gateway.scoring.model_cache import ModelCache
+from gateway.text.tables.delimited import FIGURE
 from gateway.text.terms import Term
 
 _CANDIDATES = 16
@@ -132,7 +132,7 @@ class Evidence:
         return term.key in self.context or term.key in self.context.compounds
 
 
-def gather(statement: Statement, context: Context, judge: Judge) -> Evidence:
+def gather(statement: Statement, context: Context, models: ModelCache) -> Evidence:
     checkpoint()
     if not context.passages:
         return Evidence(statement, context, [], [], None)
@@ -142,13 +142,13 @@ def gather(statement: Statement, context: Context, judge: Judge) -> Evidence:
     places += [int(found[coverage[found].argmax()]) for found in holders if len(found)]
     candidates = [context.passages[at] for at in dict.fromkeys(places)]
     closeness = dict.fromkeys(candidates, 0.0)
-    readable = [passage for passage in candidates[:_CANDIDATES] if judge.reads(statement.language, passage.language)]
+    readable = [passage for passage in candidates[:_CANDIDATES] if models.reads(statement.language, passage.language)]
     if readable:
-        vectors = judge.embed([statement.text, *(passage.said for passage in readable)])
+        vectors = models.embed([statement.text, *(passage.said for passage in readable)])
         closeness.update(zip(readable, (vectors[1:] @ vectors[0]).tolist(), strict=True))
     merit = {passage: coverage[passage.at] + closeness[passage] / 2 for passage in candidates}
     nearest = _cover(statement, context, merit)
-    is_read = judge.reads(statement.language, nearest[0].language)
+    is_read = models.reads(statement.language, nearest[0].language)
     return Evidence(statement, context, candidates, nearest, max(closeness.values()) if is_read else None)
 
 

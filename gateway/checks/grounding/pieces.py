@@ -9,10 +9,10 @@ from operator import ne
 from typing import Literal, NamedTuple
 
 from gateway.checks.grounding.fields import Document, Field, find_documents
-from gateway.text.delimited import FIGURE, YEAR, Cell, Table
 from gateway.text.language import Language
 from gateway.text.sentences import MAX_SENTENCE_CHARS, split_sentences
 from gateway.text.tables import find_tables, with_decimal_points
+from gateway.text.tables.delimited import FIGURE, YEAR, Cell, Table
 
 Flag = Literal["yes", "no", "unknown"]
 

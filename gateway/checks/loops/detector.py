@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gateway.checks.loops.calls import is_note
 from gateway.checks.loops.history import Step
-from gateway.checks.loops.rules import Finding, Kind, find_loop
+from gateway.checks.loops.rules import Kind, Stall, find_loop
 from gateway.checks.loops.trail import REMEMBERED_STEPS, Mark
 
 
@@ -79,7 +79,7 @@ class Detector:
         finding = find_loop(list(self._trail), wandering_after=2 * self._window if scattered else None)
         return self._report(finding) if finding else None
 
-    def _report(self, finding: Finding) -> Loop:
+    def _report(self, finding: Stall) -> Loop:
         numbers = [mark.number for mark in finding.marks]
         since, count = numbers[0], len(numbers)
         # A loop can outlast the trail, so its start and count carry over from its last report.

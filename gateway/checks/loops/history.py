@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gateway.checks.loops.results import digest
 from gateway.wire import codec
-from gateway.wire.chat import tool_calls_of
+from gateway.wire.apis.chat import tool_calls_of
 from gateway.wire.content import text_of
 from gateway.wire.types import Json
 

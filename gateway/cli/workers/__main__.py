@@ -12,13 +12,13 @@ from gateway.cli.serving import new_loop, tune_interpreter
 from gateway.cli.workers.channel import Channel, Start, Update
 from gateway.errors import QuorumError
 from gateway.logs import json_logs
-from gateway.pipeline import worker_metrics
-from gateway.pipeline.local_models import open_models
-from gateway.pipeline.metrics import Metrics
-from gateway.pipeline.tasks import cancel_all
+from gateway.pipeline.resources.local_models import open_models
+from gateway.recording import worker_metrics
+from gateway.recording.metrics import Metrics
 from gateway.server.app import Server, open_runner
 from gateway.server.dealt_site import DealtSite
 from gateway.server.state import STATE, State
+from gateway.tasks import cancel_all
 
 
 async def _work(control: socket.socket, line: socket.socket) -> None:

@@ -10,9 +10,9 @@ import socket
 from collections import deque
 from collections.abc import Coroutine, Iterator
 
-from gateway.pipeline.tasks import cancel_all
 from gateway.server.listening import BACKLOG, host_to_bind, naming_the_address, url_of
 from gateway.settings.schema import Settings
+from gateway.tasks import cancel_all
 
 _MAX_UNCONFIRMED = 64
 """A worker this far behind loses its turn."""

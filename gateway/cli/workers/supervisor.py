@@ -14,7 +14,7 @@ from gateway.cli.workers.channel import Start, Update
 from gateway.cli.workers.dealer import Dealer
 from gateway.cli.workers.process import Worker, spawn
 from gateway.errors import QuorumError
-from gateway.pipeline import worker_metrics
+from gateway.recording import worker_metrics
 from gateway.settings.schema import Settings
 
 log = logging.getLogger(__name__)

@@ -14,10 +14,10 @@ from gateway.scoring.kinds import prose
 from gateway.scoring.kinds.prose.claims import claim_of
 from gateway.scoring.kinds.prose.details import detail_ballots
 from gateway.scoring.reading import Reading, Readings
+from gateway.text.code.programs import guess_language, read_program
+from gateway.text.code.shell import is_command, read_command
+from gateway.text.code.sql import read_sql
 from gateway.text.markdown import INLINE_CODE
-from gateway.text.programs import guess_language, read_program
-from gateway.text.shell import is_command, read_command
-from gateway.text.sql import read_sql
 from gateway.text.terms import overlap
 
 _SHELLS = frozenset({"bash", "sh", "shell", "zsh", "console", "terminal", "cmd", "powershell"})

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from gateway.scoring.ballots import CONFLICT, DIFFER, SAME, Relation
 from gateway.scoring.context import Context
 from gateway.text import clashes
+from gateway.text.code.formulas import is_formula, plain_formula
 from gateway.text.cues import cue
-from gateway.text.formulas import is_formula, plain_formula
 from gateway.text.language import Language
 from gateway.text.markdown import stressed
 from gateway.text.prose import Prose
@@ -44,7 +44,7 @@ def formulas_in(text: str) -> frozenset[str]:
 def compare_formulas(one: str, other: str, context: Context) -> Relation:
     if plain_formula(one) == plain_formula(other):
         return SAME
-    found = context.judge.equivalent(one, other) if is_formula(one) or is_formula(other) else None
+    found = context.models.equivalent(one, other) if is_formula(one) or is_formula(other) else None
     return DIFFER if found is None else SAME if found else CONFLICT
 
 

@@ -11,8 +11,8 @@ from aiohttp import web
 
 from gateway._version import __version__
 from gateway.server.admin import auditor_of
-from gateway.server.audit import Text, read_query
 from gateway.server.replies import json_reply
+from gateway.server.routes.audit import Text, read_query
 from gateway.server.state import STATE
 from gateway.settings.audit import AuditSettings
 from gateway.settings.section import Section

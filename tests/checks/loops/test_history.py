@@ -1,5 +1,5 @@
 from gateway.checks.loops.history import Round, Step, read_rounds
-from gateway.wire.responses import RESPONSES
+from gateway.wire.apis.responses import RESPONSES
 
 USER = {"role": "user", "content": "Go."}
 

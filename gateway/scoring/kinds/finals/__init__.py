@@ -19,7 +19,7 @@ from gateway.scoring.kinds.sorting import ballots_for
 from gateway.scoring.kinds.structured import documents
 from gateway.scoring.kinds.structured.roles import is_decision, is_wording
 from gateway.scoring.reading import Reading, Readings
-from gateway.text.formulas import is_formula
+from gateway.text.code.formulas import is_formula
 
 _ROUTE_WORDS = 4
 

@@ -9,7 +9,7 @@ from gateway.scoring.kinds.exact import SEPARATOR, compare_formulas, compare_lis
 from gateway.scoring.kinds.finals.finding import Final
 from gateway.scoring.kinds.finals.labels import is_label
 from gateway.text import clashes
-from gateway.text.formulas import is_formula
+from gateway.text.code.formulas import is_formula
 from gateway.text.questions import polarity_of
 from gateway.text.terms import Term, Terms, read_terms
 

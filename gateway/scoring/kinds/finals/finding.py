@@ -12,8 +12,8 @@ from gateway.scoring.kinds.finals.markers import Slot, boxed_in
 from gateway.scoring.kinds.finals.results import Span, after_working, announced, is_worked, last_formula, results_of
 from gateway.scoring.kinds.finals.slots import usual_slot
 from gateway.scoring.reading import Reading
+from gateway.text.code.formulas import is_formula
 from gateway.text.cues import cue
-from gateway.text.formulas import is_formula
 from gateway.text.markdown import stressed
 
 _BARE_WORDS = 4

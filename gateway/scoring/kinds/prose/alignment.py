@@ -65,9 +65,9 @@ def may_vary(one: Prose, other: Prose, context: Context) -> bool:
 
 def meaning_of(ours: list[Sentence], theirs: list[Sentence], context: Context) -> Matrix:
     """The similarity of each pair: by their embeddings, or by their words where no model reads the language."""
-    if not context.judge.embedder_for(context.language):
+    if not context.models.embedder_for(context.language):
         return _bags(ours) @ _bags(theirs).T
-    rows, columns = (context.judge.embed([it.text for it in side], context.language) for side in (ours, theirs))
+    rows, columns = (context.models.embed([it.text for it in side], context.language) for side in (ours, theirs))
     return rows @ columns.T
 
 

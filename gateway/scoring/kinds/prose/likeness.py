@@ -81,14 +81,14 @@ def signs_of(short: Claim, long: Claim, context: Context) -> Signs:
     fewer, more = sorted((len(only_ours.keys), len(only_theirs.keys)))
     shared_name = bool(set(ours.names) & theirs.keys or set(theirs.names) & ours.keys)
     spelt = [terms.spelling() or claim.text for terms, claim in ((ours, short), (theirs, long))]
-    is_embedded = not _share(ours, other) and context.judge.embedder_for(language)
+    is_embedded = not _share(ours, other) and context.models.embedder_for(language)
     signs = Signs(
         all_found=found == 1,
         in_lead=_share(ours, long.lead) == 1,
         focus_found=_share(long.focus, one),
         shared_name=shared_name,
         shared_value=any(map(other.has_value, ours.values)),
-        similarity=context.judge.similarity(spelt[0], spelt[1], language) if is_embedded else 0,
+        similarity=context.models.similarity(spelt[0], spelt[1], language) if is_embedded else 0,
         same_polarity=context.intent.yes_no * (1 if denies[0] == denies[1] else -1),
         none_found=found == 0,
         denied=bool(short.focus.keys & denied or (found and long.bold.all and not _share(long.bold, one))),
@@ -100,7 +100,7 @@ def signs_of(short: Claim, long: Claim, context: Context) -> Signs:
         reordered=not more and not clashes.in_order(one, other),
         bare=long.is_bare,
     )
-    return _with_nli(signs, short, long, context) if context.judge.reads(language) else signs
+    return _with_nli(signs, short, long, context) if context.models.reads(language) else signs
 
 
 def _is_aside(one: Claim, other: Claim) -> bool:
@@ -116,12 +116,12 @@ def _with_nli(signs: Signs, short: Claim, long: Claim, context: Context) -> Sign
     )
     asked = "" if stand_alone else context.ask.text[-_MAX_CONTEXT_CHARS:]
     shorter, longer = (f"{asked} {claim.text.replace('**', '')}".strip() for claim in (short, long))
-    forth = context.judge.infer(longer, shorter)
+    forth = context.models.infer(longer, shorter)
     # The shorter cannot entail what adds much to it.
     is_swapped = signs.swapped_neighbour or signs.reordered
     adds_much = len(long.added.all) >= len(short.added.all) + _MUCH_MORE
     is_moot = adds_much or (forth[0] > _ENTAILED and not is_swapped)
-    back = forth if is_moot else context.judge.infer(shorter, longer)
+    back = forth if is_moot else context.models.infer(shorter, longer)
     # A word that has taken another's place is a synonym only if each sentence follows from the other.
     entailment = (min if is_swapped else max)(forth[0], back[0])
     contradiction = (forth[1] + back[1]) / 2

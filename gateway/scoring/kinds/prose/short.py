@@ -13,10 +13,10 @@ from gateway.scoring.kinds.exact import compare_formulas, compare_lists, formula
 from gateway.scoring.kinds.prose.claims import Claim
 from gateway.scoring.kinds.prose.weighing import weigh
 from gateway.text import clashes
-from gateway.text.formulas import is_formula
+from gateway.text.code.formulas import is_formula
 from gateway.text.terms import Terms
-from gateway.text.units import UNITS
 from gateway.text.values import Value
+from gateway.text.values.units import UNITS
 
 _MAY_BE_A_VALUE = 0.3
 _LAST_ITEM = re.compile(r" (?:and|und|et|y|e|&) |[、和]")

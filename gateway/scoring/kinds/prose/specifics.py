@@ -66,7 +66,7 @@ def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
                 unsettled.append(Clash(sentence, match.rival))
             if not found or found[-1].sentence is not sentence:
                 found += filter(None, [_sole_names(sentence, match, one, other)])
-    return found + (_contradictions(unsettled, context) if context.judge.reads(context.language) else [])
+    return found + (_contradictions(unsettled, context) if context.models.reads(context.language) else [])
 
 
 def _changes_figures_alone(sentence: Sentence, rival: Sentence) -> bool:
@@ -152,7 +152,7 @@ def _contradictions(unsettled: list[Clash], context: Context) -> list[Clash]:
     """The NLI model gets them in one batch, and a contradiction counts only if it holds both ways."""
     for order in (min, max):
         texts = [(clash.sentence.text, clash.theirs.text) for clash in unsettled]
-        found = context.judge.infer_all([order(pair, pair[::-1]) for pair in texts])
+        found = context.models.infer_all([order(pair, pair[::-1]) for pair in texts])
         unsettled = [
             clash._replace(strength=min(clash.strength, strength))
             for clash, (_, strength) in zip(unsettled, found, strict=True)

@@ -25,7 +25,7 @@ def compare_wording(one: str, other: str, context: Context) -> Relation:
     if strength := max((clash.strength for clash in found if clash.is_sure), default=0):
         return Relation("conflict", contradiction=strength)
     shared = overlap(ours.terms.keys, theirs.terms.keys)
-    if shared < _SAME_SUBJECT and context.judge.similarity(one, other, ours.language) < _SAME_SUBJECT:
+    if shared < _SAME_SUBJECT and context.models.similarity(one, other, ours.language) < _SAME_SUBJECT:
         return FREE
     return Relation("same", shared, shared, 1.0)
 
@@ -36,9 +36,9 @@ def swaps_a_word(one: str, other: str, context: Context) -> bool:
     own = [clashes.unmatched(*sides).all for sides in ((ours.terms, theirs.terms), (theirs.terms, ours.terms))]
     if [len(terms) for terms in own] != [1, 1] or max(ours.length, theirs.length) > _BRIEF_WORDS:
         return False
-    if not context.judge.reads(ours.language, theirs.language) or own[0][0].value or own[1][0].value:
+    if not context.models.reads(ours.language, theirs.language) or own[0][0].value or own[1][0].value:
         return True
-    return min(entailment for entailment, _ in context.judge.infer_all([(one, other), (other, one)])) < 0.5
+    return min(entailment for entailment, _ in context.models.infer_all([(one, other), (other, one)])) < 0.5
 
 
 def _exchanges_two_words(ours: list[str], theirs: list[str]) -> bool:

@@ -12,8 +12,8 @@ from gateway.scoring.kinds.structured.documents import read_json
 from gateway.scoring.kinds.structured.fields import identities
 from gateway.scoring.kinds.structured.voting import as_line, field_ballots
 from gateway.scoring.reading import Readings
+from gateway.text.code.shell import only_looks
 from gateway.text.cues import cue
-from gateway.text.shell import only_looks
 from gateway.wire.types import Json, ToolCall
 
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")

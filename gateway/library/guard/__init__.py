@@ -1,0 +1,145 @@
+"""Watches an agent that runs in this process."""
+
+import json
+import os
+import threading
+import uuid
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+
+from gateway.checks.contracts.execution import plain
+from gateway.checks.loops.detector import Detector, Loop
+from gateway.checks.loops.distilling import GO_ON, MAX_BRIEFING_CHARS, Numbered, briefing, clip
+from gateway.checks.loops.history import Step
+from gateway.errors import QuorumError
+from gateway.library.guard.run_log import RunLog
+from gateway.library.guard.subtasks import Plan, Subtasks
+from gateway.library.workspace import Workspace
+from gateway.wire.types import Json
+
+_REMEMBERED_STEPS = 1000
+_REMEMBERED_LOOPS = 16
+
+
+class Guard:
+    """One for each run. With a `workspace`, its present state is the first checkpoint."""
+
+    def __init__(
+        self,
+        *,
+        task: str = "",
+        subtasks: Plan = (),
+        workspace: str | os.PathLike[str] | None = None,
+        log: str | os.PathLike[str] | None = None,
+        window: int = 5,
+        entropy_threshold: float = 1.5,
+    ) -> None:
+        self.resets = 0
+        self._task = task
+        self._subtasks = Subtasks(subtasks)
+        self._detector = Detector(window, entropy_threshold)
+        self._lock = threading.Lock()
+        self._steps: deque[Numbered] = deque(maxlen=_REMEMBERED_STEPS)
+        self._loops: deque[Loop] = deque(maxlen=_REMEMBERED_LOOPS)
+        self._loop: Loop | None = None
+        self._resets_counted = 0
+        self._log = None if log is None else RunLog(Path(log), uuid.uuid4().hex, {"role": "user", "content": task})
+        self._workspace = None if workspace is None else Workspace(Path(workspace))
+        self._good, self._good_step, self._abandoned = "", 0, ""
+        if self._workspace:
+            self.checkpoint()
+
+    @property
+    def entropy(self) -> float:
+        return self._detector.entropy
+
+    @property
+    def entropy_onset(self) -> int | None:
+        return self._detector.entropy_onset
+
+    @property
+    def score(self) -> float:
+        """The sum, over the finished subtasks, of weight x max(0, 1 - 0.2 x the resets that it took)."""
+        return self._subtasks.score
+
+    def watch(self, name: str, args: object, result: object) -> Loop | None:
+        """Take a tool call with its result, and return the loop that the agent is in, if any."""
+        return self.watch_parallel([(name, args, result)])
+
+    def watch_parallel(self, calls: Iterable[tuple[str, object, object]]) -> Loop | None:
+        """As `watch`, for the calls that the model made in one turn, before it saw any of their results."""
+        steps = [Step(name, _as_text(args), _as_text(result)) for name, args, result in calls]
+        with self._lock:
+            numbered = list(enumerate(steps, start=self._detector.steps + 1))
+            loop = self._detector.watch(*steps)
+            self._loop = loop or self._loop
+            for number, (name, *texts) in numbered:
+                self._steps.append((number, Step(name, *(clip(text, MAX_BRIEFING_CHARS) for text in texts))))
+            if self._log and steps:
+                self._log.add(*_as_messages(numbered))
+        return loop
+
+    def reset(self, *, rollback: bool = False) -> str:
+        """Return a briefing to go on from, in place of the history. `rollback` restores the last checkpoint."""
+        with self._lock:
+            if rollback:
+                self._abandoned = self._opened().restore(self._good)
+            self._loops.extend([self._loop] if self._loop else [])
+            self._loop = None
+            self.resets += 1
+            self._detector.forget()
+            undone = self._detector.steps - self._good_step
+            parts = [
+                self._task and f"The task: {self._task}",
+                self._subtasks.finished and f"Finished: {', '.join(self._subtasks.finished)}.",
+                briefing(self._steps, list(self._loops)),
+                rollback and f"The files were rolled back: whatever the last {undone} calls changed is undone.",
+                GO_ON,
+            ]
+            text = "\n\n".join(part for part in parts if part and isinstance(part, str))
+            if self._log:
+                self._log.add({"role": "user", "content": text})
+        return text
+
+    def complete(self, name: str) -> None:
+        """Finish a subtask. The resets since the last one count against it, and the workspace is checkpointed."""
+        self._subtasks.check(name)
+        if name not in self._subtasks.finished:
+            if self._workspace:
+                self.checkpoint()
+            self._subtasks.finish(name, self.resets - self._resets_counted)
+            self._resets_counted = self.resets
+
+    def checkpoint(self) -> str:
+        """Mark the workspace's present state as good, and return its id."""
+        self._good, self._good_step = self._opened().checkpoint(), self._detector.steps
+        return self._good
+
+    def undo_rollback(self) -> None:
+        """Bring back the state that the last rollback abandoned. Calling it again undoes that in turn."""
+        if not self._abandoned:
+            raise QuorumError("there has been no rollback to undo")
+        self._abandoned = self._opened().restore(self._abandoned)
+
+    def _opened(self) -> Workspace:
+        if self._workspace is None:
+            raise QuorumError("checkpoints need Guard(workspace=...)")
+        return self._workspace
+
+
+def _as_messages(turn: list[Numbered]) -> list[Json]:
+    calls = [
+        {"id": f"call_{number}", "type": "function", "function": {"name": step.name, "arguments": step.arguments}}
+        for number, step in turn
+    ]
+    results = [{"role": "tool", "tool_call_id": f"call_{number}", "content": step.result} for number, step in turn]
+    return [{"role": "assistant", "content": None, "tool_calls": calls}, *results]
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, str | None):
+        return value or ""
+    if isinstance(value, BaseException):
+        return f"Error: {value!r}"
+    return json.dumps(plain(value), ensure_ascii=False)

@@ -1,0 +1,66 @@
+"""What a query of a wrapped agent gives, or raises."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from gateway.errors import QuorumError
+from gateway.library.wrapping.runs import Run
+from gateway.scoring.remediation import RemediationReport
+from gateway.wire.report import Confidence, Reason, Verdict
+from gateway.wire.types import Json
+
+_SHOWN_CHARS = 500
+
+
+class RunsFailed(QuorumError):
+    """No run gave an answer."""
+
+    def __init__(self, runs: list[Run]) -> None:
+        super().__init__(runs)  # Unpickling, as between processes, calls the class with these arguments.
+        self.audit_trail = runs
+
+    def __str__(self) -> str:
+        causes = dict.fromkeys(run.error or "" for run in self.audit_trail)
+        return f"All {len(self.audit_trail)} runs failed. {' '.join(causes)}"
+
+
+@dataclass(frozen=True)
+class VarianceReport:
+    answer_variance: float
+    findings_variance: float | None
+    citations_variance: float | None
+    overall_reliability: float
+    """One minus the mean of the variances that are present."""
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ReliabilityResult:
+    """With fewer than two answers the verdict is `unverified`, and the figures are None."""
+
+    answer: str
+    output: Any
+    """What the chosen run returned, as it was."""
+    verdict: Verdict
+    reason: Reason
+    reliability: float | None = None
+    confidence: Confidence | None = None
+    runs_agreed: str | None = None
+    variance_report: VarianceReport | None = None
+    contradiction_score: float | None = None
+    has_critical_contradiction: bool = False
+    evidence: list[Json] = field(default_factory=list)
+    """What the runs disagree on, as in the gateway's report."""
+    remediation_report: RemediationReport
+    audit_trail: list[Run]
+    metadata: Json
+
+    def __repr__(self) -> str:
+        scored = f": reliability {self.reliability}, {self.confidence}, {self.runs_agreed} runs agreed"
+        shown = self.answer or repr(self.output)  # Tool calls have no text.
+        lines = [
+            f"{self.verdict} ({self.reason}){scored if self.runs_agreed else ''}",
+            f"Answer: {shown[:_SHOWN_CHARS]}{' [...]' if len(shown) > _SHOWN_CHARS else ''}",
+            *(f"Run {run.index} failed: {run.error}" for run in self.audit_trail if run.error),
+            *(f"{it.severity}: {it.fix} {it.evidence}" for it in self.remediation_report.recommendations),
+        ]
+        return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The steps: each answers a request by itself, or passes it on. `steps.py` lists them in order."""

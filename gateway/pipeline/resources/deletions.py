@@ -1,0 +1,69 @@
+"""Deletes the samples that a provider has stored and that the client was never given, off the client's clock."""
+
+import asyncio
+import logging
+from urllib.parse import quote
+
+from gateway.pipeline.exchange import Exchange, Stored
+from gateway.recording.metrics import Metrics
+from gateway.tasks import cancel_all
+from gateway.upstream.base import Call
+from gateway.wire.failures import Failure
+from gateway.wire.paths import Target
+from gateway.wire.probes import probe_headers
+
+log = logging.getLogger(__name__)
+
+_WAITS_S = (0.5, 5, 30)
+"""Before each attempt. A provider may store a sample only a moment after it has answered."""
+_TIMEOUT_S = 10
+_AT_ONCE = 16
+_MAX_WAITING = 10_000
+
+
+class Discarder:
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._jobs: set[asyncio.Task[None]] = set()
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._closing = asyncio.get_running_loop().create_future()
+        self._logged: set[tuple[str, str]] = set()
+
+    def sweep(self, exchange: Exchange) -> None:
+        """Call it once the request has ended, however it ended."""
+        for stored in exchange.stored.values():
+            if len(self._jobs) >= _MAX_WAITING:
+                self._give_up(stored, "too many deletions are waiting")
+                continue
+            self._jobs.add(job := asyncio.create_task(self._delete(stored)))
+            job.add_done_callback(self._jobs.discard)
+
+    async def aclose(self) -> None:
+        self._closing.set_result(None)
+        if self._jobs:
+            await asyncio.wait(self._jobs, timeout=_TIMEOUT_S)
+        await cancel_all(self._jobs)
+
+    async def _delete(self, stored: Stored) -> None:
+        made, name = stored.target, quote(stored.id, safe="")
+        target = Target(f"{made.path}/{name}", made.query, f"{made.rest}/{name}")
+        call = Call("DELETE", target, probe_headers(stored.headers), b"")
+        for wait_s in _WAITS_S:
+            await asyncio.wait([self._closing], timeout=wait_s)
+            try:
+                async with self._turns, asyncio.timeout(_TIMEOUT_S), stored.upstream.open(call):
+                    self._metrics.deletions("deleted").inc()
+                    return
+            except TimeoutError:
+                cause = "it did not answer"
+            except Failure as failure:
+                cause = failure.kind or f"it answered HTTP {failure.status}"
+                if failure.is_final and not (failure.status == 404 and stored.is_certain):
+                    break
+        self._give_up(stored, cause)
+
+    def _give_up(self, stored: Stored, cause: str) -> None:
+        self._metrics.deletions("failed").inc()
+        if (seen := (stored.upstream.name, cause)) not in self._logged:
+            self._logged.add(seen)
+            log.warning("A sample that was not served could not be deleted from %s: %s. This is logged once", *seen)

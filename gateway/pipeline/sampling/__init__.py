@@ -1,0 +1,1 @@
+"""Calls to upstreams, for samples and for the judge."""

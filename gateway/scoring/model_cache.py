@@ -1,0 +1,71 @@
+"""One request's access to the models. Nothing is computed twice, however many rounds of samples are scored."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from gateway.errors import ModelError
+from gateway.models import algebra
+from gateway.models.interfaces import CONTRADICTION, ENTAILMENT, Matrix, Models
+from gateway.models.turns import aside
+from gateway.text.language import Language
+
+_ALGEBRA_S = 2.0
+"""The time that one request may spend on formulas that turn out not to be comparable."""
+
+
+class ModelCache:
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self._vectors: dict[bool, dict[str, Matrix]] = {False: {}, True: {}}
+        self._inferences: dict[tuple[str, str], tuple[float, float]] = {}
+        self._algebra_left_s = _ALGEBRA_S
+
+    def reads(self, *languages: Language) -> bool:
+        """An English NLI model gives confident nonsense on other languages, so it is not asked about them."""
+        return self._models.multilingual or all(language == "en" for language in languages)
+
+    def embedder_for(self, language: Language) -> str | None:
+        """The name of the embedding model that reads this language, if there is one."""
+        info = self._models.info.get("embedding" if self.reads(language) else "multilingual_embedding")
+        return info.name if info else None
+
+    def embed(self, texts: Sequence[str], language: Language = "en") -> Matrix:
+        """Vectors for different languages may come from different models, and cannot be compared."""
+        other = None if self.reads(language) else self._models.multilingual_embedder
+        vectors = self._vectors[other is not None]
+        if new := sorted({text for text in texts if text not in vectors}):
+            vectors.update(zip(new, _finite((other or self._models.embedder).embed(new)), strict=True))
+        return np.stack([vectors[text] for text in texts])
+
+    def similarity(self, one: str, other: str, language: Language = "en") -> float:
+        vectors = self.embed([one, other], language)
+        return float(vectors[0] @ vectors[1])
+
+    def infer(self, premise: str, hypothesis: str) -> tuple[float, float]:
+        """Return the probabilities of entailment and of contradiction."""
+        return self.infer_all([(premise, hypothesis)])[0]
+
+    def infer_all(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, float]]:
+        if new := sorted({pair for pair in pairs if pair not in self._inferences}):
+            for pair, row in zip(new, _finite(self._models.nli.infer(new)), strict=True):
+                self._inferences[pair] = (float(row[ENTAILMENT]), float(row[CONTRADICTION]))
+        return [self._inferences[pair] for pair in pairs]
+
+    def equivalent(self, one: str, other: str) -> bool | None:
+        """Whether two formulas are equal, or None if that cannot be told in the time that this request has left."""
+        if self._algebra_left_s <= 0:
+            return None
+        with aside():
+            started = time.monotonic()
+            found = algebra.equivalent(one, other)
+            if found is None:
+                self._algebra_left_s -= time.monotonic() - started
+        return found
+
+
+def _finite(output: Matrix) -> Matrix:
+    if not np.isfinite(output).all():
+        raise ModelError("a scoring model returned a value that is not a number")
+    return output

@@ -1,0 +1,160 @@
+"""`/openapi.json`, generated from the types, and `/docs`, which shows it with no outside request."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from aiohttp import web
+from pydantic import BaseModel, ConfigDict
+from pydantic.json_schema import models_json_schema
+
+from gateway._version import __version__
+from gateway.pipeline.request.policies import Options
+from gateway.pipeline.standalone.check import CheckRequest, CheckResult
+from gateway.pipeline.standalone.score import ScoreRequest, ScoreResponse
+from gateway.server.replies import json_reply
+from gateway.server.routes.audit import AuditQuery, Deletion, Feedback
+from gateway.server.routes.operations import Health, Readiness
+from gateway.wire.report import Report
+from gateway.wire.sse import CONTENT_TYPE as STREAM
+from gateway.wire.types import Json
+
+_PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><title>Quorum API</title>
+<link rel="icon" href="data:,"><link rel="stylesheet" href="docs/swagger-ui.css">
+<div id="api"></div><script src="docs/swagger-ui-bundle.js"></script>
+<script>SwaggerUIBundle({url: "openapi.json", dom_id: "#api", validatorUrl: null})</script></html>
+"""
+
+
+class _Open(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class _Request(_Open):
+    model: str | None = None
+    stream: bool | None = None
+    reliability: Options | None = None
+
+
+class ChatRequest(_Request):
+    """OpenAI's chat request. Fields that are not listed go to the upstream as they are."""
+
+    messages: list[Json]
+
+
+class ResponsesRequest(_Request):
+    """OpenAI's Responses request. Fields that are not listed go to the upstream as they are."""
+
+    input: str | list[Json] | None = None
+
+
+class Completion(_Open):
+    """One of the upstream's replies, whole, with the report added."""
+
+    reliability: Report
+
+
+class ErrorDetail(_Open):
+    message: str
+    type: str | None = None
+    param: str | None = None
+    code: str | None = None
+
+
+class Error(_Open):
+    error: ErrorDetail
+    reliability: Report | None = None
+
+
+_Operation = tuple[str, str, type[BaseModel] | None, type[BaseModel] | None]
+_OPERATIONS: list[_Operation] = [
+    ("/v1/chat/completions", "A verified chat completion", ChatRequest, Completion),
+    ("/v1/responses", "A verified response", ResponsesRequest, Completion),
+    ("/score", "Score runs that you already have", ScoreRequest, ScoreResponse),
+    ("/check", "Check a text against a context, or have a model judge its claims", CheckRequest, CheckResult),
+    ("/feedback", "Label an answer; for admins", Feedback, Feedback),
+    ("/health", "Liveness, versions and models", None, Health),
+    ("/ready", "Whether it takes requests", None, Readiness),
+    ("/metrics", "Prometheus metrics", None, None),
+]
+
+
+def routes() -> list[web.RouteDef]:
+    package = find_spec("swagger_ui")
+    assert package, "swagger-ui-py is a dependency"
+    assets = Path(str(package.origin)).with_name("static")
+    described: Json = {}
+
+    async def specification(request: web.Request) -> web.Response:
+        described.update(described or _describe())
+        return json_reply(described)
+
+    async def page(request: web.Request) -> web.Response:
+        return web.Response(text=_PAGE, content_type="text/html")
+
+    async def asset(request: web.Request) -> web.StreamResponse:
+        return web.FileResponse(assets / request.match_info["name"])
+
+    return [
+        web.get("/openapi.json", specification),
+        web.get("/docs", page),
+        web.get(r"/docs/{name:swagger-ui\.css|swagger-ui-bundle\.js}", asset),
+    ]
+
+
+def _describe() -> Json:
+    types: dict[type[BaseModel], None] = dict.fromkeys(
+        [Error, *(kind for _, _, *kinds in _OPERATIONS for kind in kinds if kind)]
+    )
+    _, schemas = models_json_schema(
+        [(kind, "validation") for kind in types], ref_template="#/components/schemas/{model}"
+    )
+    paths = {}
+    for path, summary, asked, answered in _OPERATIONS:
+        content = _content(answered) if answered else {"text/plain": {}}
+        replies = {
+            "200": {"description": summary, "content": content | ({STREAM: {}} if answered is Completion else {})},
+            "default": {"description": "An error, or with 422 a block", "content": _content(Error)},
+        }
+        if answered is Readiness:
+            replies["503"] = {"description": "Draining", "content": content}
+        body = (
+            {"requestBody": {"required": True, "content": _content(asked)}, "security": [{}, {"key": []}]}
+            if asked
+            else {}
+        )
+        paths[path] = {"post" if asked else "get": {"summary": summary, "responses": replies, **body}}
+    by_id = [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}]
+    paths["/audit"] = {
+        "get": _on_records("A page of records, newest first", _parameters(AuditQuery)),
+        "delete": _on_records("Delete records by agent or age", _parameters(Deletion)),
+    }
+    paths["/audit/{id}"] = {"get": _on_records("A record", by_id), "delete": _on_records("Delete a record", by_id)}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Quorum", "version": __version__, "description": "Other `/v1/*` routes are forwarded once."},
+        "paths": paths,
+        "components": {"schemas": schemas["$defs"], "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+    }
+
+
+def _content(kind: type[BaseModel]) -> Json:
+    return {"application/json": {"schema": {"$ref": f"#/components/schemas/{kind.__name__}"}}}
+
+
+def _parameters(query: type[BaseModel]) -> list[Json]:
+    fields = query.model_json_schema()["properties"]
+    return [{"name": name, "in": "query", "schema": schema} for name, schema in fields.items()]
+
+
+def _on_records(summary: str, parameters: list[Json]) -> Json:
+    replies = {
+        "200": {"description": summary, "content": {"application/json": {"schema": {"type": "object"}}}},
+        "default": {"description": "An error", "content": _content(Error)},
+    }
+    return {
+        "summary": f"{summary}; for admins",
+        "parameters": parameters,
+        "responses": replies,
+        "security": [{}, {"key": []}],
+    }

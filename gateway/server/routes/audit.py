@@ -1,0 +1,141 @@
+"""`/audit` and `/feedback`."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+from aiohttp import web
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
+
+from gateway.errors import RequestError
+from gateway.recording.auditor import Auditor
+from gateway.server.admin import auditor_of, for_admins
+from gateway.server.replies import json_reply, read_body
+from gateway.settings.audit import read_time
+from gateway.settings.loading import suggest
+from gateway.settings.section import Keyword, Section, Share
+from gateway.store.audit import reading, writing
+from gateway.wire import codec
+from gateway.wire.report import Verdict, first_id_at
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+_ID = r"^rel_\w{1,60}$"
+_LONGEST_REQUEST_S = 600
+
+Time = Annotated[float, BeforeValidator(read_time, json_schema_input_type=str)]
+Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+
+
+class AuditQuery(Section):
+    agent: Text | None = None
+    model: Text | None = None
+    verdict: Annotated[list[Annotated[Verdict, Keyword]], BeforeValidator(lambda text: text.split(","))] = Field(
+        default_factory=list
+    )
+    """One, or several with commas."""
+    reason: Text | None = None
+    policy: Text | None = None
+    run: Text | None = None
+    labelled: bool | None = None
+    min_score: Share | None = None
+    max_score: Share | None = None
+    since: Time | None = None
+    """An age such as `30d`, or an ISO time."""
+    until: Time | None = None
+    cursor: Annotated[str, Field(pattern=_ID)] | None = None
+    """The `next` of the page before."""
+    limit: Annotated[int, Field(ge=1, le=1000)] = 50
+
+
+class Deletion(Section):
+    agent: Text | None = None
+    before: Time | None = None
+
+
+class Feedback(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    id: Text
+    """A reply's `X-Reliability-Id`."""
+    correct: StrictBool
+
+
+def routes() -> list[web.RouteDef]:
+    return [
+        web.get("/audit", for_admins(_list)),
+        web.delete("/audit", for_admins(_delete_many)),
+        web.get(r"/audit/{id:[\w-]+}", for_admins(_get)),
+        web.delete(r"/audit/{id:[\w-]+}", for_admins(_delete_one)),
+        web.post("/feedback", for_admins(_feedback)),
+    ]
+
+
+def read_query(kind: type[M], request: web.Request) -> M:
+    """A name that is repeated counts as a list with commas."""
+    return _validated(kind, {name: ",".join(request.query.getall(name)) for name in request.query})
+
+
+def _validated(kind: type[M], given: Mapping[str, Any]) -> M:
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])[:100] if problem["loc"] else ""
+        is_unknown = problem["type"] == "extra_forbidden"
+        cause = (
+            f"unknown name{suggest(name, kind.model_fields)}"
+            if is_unknown
+            else problem["msg"].removeprefix("Value error, ")
+        )
+        raise RequestError(400, "invalid_request", f"`{name}`: {cause}.", param=name) from error
+
+
+async def _list(request: web.Request) -> web.Response:
+    asked = read_query(AuditQuery, request)
+    wanted = reading.Filter(**asked.model_dump(exclude={"limit"}))
+    found = await (await auditor_of(request)).use(partial(reading.page, wanted=wanted, limit=asked.limit + 1))
+    shown = found[: asked.limit]
+    return json_reply({"records": shown, "next": shown[-1]["id"] if len(found) > len(shown) else None})
+
+
+async def _get(request: web.Request) -> web.Response:
+    record_id = request.match_info["id"]
+    record = await _with_record(request, record_id, lambda it: it.use(partial(reading.one, record_id=record_id)))
+    return await asyncio.to_thread(json_reply, record)
+
+
+async def _feedback(request: web.Request) -> web.Response:
+    given = _validated(Feedback, await asyncio.to_thread(codec.load_request, await read_body(request)))
+    job = partial(writing.label, record_id=given.id, correct=given.correct)
+    await _with_record(request, given.id, lambda it: it.use(job))
+    return json_reply(given.model_dump())
+
+
+async def _delete_one(request: web.Request) -> web.Response:
+    record_id = request.match_info["id"]
+    wanted = writing.Selection(record_id)
+    return json_reply({"deleted": await _with_record(request, record_id, lambda it: it.delete(wanted))})
+
+
+async def _delete_many(request: web.Request) -> web.Response:
+    asked = read_query(Deletion, request)
+    if asked == Deletion():
+        raise RequestError(400, "invalid_request", "Give `agent`, `before`, or both. `before=0s` deletes every record.")
+    wanted = writing.Selection(agent=asked.agent, before=asked.before)
+    return json_reply({"deleted": await (await auditor_of(request)).delete(wanted)})
+
+
+async def _with_record(request: web.Request, record_id: str, job: Callable[[Auditor], Awaitable[T]]) -> T:
+    """A record that is only moments old may still wait in another worker's or replica's batch."""
+    auditor = await auditor_of(request)
+    result = await job(auditor)
+    if not result and record_id > first_id_at(time.time() - _LONGEST_REQUEST_S):
+        await asyncio.sleep(1)
+        result = await job(auditor)
+    if not result:
+        raise RequestError(404, "record_not_found", f"There is no record `{record_id[:100]}`.", param="id")
+    return result

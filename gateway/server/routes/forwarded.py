@@ -1,0 +1,105 @@
+"""Every other API route: forwarded once, with the reply passed on as it arrives."""
+
+import asyncio
+import re
+from functools import partial
+
+from aiohttp import web
+
+from gateway import tracing
+from gateway.errors import RequestError
+from gateway.pipeline.request.policies import NO_OPTIONS, choose_policy, read_options
+from gateway.server.access import admit
+from gateway.server.edge import as_failure
+from gateway.server.replies import read_body
+from gateway.server.state import STATE
+from gateway.settings.policy import Policy
+from gateway.tasks import off_loop_if_large
+from gateway.upstream.base import Call
+from gateway.upstream.routing import matches
+from gateway.wire import codec
+from gateway.wire.content import BYTES_PER_TOKEN
+from gateway.wire.failures import Failure, timed_out
+from gateway.wire.paths import Target
+
+_TOTAL_TOKENS = re.compile(rb'"total_tokens": ?(\d{1,12})')
+_TAIL_BYTES = 4096
+_MODEL_FIELD = re.compile(rb'; name="model"\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,200})\r\n')
+
+
+async def handle_forwarded(request: web.Request, target: Target) -> web.StreamResponse:
+    state = request.app[STATE]
+    caller = await admit(request)
+    if request.headers.get("Upgrade", "").lower() == "websocket":
+        raise RequestError(
+            400, "websocket_unsupported", "The gateway does not carry WebSockets; connect to the provider."
+        )
+    body = await read_body(request)
+    named = await off_loop_if_large(len(body), partial(_named_model, request.content_type), body)
+    model, upstream = state.pipeline.upstreams.route(target.deployment, named)
+    generates = target.may_generate_text(request.method)
+    options = read_options(request.headers, None) if generates else NO_OPTIONS
+    name, policy = choose_policy(
+        state.settings.policies, options, model=model, in_path=target.policy, bound=caller.policy
+    )
+    if generates and (policy.withholds_unverified or policy.guards_tools or _has_blocking_checks(policy)):
+        message = (
+            f"The policy `{name}` cannot be enforced on `{target.route[:200]}`, which may generate text and is not "
+            "verified. Use /v1/chat/completions or /v1/responses."
+        )
+        raise RequestError(403, "route_not_verified", message)
+    if upstream.settings.holds_key and not _may_use_held_key(
+        request.method, target.route, state.settings.forward_routes
+    ):
+        message = f"The gateway's key is not used for {request.method} on `{target.route[:200]}`; see `forward_routes`."
+        raise RequestError(403, "route_not_forwarded", message)
+    call = Call(request.method, target, tracing.current().carried_by(caller.headers), body)
+    state.pipeline.metrics.upstream_call(upstream.name)
+    response, tail = None, b""
+    try:
+        async with asyncio.timeout(policy.deadline_s), upstream.open(call) as reply:
+            response = web.StreamResponse(status=reply.status, headers=reply.headers)
+            await response.prepare(request)
+            async for chunk in reply.chunks:
+                tail = (tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+                await response.write(chunk)
+            return response
+    except (Failure, TimeoutError) as error:
+        failure = error if isinstance(error, Failure) else timed_out(policy.deadline_s)
+        state.pipeline.metrics.upstream_error(upstream, failure)
+        if response is None:
+            raise failure from error
+        # The status has left. Dropping the connection is the only way to show that the body is not whole.
+        as_failure(request, failure)
+        if request.transport:
+            request.transport.abort()
+        return response
+    finally:
+        if response is not None and request.method == "POST":
+            # The reply is not parsed, but usage comes at its end. Failing that, a JSON request's size stands in.
+            estimate = len(body) // BYTES_PER_TOKEN if request.content_type == "application/json" else 0
+            state.pipeline.quotas.charge(caller.client, max(map(int, _TOTAL_TOKENS.findall(tail)), default=estimate))
+
+
+def _has_blocking_checks(policy: Policy) -> bool:
+    return bool(policy.checks.blocking) and policy.sampling != "shadow" and policy.on_block != "serve"
+
+
+def _may_use_held_key(method: str, route: str, allowed: tuple[str, ...]) -> bool:
+    if method == "DELETE" and route.startswith("models"):
+        return False  # `models` is listed so that clients can list them, not delete a fine-tuned one.
+    names = (name.lower().strip("/").removeprefix("v1/") for name in allowed)
+    return matches(route, [pattern for name in names for pattern in (name, f"{name}/*")])
+
+
+def _named_model(content_type: str, body: bytes) -> str:
+    if content_type == "multipart/form-data":
+        field = _MODEL_FIELD.search(body)
+        return field[1].decode(errors="replace") if field else ""
+    try:
+        return codec.as_text(codec.load_request(body).get("model"))[:2048] if body else ""
+    except RequestError:
+        # JSON that cannot be read may name a model, and must not go to another's upstream.
+        if content_type == "application/json":
+            raise
+        return ""
