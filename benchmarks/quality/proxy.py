@@ -16,7 +16,7 @@ from gateway.settings.policy import Policy
 from gateway.settings.schema import Settings
 from gateway.wire.types import Json
 
-_CAP = Policy().escalate_runs
+_CAP = Policy().max_samples
 
 
 class Case(NamedTuple):

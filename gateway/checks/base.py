@@ -24,6 +24,10 @@ class Finding:
     quotes: Json = field(default_factory=dict)
     """Whatever may hold a sample's text, which a blocked client does not get."""
 
+    @property
+    def is_fault(self) -> bool:
+        return self.status in ("fail", "unverified")
+
 
 class Check(Protocol):
     """Made for one request."""

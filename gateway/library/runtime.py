@@ -16,10 +16,12 @@ from gateway.checks.base import NotRun
 from gateway.checks.llm_judge import LlmJudge
 from gateway.errors import TooLongError
 from gateway.models.interfaces import Models
+from gateway.pipeline.exchange import Account
 from gateway.pipeline.resources.backoff import Backoff
 from gateway.pipeline.resources.ledger import Ledger
 from gateway.pipeline.resources.local_models import open_models
 from gateway.pipeline.resources.quotas import Quotas
+from gateway.pipeline.sampling.calls import ModelCalls
 from gateway.pipeline.sampling.side_calls import SideCalls
 from gateway.recording.metrics import Metrics
 from gateway.settings.loading import load_settings
@@ -97,5 +99,6 @@ async def open_judge(settings: Settings, model: str | None, spent: Usage) -> Asy
     deadline = asyncio.get_running_loop().time() + settings.policies["default"].checks.timeout_s
     async with contextlib.aclosing(Upstreams(settings.upstreams)) as upstreams:
         metrics = Metrics()
-        calls = SideCalls(upstreams, Ledger(metrics, Quotas(Counters(None)), Backoff(metrics)), settings)
-        yield calls.lone_judge(model, headers, spent, deadline, {"policy_name": "default"})
+        calls = ModelCalls(Ledger(metrics, Quotas(Counters(None)), Backoff(metrics)), settings.limits.max_reply_bytes)
+        account = Account("default", spent=spent)
+        yield SideCalls(calls, upstreams, settings.judge).named_judge(model, headers, account, deadline)

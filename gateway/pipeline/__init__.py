@@ -1,1 +1,1 @@
-"""The way of one request. `steps.py` fixes the order."""
+"""What happens to a request between the server and the upstream. Start reading at `steps.py`."""

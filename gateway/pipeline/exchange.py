@@ -1,164 +1,156 @@
-"""One request on its way through the steps, and the forms that its outcome takes."""
+"""A client's request as the steps and stages see it. A step that changes something passes on a copy."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal, Protocol
+from dataclasses import dataclass, field, replace
+
+from propcache import cached_property
 
 from gateway.checks.loops.acting import Watched
-from gateway.scoring.assessment import Assessment
+from gateway.pipeline.deliberation import Attempt, Deliberation, Origin, SentOnce
+from gateway.recording.metrics import Labels
 from gateway.settings.policy import Policy
 from gateway.settings.schema import ClientKey
-from gateway.upstream.base import Call, Upstream
+from gateway.upstream.base import Upstream
+from gateway.wire import codec
 from gateway.wire.apis.base import Api
-from gateway.wire.codec import as_text
 from gateway.wire.content import BYTES_PER_TOKEN, estimate_tokens
-from gateway.wire.failures import Failure
 from gateway.wire.paths import Target
-from gateway.wire.report import Report
-from gateway.wire.sse import Event
-from gateway.wire.types import Answer, Headers, Json, Question, Sample, Usage
+from gateway.wire.types import Headers, Json, Question, Usage
 
-Purpose = Literal["sample", "judge", "second_model"]
-
+_STREAM_FIELDS = ("stream", "stream_options")
+_MAX_COUNTED_TOKENS = 32_000
 _MAX_CONTEXT_TOKENS = 1_000_000
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
-    report: Report
-    completion: Json | None
-    """None when the answer is withheld and the client gets an error."""
-    headers: Headers = field(default_factory=list)
-    """The upstream's, for the served sample."""
-    raw: bytes = b""
-    """The completion's text, if it is at hand."""
-    cause: str = ""
-    """Why a withheld request could not be sampled, in words."""
+@dataclass(frozen=True)
+class Route:
+    """Where a model is reached, in which API, and with whose credentials."""
 
-
-@dataclass(frozen=True, slots=True)
-class Relay:
-    """The client's own sample, passed on as it arrives. Its closing events carry the report."""
-
-    events: AsyncIterator[Event]
-    headers: Headers
-    report: Report | None
-    """The verdict, if it is known before the stream starts."""
-
-
-Outcome = Decision | Relay
-
-
-@dataclass(slots=True)
-class Trail:
-    """How a decision came about, for the audit."""
-
-    samples: Mapping[int, Sample]
-    failures: Mapping[int, Failure]
-    chosen: int
-    found: Assessment | None
-    answers: Sequence[Answer]
-    """Those that the assessment's positions refer to."""
-    quotes: Mapping[str, Json]
-    """By check."""
-    evidence: Sequence[Json] = ()
-    """The report's, with the values that a blocked client does not get."""
-
-
-@dataclass(frozen=True, slots=True)
-class Stored:
-    """A sample that the provider keeps, with what it takes to delete it."""
-
-    id: str
+    model: str
+    api: Api
     upstream: Upstream
     target: Target
     headers: Headers
-    is_certain: bool
-    """False where only the API's default says so; many servers store nothing."""
 
 
-@dataclass(kw_only=True)
-class Exchange:
-    id: str
-    api: Api
-    call: Call
-    """The client's request, less what was meant for the gateway."""
+@dataclass(frozen=True)
+class ModelRequest:
+    """One call's worth of request, be it the client's own, a probe, or one to the judge."""
+
+    route: Route
+    origin: Origin
     body: Json
-    model: str
-    policy_name: str
-    policy: Policy
-    upstream: Upstream
-    client: ClientKey | None = None
-    agent: str = ""
-    cache_control: frozenset[str] = frozenset()
-    context: tuple[str, ...] | None = None
-    """The sources that the request gave for its checks."""
-    purpose: Purpose = "sample"
-    watched: Watched | None = None
-    client_body: Json | None = None
-    """Set where the loop watch has changed `body`."""
-
-    started: float = field(default_factory=lambda: asyncio.get_running_loop().time())
-    """On the event loop's clock."""
-    spent: Usage = field(default_factory=Usage)
-    cache: Literal["hit", "miss", "bypass"] = "bypass"
-    report: Report | None = None
-    """Set once the request has its verdict."""
-    trail: Trail | None = None
-    stored: dict[str, Stored] = field(default_factory=dict)
-    """By id: the stored samples that the client has not been given."""
-    is_recorded: bool = False
-    on_relayed: list[Callable[[Decision], Awaitable[None]]] = field(default_factory=list)
-    """Called when a relay reaches its decision, which is after the steps have returned."""
-    cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
-    """What a relay holds open. The server closes it when the reply ends, however it ends."""
-
-    @property
-    def streamed(self) -> bool:
-        return self.body.get("stream") is True
-
-    @property
-    def is_live(self) -> bool:
-        """A relayed stream cannot be withheld, so a request that offers a guarded tool is held."""
-        policy = self.policy
-        if not (self.streamed and policy.stream == "live"):
-            return False
-        sees_all_tools = self.api.holds_history(self.body) and not self.api.why_once(self.body)
-        return not policy.guards_tools or (sees_all_tools and not policy.needs_agreement(self.question.tools))
-
-    def hand_over(self, completion: Json | None) -> None:
-        """The client gets this completion, and may refer to it later."""
-        self.stored.pop(as_text((completion or {}).get("id")), None)
-
-    @property
-    def asked(self) -> Json:
-        """The request as the client wrote it, which is what an answer is scored and checked by."""
-        return self.client_body or self.body
+    given_raw: bytes = b""
+    """The body as the client wrote it, for as long as nothing has changed it."""
+    stream_fields: Json = field(default_factory=dict)
+    """What `unstreamed` took out of the body, in case the upstream insists on a stream."""
 
     @cached_property
-    def question(self) -> Question:
-        return self.api.question(self.asked)
+    def raw(self) -> bytes:
+        return self.given_raw or codec.dumps(self.body)
 
     @cached_property
     def prompt_tokens(self) -> int:
-        """An estimate. Far above the policy's limit, counting stops and the body's size stands in."""
-        counted = estimate_tokens(self.body, stop_above=self.policy.max_prompt_tokens)
-        return (
-            counted
-            if counted <= self.policy.max_prompt_tokens
-            else max(counted, min(len(self.call.body) // BYTES_PER_TOKEN, _MAX_CONTEXT_TOKENS))
-        )
+        """An estimate. Counting a very long prompt would hold the event loop, so there the body's size stands in."""
+        counted = estimate_tokens(self.body, stop_above=_MAX_COUNTED_TOKENS)
+        if counted <= _MAX_COUNTED_TOKENS:
+            return counted
+        return max(counted, min(len(self.raw) // BYTES_PER_TOKEN, _MAX_CONTEXT_TOKENS))
+
+    def with_body(self, body: Json) -> "ModelRequest":
+        return replace(self, body=body, given_raw=self.raw if body == self.body else b"")
+
+    def unstreamed(self) -> "ModelRequest":
+        if not (self.body.get("stream") or "stream_options" in self.body):
+            return self
+        taken = {name: self.body[name] for name in _STREAM_FIELDS if name in self.body}
+        body = {name: value for name, value in self.body.items() if name not in taken}
+        return replace(self, body=body, given_raw=b"", stream_fields=taken if taken.get("stream") else {})
+
+
+@dataclass(frozen=True)
+class StoredSample:
+    id: str
+    route: Route
+    is_certain: bool
+    """False where only the API's default says that it is stored; many servers store nothing."""
+
+
+@dataclass(frozen=True)
+class Account:
+    """Who the calls of a request are charged to, and what they have run up. Each call adds to the last two fields."""
+
+    policy_name: str
+    client: ClientKey | None = None
+    agent: str = ""
+    spent: Usage = field(default_factory=Usage)
+    stored: dict[str, StoredSample] = field(default_factory=dict)
+    """By id, the samples that the provider keeps and that the client has not been given."""
+
+    def labels(self, model: str) -> Labels:
+        return Labels(self.policy_name, model, self.agent)
+
+    def hand_over(self, completion: Json | None) -> None:
+        """The client gets this completion and may refer to it later, so it must stay stored."""
+        self.stored.pop(codec.as_text((completion or {}).get("id")), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exchange:
+    id: str
+    asked: Json
+    """The body as the client wrote it, which is what an answer is scored and checked by."""
+    request: ModelRequest
+    """What goes upstream. Its history differs from `asked` where the loop watch has changed it."""
+    policy: Policy
+    account: Account
+    cache_control: frozenset[str] = frozenset()
+    context: tuple[str, ...] | None = None
+    """The sources that the request gave for its checks."""
+    started: float = field(default_factory=lambda: asyncio.get_running_loop().time())
+    """The time on the event loop's clock."""
+    cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
+    """It is closed once the client has its reply or has left, which for a stream is after the steps have returned."""
+
+    # Each of these is set by one step, for those below it.
+    loop: Watched | None = None
+    sent_once: SentOnce | None = None
+    own: asyncio.Future[Attempt] | None = None
+    """The client's own sample, where a step has asked for it already."""
+
+    @property
+    def api(self) -> Api:
+        return self.request.route.api
+
+    @property
+    def labels(self) -> Labels:
+        return self.account.labels(self.request.route.model)
 
     @property
     def deadline(self) -> float:
         return self.started + self.policy.deadline_s
 
+    @property
+    def streamed(self) -> bool:
+        return self.asked.get("stream") is True
 
-Handler = Callable[[Exchange], Awaitable[Outcome]]
+    @property
+    def is_live(self) -> bool:
+        """A relayed stream cannot be withheld, so a request that may call a guarded tool is not live."""
+        policy = self.policy
+        if not (self.streamed and policy.stream == "live"):
+            return False
+        sees_all_tools = self.api.holds_history(self.asked) and not self.api.why_once(self.asked)
+        return not policy.guards_tools or (sees_all_tools and not policy.needs_agreement(self.question.tools))
 
+    @cached_property
+    def question(self) -> Question:
+        return self.api.question(self.asked)
 
-class Step(Protocol):
-    async def __call__(self, exchange: Exchange, proceed: Handler) -> Outcome: ...
+    def deliberation(self) -> Deliberation:
+        """One with no sample yet."""
+        serves_own = self.policy.serve == "original" or (self.policy.is_enforced and self.is_live)
+        return Deliberation(
+            question=self.question, policy=self.policy, serves_own=serves_own, sent_once=self.sent_once, loop=self.loop
+        )

@@ -9,18 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
-from gateway import redaction
 from gateway.errors import RequestError, StoreError
 from gateway.models.interfaces import Models
-from gateway.pipeline.exchange import Decision, Exchange
 from gateway.recording.metrics import Metrics
 from gateway.recording.record_queue import RecordQueue, Waiting
-from gateway.recording.records import entry_of
+from gateway.recording.records import Record, entry_of
 from gateway.settings.schema import Settings
 from gateway.store.audit import pruning, writing
 from gateway.store.audit.database import WAIT_S, Database, RefusedError
 from gateway.tasks import cancel_all
-from gateway.wire.types import Json
 
 log = logging.getLogger(__name__)
 
@@ -55,21 +52,10 @@ class Auditor:
     def is_up(self) -> bool:
         return not (self._is_failing or self._is_full) and time.monotonic() - self._database.lost_at > _LOSS_SHOWN_S
 
-    def record(self, exchange: Exchange, decision: Decision | None = None) -> Waiting | None:
-        """Queue the request's record, once. Return None if it was dropped."""
-        if exchange.is_recorded or not exchange.report:
-            return None
-        exchange.is_recorded = True
-        size = _BYTES_BESIDE_TEXT + len(exchange.call.body) + sum(map(len, exchange.context or ()))
-        size += sum(len(sample.raw) for sample in exchange.trail.samples.values()) if exchange.trail else 0
-        facts: Json = {
-            "settings": self.settings,
-            "ended": time.time(),
-            "duration_s": asyncio.get_running_loop().time() - exchange.started,
-            "models": self._models,
-            "redact": redaction.of_request.get(),
-        }
-        record = Waiting(exchange.id, exchange.agent, size, partial(entry_of, exchange, decision, **facts))
+    def record(self, made: Record) -> Waiting | None:
+        """Queue a record. Return None if it was dropped."""
+        build = partial(entry_of, made, self.settings, self._models)
+        record = Waiting(made.id, made.labels.agent, _BYTES_BESIDE_TEXT + made.size, build)
         if not self._queue.add(record):
             if not self._is_full:
                 log.error("Records are being dropped, because too many are waiting for the audit store")
@@ -79,9 +65,9 @@ class Auditor:
         self._has_work.set()
         return record
 
-    async def commit(self, exchange: Exchange, decision: Decision | None = None) -> None:
+    async def commit(self, made: Record) -> None:
         """Record the request and wait until that is safe, or raise and leave no record."""
-        if record := self.record(exchange, decision):
+        if record := self.record(made):
             self._is_urgent.set()
             await asyncio.wait([record.is_saved], timeout=_PATIENCE_S)
             if not record.is_saved.done():

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, ProcessCollector, generate_latest
 
 from gateway.checks.contracts.observers import PrometheusObserver
-from gateway.pipeline.exchange import Exchange
 from gateway.redaction import redact
 from gateway.upstream.base import Upstream
 from gateway.wire.failures import Failure
@@ -22,6 +21,14 @@ _MAX_MEMOISED = 4096
 _SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600)
 _PLAIN_NAME = re.compile(r"[\w.:/@ -]{0,100}")
+
+
+class Labels(NamedTuple):
+    """The names under which a request is counted and recorded."""
+
+    policy: str
+    model: str
+    agent: str
 
 
 class BoundedLabel:
@@ -52,7 +59,7 @@ class Metrics:
         self._errors = self._counter("request_errors", "Requests that ended in an error without a verdict.", "status")
         self._score = self._histogram("score", "Scores of freshly sampled answers, open ones apart.", _SHARES, *who)
         self._contradiction = self._histogram("contradiction", "The strongest contradiction.", _SHARES, *who)
-        self._samples = self._counter("samples", "Upstream calls made for samples.", "policy")
+        self.samples = self._counter("samples", "Upstream calls made for samples.", "policy")
         self._tokens = self._counter("tokens", "Tokens that upstreams reported.", "kind", *who)
         self._upstream_calls = self._counter("upstream_calls", "Upstream calls, forwarded ones too.", "upstream")
         self._upstream_errors = self._counter("upstream_errors", "Failed upstream calls.", "upstream", "kind")
@@ -92,40 +99,34 @@ class Metrics:
     def request_error(self, status: int) -> None:
         self._errors(str(status)).inc()
 
-    def call_made(self, exchange: Exchange) -> None:
-        if exchange.purpose != "judge":
-            self._samples(exchange.policy_name).inc()
-        self.upstream_call(exchange.upstream.name)
+    def loop(self, labels: Labels, kind: str, action: str) -> None:
+        self._loops(kind, action, *self._who(labels)).inc()
 
-    def check(self, exchange: Exchange, name: str, status: str) -> None:
-        self._checks(name, status, exchange.policy_name).inc()
-
-    def loop(self, exchange: Exchange, kind: str, action: str) -> None:
-        self._loops(kind, action, *self._who(exchange)).inc()
-
-    def tokens_spent(self, exchange: Exchange, usage: Usage) -> None:
-        who = self._who(exchange)
+    def tokens_spent(self, labels: Labels, usage: Usage) -> None:
+        who = self._who(labels)
         self._tokens("prompt", *who).inc(usage.prompt_tokens)
         self._tokens("completion", *who).inc(usage.completion_tokens)
 
-    def request(self, exchange: Exchange) -> None:
-        self._cache(exchange.cache).inc()
-        if report := exchange.report:
-            who = self._who(exchange)
-            self._requests(report.verdict, report.reason, exchange.policy_name, *who, exchange.policy.sampling).inc()
-            if exchange.cache != "hit":
-                self._record_score(report, who)
+    def request(self, labels: Labels, mode: str, report: Report, cache: str) -> None:
+        who = self._who(labels)
+        self._cache(cache).inc()
+        self._requests(report.verdict, report.reason, labels.policy, *who, mode).inc()
+        if cache != "hit":
+            self._fresh_verdict(report, labels.policy, who)
 
-    def shadow(self, exchange: Exchange, report: Report) -> None:
-        who = self._who(exchange)
-        self._shadow(report.verdict, report.reason, exchange.policy_name, *who).inc()
-        self._record_score(report, who)
+    def shadow(self, labels: Labels, report: Report) -> None:
+        who = self._who(labels)
+        self._shadow(report.verdict, report.reason, labels.policy, *who).inc()
+        self._fresh_verdict(report, labels.policy, who)
 
-    def _who(self, exchange: Exchange) -> tuple[str, str]:
+    def _who(self, labels: Labels) -> tuple[str, str]:
         """Used only once an upstream has answered, or for a loop, so names that it refused do not use up the labels."""
-        return self._model(redact(exchange.model)), self._agent(redact(exchange.agent))
+        return self._model(redact(labels.model)), self._agent(redact(labels.agent))
 
-    def _record_score(self, report: Report, who: tuple[str, str]) -> None:
+    def _fresh_verdict(self, report: Report, policy: str, who: tuple[str, str]) -> None:
+        for name, finding in report.checks.items():
+            if name != "loop":  # Loops have a counter of their own.
+                self._checks(name, finding["status"], policy).inc()
         if report.verdict != "open" and report.score is not None and report.contradiction is not None:
             self._score(*who).observe(report.score)
             self._contradiction(*who).observe(report.contradiction)

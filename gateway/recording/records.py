@@ -1,18 +1,21 @@
 """What the audit trail keeps of a request."""
 
-import hashlib
 import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from gateway._version import __version__
-from gateway.pipeline.exchange import Decision, Exchange, Trail
-from gateway.redaction import Redactor
+from gateway.recording.metrics import Labels
+from gateway.redaction import Redactor, of_request
 from gateway.settings.audit import AuditSettings
 from gateway.settings.policy import Policy
+from gateway.settings.schema import ClientKey
 from gateway.store.audit.content import VERSION, without_text
 from gateway.store.audit.writing import Entry
 from gateway.wire import codec
-from gateway.wire.content import text_of
 from gateway.wire.types import Answer, Json
 
 _PREVIEW_CHARS = 200
@@ -28,106 +31,85 @@ _KEY_NAME = re.compile(
 )
 
 
-def entry_of(
-    exchange: Exchange,
-    decision: Decision | None,
-    *,
-    settings: AuditSettings,
-    ended: float,
-    duration_s: float,
-    models: Json,
-    redact: Redactor,
-) -> Entry:
-    """Time grows with the text, so run it in a thread."""
-    assert exchange.report
-    report, trail = exchange.report.as_json(), exchange.trail
-    with_text = _keeps_text(exchange, settings)
-    if trail:  # A blocked client got less than this.
-        report["checks"] = {name: facts | trail.quotes.get(name, {}) for name, facts in report["checks"].items()}
-        report["evidence"] = trail.evidence or report["evidence"]
-    detail: Json = {"version": __version__, "models": models, "settings": _changed(exchange.policy)}
-    detail |= {"question": exchange.question.text, "samples": _samples(exchange, trail, decision)}
-    detail["reliability"] = report
+class Course(NamedTuple):
+    """How a request went."""
+
+    question: str
+    samples: list[Json]
+    report: Json
+    run: str | None
+    """The same for all the requests of one agent's task."""
+    is_error: bool
+    """The answer was withheld, and the client got an error in its place."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """All that is known of a request. `entry_of` leaves out what may not be kept."""
+
+    id: str
+    labels: Labels
+    client: ClientKey | None
+    policy: Policy
+    cache: str
+    duration_s: float
+    request: Json
+    context: tuple[str, ...] | None
+    no_store: bool
+    size: int
+    """Roughly the bytes of text that it holds in memory."""
+    course: Callable[[], Course]
+    """It takes time that grows with the text, so it is called on the writer's thread."""
+    ended: float = field(default_factory=time.time)
+    redact: Redactor = field(default_factory=of_request.get)
+
+
+def entry_of(record: Record, settings: AuditSettings, models: Json) -> Entry:
+    course, redact, with_text = record.course(), record.redact, _keeps_text(record, settings)
+    detail: Json = {"version": __version__, "models": models, "settings": _changed(record.policy)}
+    detail |= {"question": course.question, "samples": course.samples, "reliability": course.report}
+    detail["is_error"] = course.is_error
     if not with_text:
         detail = without_text(detail)
     elif settings.content == "full":
-        detail |= {"request": _without_media_or_keys(exchange.asked), "context": exchange.context}
+        detail |= {"request": _without_media_or_keys(record.request), "context": record.context}
     row = {
-        "id": exchange.id,
-        "time": ended - duration_s,
-        "agent": _column(exchange.agent, redact),
-        "model": _column(exchange.model, redact),
-        **{name: report[name] for name in ("verdict", "reason", "score", "scorer_version")},
-        "policy": exchange.policy_name,
-        "mode": exchange.policy.sampling,
-        "cache": exchange.cache,
-        "client": exchange.client and exchange.client.name,
-        "run": _run_of(exchange),
-        **report["usage"],
-        "duration_ms": round(1000 * duration_s, 1),
+        "id": record.id,
+        "time": record.ended - record.duration_s,
+        "agent": _column(record.labels.agent, redact),
+        "model": _column(record.labels.model, redact),
+        **{name: course.report[name] for name in ("verdict", "reason", "score", "scorer_version")},
+        "policy": record.labels.policy,
+        "mode": record.policy.sampling,
+        "cache": record.cache,
+        "client": record.client and record.client.name,
+        "run": course.run,
+        **course.report["usage"],
+        "duration_ms": round(1000 * record.duration_s, 1),
     }
-    preview = _column(exchange.question.text, redact, _PREVIEW_CHARS) if with_text else None
+    preview = _column(course.question, redact, _PREVIEW_CHARS) if with_text else None
     written = codec.dumps(detail)
     if b";base64," in written or redact.finds(written.decode()):
         written = codec.dumps({name: _texts_scrubbed(it, redact, name == "request") for name, it in detail.items()})
     return Entry(row, preview, written)
 
 
-def _keeps_text(exchange: Exchange, settings: AuditSettings) -> bool:
-    """A request's `no-store` cannot undo `required`, nor `content: full` if the request may not weaken its policy."""
-    is_bound = exchange.policy.locked or bool(exchange.client and exchange.client.policy)
-    insists = settings.required or (settings.content == "full" and is_bound)
-    return settings.content != "none" and (insists or "no-store" not in exchange.cache_control)
-
-
-def _samples(exchange: Exchange, trail: Trail | None, decision: Decision | None) -> list[Json]:
-    if trail is None:  # From the cache, or stopped before any call.
-        if not (decision and decision.completion and exchange.report and exchange.report.verdict != "block"):
-            return []
-        return [
-            {"number": number, "chosen": True, **_said(answer, decision.completion)}
-            for number, answer in enumerate(exchange.api.answers(decision.completion))
-        ]
-    found = trail.found
-    places = {answer: at for at, answer in enumerate(trail.answers)}
-    samples = []
-    for number, sample in sorted(trail.samples.items()):
-        said = {"number": number, "chosen": number == trail.chosen, **_said(sample.answer, sample.body)}
-        if found and (at := places.get(sample.answer)) is not None:
-            said |= {"support": found.supports[at], "group": found.groups[at] if found.groups else 0}
-            said["disputes"] = [dispute._asdict() for dispute in found.disputes] if number == trail.chosen else []
-        samples.append(said)
-        if not found:
-            samples += [
-                {"number": number, "chosen": False, **_said(it, sample.body)}
-                for it in exchange.api.answers(sample.body)[1:]
-            ]
-    failed = (
-        {"number": number, "chosen": False, "status": it.kind or str(it.status)}
-        for number, it in trail.failures.items()
-    )
-    return [*samples, *failed]
-
-
-def _said(answer: Answer, reply: Json) -> Json:
+def describe_answer(answer: Answer, reply: Json) -> Json:
     calls = [{"name": call.name, "arguments": call.arguments} for call in answer.tool_calls]
     version = {name: reply[name][:_MAX_NAME_CHARS] for name in VERSION if isinstance(reply.get(name), str)}
     return {"text": answer.text, "tool_calls": calls, "complete": answer.complete, **version}
 
 
+def _keeps_text(record: Record, settings: AuditSettings) -> bool:
+    """A request's `no-store` cannot undo `required`, nor `content: full` if the request may not weaken its policy."""
+    is_bound = record.policy.locked or bool(record.client and record.client.policy)
+    insists = settings.required or (settings.content == "full" and is_bound)
+    return settings.content != "none" and (insists or not record.no_store)
+
+
 @lru_cache(maxsize=256)
 def _changed(policy: Policy) -> Json:
     return policy.model_dump(mode="json", exclude_defaults=True)
-
-
-def _run_of(exchange: Exchange) -> str | None:
-    """An agent's requests begin alike: with its task, and the id of its first call."""
-    if not (exchange.watched and exchange.watched.facts.get("steps")):
-        return None
-    messages = exchange.api.messages(exchange.asked)
-    task = next((text_of(message.get("content")) for message in messages if message.get("role") == "user"), "")
-    first = next((message.get("tool_call_id") for message in messages if message.get("role") == "tool"), None)
-    return hashlib.sha256(codec.dumps([exchange.agent, task, first])).hexdigest()[:16]
 
 
 def _without_media_or_keys(value: object, key: str = "") -> object:

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gateway.wire.report import Reason
 from gateway.wire.types import Json
 
 CRITICAL_CONTRADICTION = 0.7
+
+Serve = Literal["best", "first_unless_beaten", "first"]
+"""Which answer an assessment is about. The first is favoured where it is the client's own."""
 
 
 class Dispute(NamedTuple):
@@ -93,14 +96,27 @@ class Assessment:
         return self.evidence or ((self.weakest,) if self.weakest and is_by_setting else ())
 
     @property
+    def has_critical_contradiction(self) -> bool:
+        return self.contradiction > CRITICAL_CONTRADICTION
+
+    @property
     def contested(self) -> bool:
         return self.vote.backing < self.vote.voters
 
     @property
-    def overall_reliability(self) -> float:
-        variances = (self.variance, self.findings_variance, self.citations_variance)
-        return round(1 - fmean(variance for variance in variances if variance is not None), 4)
-
-    @property
     def count(self) -> int:
         return len(self.supports)
+
+
+@dataclass(frozen=True)
+class VarianceReport:
+    answer_variance: float
+    findings_variance: float | None
+    citations_variance: float | None
+    overall_reliability: float
+    """One minus the mean of the variances that are present."""
+
+    @classmethod
+    def of(cls, found: Assessment) -> "VarianceReport":
+        variances = (found.variance, found.findings_variance, found.citations_variance)
+        return cls(*variances, round(1 - fmean(variance for variance in variances if variance is not None), 4))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from gateway.scoring.assessment import CRITICAL_CONTRADICTION, Assessment
+from gateway.scoring.assessment import Assessment
 from gateway.scoring.evidence import shortened
 from gateway.text.reasoning import without_reasoning
 from gateway.wire.types import Answer, Question
@@ -73,7 +73,7 @@ def recommend(found: Assessment, answers: Sequence[Answer], question: Question, 
     in_answers = above("Answer", found.variance, _ANSWER_LIMIT)
     in_findings = above("Findings", found.findings_variance, _FINDINGS_LIMIT)
     in_citations = above("Citations", found.citations_variance, _CITATIONS_LIMIT)
-    if found.contradiction > CRITICAL_CONTRADICTION and found.contradicting:
+    if found.has_critical_contradiction and found.contradicting:
         pair = [_said(answers[index]) for index in found.contradicting]
         if found.disputes:
             start, end, theirs = found.disputes[0]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gateway.errors import TooLongError
 from gateway.models.interfaces import Models
 from gateway.models.turns import expect
-from gateway.scoring.assessment import Assessment, SentenceSupport, Vote
+from gateway.scoring.assessment import Assessment, SentenceSupport, Serve, Vote
 from gateway.scoring.ballots import AGAINST, Ballot, Row, count
 from gateway.scoring.context import MAX_PARTS, Context
 from gateway.scoring.evidence import MAX_NAMED, disputes_of, evidence_for, evidence_of
@@ -32,11 +32,11 @@ def assess(
     question: Question,
     policy: Policy,
     models: Models | ModelCache,
+    serve: Serve = "first_unless_beaten",
     *,
-    first_is_own: bool = True,
     with_sentences: bool = False,
 ) -> Assessment:
-    """Score two or more answers, none empty. A client's own is served unless another stands better."""
+    """Score two or more answers, none empty."""
     context = Context(answers, question, policy, models if isinstance(models, ModelCache) else ModelCache(models))
     expect(sum(len(it.said.value) for it in set(context.readings.values())))
     ballots = cast_ballots(context)
@@ -44,7 +44,7 @@ def assess(
     shares = [round(tally.support(ANSWER_WEIGHTS), 4) for tally in tallies]
     # Refusals vote as a group, so they can be the consensus, but agreeing to refuse is no support for an answer.
     supports = tuple(0.0 if tally.refused else share for tally, share in zip(tallies, shares, strict=True))
-    served = tallies[0] if policy.serve == "original" else _choose(answers, tallies, shares, first_is_own)
+    served = tallies[0] if serve == "first" else _choose(answers, tallies, shares, serve)
     vote = min((served.weakest, *served.details), key=lambda row: backing(row) / len(row))
     is_disputed = any(count(row, "same") / len(row) < policy.flag_below for row in served.doubted_details)
     disputing = {at for row in served.doubted_details for at, it in row.items() if it.stance in AGAINST}
@@ -99,7 +99,7 @@ def _is_lost(row: Row) -> bool:
     return 2 * shared <= len(row) < 2 * (shared + opposed) and opposed >= shared
 
 
-def _choose(answers: Sequence[Answer], tallies: list[Tally], shares: list[float], first_is_own: bool) -> Tally:
+def _choose(answers: Sequence[Answer], tallies: list[Tally], shares: list[float], serve: Serve) -> Tally:
     def standing(tally: Tally) -> tuple[float, ...]:
         is_sound = not any(tally.sample in ballot.flawed for ballot in tally.deciding)
         in_dispute = any(count(row, "same") <= count(row, *AGAINST) for row in tally.doubted_details)
@@ -108,7 +108,7 @@ def _choose(answers: Sequence[Answer], tallies: list[Tally], shares: list[float]
 
     best = max(tallies, key=lambda tally: (standing(tally), shares[tally.sample]))
     own = tallies[0]
-    if not first_is_own or standing(own) < standing(best):
+    if serve == "best" or standing(own) < standing(best):
         return best
     # With no conflict between them, as with poems, the best sample's group is no better than the client's own.
     return own if all(row[0].stance != "conflict" for row in best.rows) else best

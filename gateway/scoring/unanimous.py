@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from gateway.scoring.assessment import Assessment, Vote
+from gateway.scoring.assessment import Assessment, Serve, Vote
 from gateway.scoring.kinds.refusals import REFUSAL_SENTENCES
-from gateway.settings.policy import Policy
 from gateway.text.language import language_of
 from gateway.text.reasoning import without_reasoning
 from gateway.text.refusals import declines
@@ -13,7 +12,7 @@ from gateway.text.sentences import MAX_SENTENCE_CHARS, split_sentences
 from gateway.wire.types import Answer
 
 
-def assess_unanimous(answers: Sequence[Answer], policy: Policy) -> Assessment | None:
+def assess_unanimous(answers: Sequence[Answer], serve: Serve = "first_unless_beaten") -> Assessment | None:
     """What `assess` would find, less the texts that it quotes. None unless the answers are equal and no refusal."""
     said = {
         (answer.text.strip(), answer.tool_calls, answer.refused, answer.findings, answer.citations)
@@ -22,7 +21,7 @@ def assess_unanimous(answers: Sequence[Answer], policy: Policy) -> Assessment | 
     if len(said) > 1 or _may_refuse(answers[0]):
         return None
     count = len(answers)
-    served = 0 if policy.serve == "original" else max(range(count), key=lambda sample: answers[sample].complete)
+    served = 0 if serve == "first" else max(range(count), key=lambda sample: answers[sample].complete)
     vote = Vote(count, count)
     return Assessment(supports=(1.0,) * count, served=served, agreeing=count, standing=vote, vote=vote)
 

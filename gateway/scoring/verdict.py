@@ -1,6 +1,6 @@
 """From an assessment to a verdict, and whether more samples could change it."""
 
-from gateway.scoring.assessment import CRITICAL_CONTRADICTION, Assessment
+from gateway.scoring.assessment import Assessment
 from gateway.settings.policy import Policy
 from gateway.wire.report import Confidence, Reason, Verdict
 
@@ -14,7 +14,7 @@ def reach_verdict(found: Assessment, policy: Policy) -> tuple[Verdict, Reason]:
         return "abstain", "refused"
     if found.conflicted:
         return "block", "conflict"
-    if policy.block_on == "contradiction" and found.contradiction > CRITICAL_CONTRADICTION:
+    if policy.block_on == "contradiction" and found.has_critical_contradiction:
         return "block", "contradiction"
     if found.disputed:
         return "flag", "contradiction"
@@ -27,17 +27,6 @@ def reach_verdict(found: Assessment, policy: Policy) -> tuple[Verdict, Reason]:
     if min(found.score, backing / voters) < policy.flag_below:
         return "flag", "weak_support"
     return "pass", "agreed"
-
-
-def with_quorum(found: Assessment, policy: Policy, promised: int, *, must_agree: bool) -> tuple[Verdict, Reason]:
-    """The verdict where some of the promised samples failed: those that are left must still be a majority of all."""
-    verdict, reason = reach_verdict(found, policy)
-    backing = found.count - (found.standing.voters - found.standing.backing)
-    if verdict == "block" or found.count >= promised or 2 * backing > promised:
-        return verdict, reason
-    if must_agree or 2 * found.count <= promised:
-        return "unverified", "too_few_samples"
-    return ("flag", "weak_support") if verdict == "pass" else (verdict, reason)
 
 
 def is_in_doubt(found: Assessment, policy: Policy) -> bool:

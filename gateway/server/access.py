@@ -59,7 +59,7 @@ async def admit(request: web.Request, *, spends_tokens: bool = True) -> Caller:
         message = "This gateway needs one of its client keys, in `Authorization` or `X-Reliability-Key`."
         raise RequestError(401, "invalid_api_key", message)
     request[FACTS]["client"] = client.name
-    await state.pipeline.quotas.admit(client, spends_tokens=spends_tokens)
+    await state.shared.quotas.admit(client, spends_tokens=spends_tokens)
     own = client.key.get_secret_value()
     return Caller(client, [pair for pair in sent if not (pair[0] in headers.CREDENTIALS and _bare(pair[1]) == own)])
 

@@ -36,7 +36,7 @@ def for_admins(handler: Handler) -> Handler:
 
 async def auditor_of(request: web.Request) -> Auditor:
     """What this worker has answered so far is in the store when this returns."""
-    auditor = request.app[STATE].pipeline.auditor
+    auditor = request.app[STATE].shared.auditor
     if auditor is None:
         raise RequestError(404, "audit_disabled", "Nothing is recorded, because audit.enabled is false.")
     await auditor.flush()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from gateway.models.interfaces import Models
-from gateway.pipeline.steps import open_pipeline
+from gateway.pipeline.shared import open_shared
 from gateway.recording.metrics import Metrics
 from gateway.server import dashboard
 from gateway.server.access import new_hop
@@ -94,8 +94,8 @@ async def run_server(settings: Settings, models: Models) -> AsyncIterator[Server
 @contextlib.asynccontextmanager
 async def open_runner(settings: Settings, models: Models, metrics: Metrics) -> AsyncIterator[web.AppRunner]:
     """The whole gateway, short of a site that brings it connections."""
-    async with open_tracing() as tracing, open_pipeline(settings, models, metrics) as pipeline:
-        state = State(settings, pipeline, new_hop(), tracing)
+    async with open_tracing() as tracing, open_shared(settings, models, metrics) as shared:
+        state = State(settings, shared, new_hop(), tracing)
         runner = web.AppRunner(
             create_app(state),
             handler_cancellation=True,

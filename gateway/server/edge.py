@@ -30,7 +30,7 @@ async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
     facts = request[FACTS] = {}
     state, task = request.app[STATE], asyncio.current_task()
     assert task
-    metrics = state.pipeline.metrics
+    metrics = state.shared.metrics
     started, status = time.perf_counter(), _CLIENT_LEFT
     state.in_flight.add(task)
     metrics.api_requests.inc()
@@ -94,7 +94,7 @@ def as_failure(request: web.Request, error: Exception) -> Failure:
             500, "internal_error", f"The gateway failed; its log has the cause under {request[REQUEST_ID]}."
         )
     request[FACTS]["error"] = failure.kind or "upstream"
-    request.app[STATE].pipeline.metrics.request_error(failure.status)
+    request.app[STATE].shared.metrics.request_error(failure.status)
     return failure
 
 

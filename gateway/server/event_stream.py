@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from aiohttp import web
 
-from gateway.server.replies import own_content_type
 from gateway.tasks import cancel_all
 from gateway.wire import sse
+from gateway.wire.headers import with_content_type
 from gateway.wire.types import Headers
 
 
@@ -29,7 +29,7 @@ class EventStream:
         if self.response is None:
             unbuffered = [("cache-control", "no-cache"), ("x-accel-buffering", "no")]
             kept = [header for header in headers if header[0] not in dict(unbuffered)]
-            self.response = web.StreamResponse(headers=own_content_type(kept + unbuffered, sse.CONTENT_TYPE))
+            self.response = web.StreamResponse(headers=with_content_type(kept + unbuffered, sse.CONTENT_TYPE))
             async with self._writing:
                 await self.response.prepare(self._request)
         return self.response

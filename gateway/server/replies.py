@@ -9,6 +9,7 @@ from gateway.errors import RequestError
 from gateway.server.state import STATE
 from gateway.wire import codec
 from gateway.wire.failures import JSON_HEADER, Failure
+from gateway.wire.headers import with_content_type
 from gateway.wire.types import Headers
 
 _BODY_TIMEOUT_S = 300
@@ -33,12 +34,10 @@ async def read_body(request: web.Request) -> bytes:
         raise RequestError(400, "invalid_body", message) from error
 
 
-def own_content_type(headers: Headers, content_type: str) -> Headers:
-    return [*(header for header in headers if header[0] != "content-type"), ("content-type", content_type)]
-
-
 def json_reply(value: object, status: int = 200, headers: Headers | None = None) -> web.Response:
-    return web.Response(body=codec.dumps(value), status=status, headers=own_content_type(headers or [], JSON_HEADER[1]))
+    return web.Response(
+        body=codec.dumps(value), status=status, headers=with_content_type(headers or [], JSON_HEADER[1])
+    )
 
 
 def failure_reply(failure: Failure) -> web.Response:

@@ -6,7 +6,7 @@ from typing import Any
 
 from aiohttp import web
 
-from gateway.pipeline.steps import Pipeline
+from gateway.pipeline.shared import Shared
 from gateway.settings.schema import Settings
 from gateway.tracing import Span
 
@@ -14,7 +14,7 @@ from gateway.tracing import Span
 @dataclass
 class State:
     settings: Settings
-    pipeline: Pipeline
+    shared: Shared
     hop: str
     tracing: Span
     draining: bool = False

@@ -179,7 +179,11 @@ class Checks(Section):
     contract: ContractCheck | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.sources or self.claims or self.second_model or self.contract)
+        return bool(self.names)
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, check in self if isinstance(check, Section)]
 
     @property
     def blocking(self) -> list[str]:

@@ -24,9 +24,9 @@ class Policy(Section):
     mode: Mode | None = None
     """How to sample. Unset, it is `standard` if `runs` is given and `adaptive` otherwise."""
     runs: Runs | None = None
-    """Samples in `standard` and `shadow` (3) and `full` (5); the cap in `adaptive`."""
-    escalate_runs: Annotated[int, Field(ge=2, le=MAX_RUNS)] = 5
-    """The most samples that `adaptive` draws."""
+    """Samples in `standard` and `shadow` (3) and `full` (5); see also `escalate_runs`."""
+    escalate_runs: Annotated[int, Field(ge=2, le=MAX_RUNS)] | None = None
+    """The most samples that `adaptive` draws. Unset, `runs`, or else 5."""
     escalate_threshold: Share = 0.75
     """`adaptive` draws more when the score is at or below this."""
     probe_temperature: Annotated[float, Field(ge=0, le=2)] = 0.7
@@ -108,4 +108,6 @@ class Policy(Section):
     def max_samples(self) -> int:
         if self.sampling == "off":
             return 1
-        return self.runs or {"adaptive": self.escalate_runs, "full": 5}.get(self.sampling, 3)
+        if self.sampling == "adaptive":
+            return self.escalate_runs or self.runs or 5
+        return self.runs or (5 if self.sampling == "full" else 3)

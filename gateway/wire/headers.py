@@ -24,6 +24,10 @@ def to_client(headers: Iterable[tuple[str, str]]) -> Headers:
     return _without(headers, _NOT_TO_CLIENT, ("x-reliability-",))
 
 
+def with_content_type(headers: Headers, content_type: str) -> Headers:
+    return [*(header for header in headers if header[0] != "content-type"), ("content-type", content_type)]
+
+
 def about_the_account(headers: Headers) -> Headers:
     """Those of a sample that still matter to a client from whom the sample is withheld."""
     return [(name, value) for name, value in headers if any(mark in name for mark in _ABOUT_THE_ACCOUNT)]

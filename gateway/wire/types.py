@@ -66,14 +66,3 @@ class Usage:
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
-
-
-@dataclass(frozen=True, slots=True)
-class Sample:
-    """One upstream completion."""
-
-    body: Json
-    answer: Answer
-    headers: Headers
-    raw: bytes = b""
-    """The body as the upstream wrote it, if it came in one piece."""

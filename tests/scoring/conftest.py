@@ -32,7 +32,8 @@ def judge(models):
         answers = [item if isinstance(item, Answer) else Answer(json.dumps(item)) for item in given]
         asked = {name: settings.pop(name) for name in Question.__slots__ if name in settings}
         policy = Policy(**settings)
-        found = assess(answers, Question(prompt, **asked), policy, models)
+        serve = "first" if policy.serve == "original" else "first_unless_beaten"
+        found = assess(answers, Question(prompt, **asked), policy, models, serve)
         return found, *reach_verdict(found, policy)
 
     return judge_answers

@@ -48,22 +48,22 @@ def counted(models):
         refused=st.booleans(),
     ),
     st.lists(st.booleans(), min_size=2, max_size=4),
-    st.sampled_from(["consensus", "original"]),
+    st.sampled_from(["best", "first_unless_beaten", "first"]),
 )
-@example(Answer('{"answer": "No idea", "findings": []}'), [True, True], "consensus")
+@example(Answer('{"answer": "No idea", "findings": []}'), [True, True], "best")
 def test_equal_answers_get_what_the_whole_scorer_gives(models, answer, complete, serve):
-    answers, policy = [replace(answer, complete=flag) for flag in complete], Policy(serve=serve)
+    answers = [replace(answer, complete=flag) for flag in complete]
 
-    quick, whole = assess_unanimous(answers, policy), assess(answers, Question("Which city?"), policy, models)
+    quick, whole = assess_unanimous(answers, serve), assess(answers, Question("Which city?"), Policy(), models, serve)
 
     lists = {"findings": (), "citations": (), "findings_variance": None, "citations_variance": None, "weakest": None}
     assert quick in (None, replace(whole, **lists))
 
 
 def test_only_equal_answers_that_do_not_refuse_are_unanimous():
-    assert assess_unanimous([Answer("Paris."), Answer(" Paris.\n")], Policy()).score == 1
-    assert assess_unanimous([Answer("Paris."), Answer("paris.")], Policy()) is None
-    assert assess_unanimous([Answer("I don't know.")] * 2, Policy()) is None
+    assert assess_unanimous([Answer("Paris."), Answer(" Paris.\n")]).score == 1
+    assert assess_unanimous([Answer("Paris."), Answer("paris.")]) is None
+    assert assess_unanimous([Answer("I don't know.")] * 2) is None
 
 
 @pytest.mark.parametrize(

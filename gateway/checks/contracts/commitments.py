@@ -2,7 +2,6 @@
 
 import inspect
 import logging
-import random
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -68,9 +67,10 @@ class Commitment:
         if fault := next((fault for fault, holds in faults.items() if holds), None):
             raise ConfigError(f"the commitment {self.name!r} {fault}")
 
-    def is_drawn(self) -> bool:
+    def is_drawn(self, roll: float) -> bool:
+        """Whether the judge reads the terms this time. `roll` is a random number from 0 to 1."""
         rate = self.semantic_sampling_rate
-        return random.random() < (float(self.verifier is None) if rate is None else rate)
+        return roll < (float(self.verifier is None) if rate is None else rate)
 
 
 @dataclass(frozen=True)

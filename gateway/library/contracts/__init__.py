@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import inspect
+import random
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar, Token
@@ -188,7 +189,7 @@ class Execution(Record):
         chosen = [it for it in self._contract.commitments if not proposed or matches_tool(proposed.name, it.tools)]
         record = Record(self.tool_calls, self._outputs, self.context)
         verification = Verification(
-            chosen, record, [commitment.is_drawn() for commitment in chosen], finished=not proposed
+            chosen, record, [commitment.is_drawn(random.random()) for commitment in chosen], finished=not proposed
         )
         verification.run_verifiers()
         return verification

@@ -1,20 +1,25 @@
 """A wrapped agent: each query is run several times and scored."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
-from gateway.library.runtime import ConfigFile, read_settings, run_sync
+from gateway.errors import TooLongError
+from gateway.library.runtime import ConfigFile, read_settings, run_sync, shared_models
 from gateway.library.wrapping.inputs import fresh_call, read_question
-from gateway.library.wrapping.results import ReliabilityResult, RunsFailed, VarianceReport
-from gateway.library.wrapping.runs import sample
-from gateway.pipeline.stages.decide import choose
-from gateway.scoring import SCORER_VERSION
-from gateway.scoring.assessment import CRITICAL_CONTRADICTION
-from gateway.scoring.remediation import RemediationReport, remediate
-from gateway.scoring.verdict import confidence_of
+from gateway.library.wrapping.results import ReliabilityResult, RunsFailed
+from gateway.library.wrapping.runs import AgentRuns
+from gateway.pipeline.choosing import preference
+from gateway.pipeline.deliberation import Deliberation, Sample
+from gateway.pipeline.resources.scoring_pool import NotScored, size_of
+from gateway.pipeline.sampling.rounds import Assess, Rounds
+from gateway.pipeline.stages.decide import decide
+from gateway.scoring.assessment import Assessment, VarianceReport
+from gateway.scoring.model_cache import ModelCache
+from gateway.scoring.scorer import assess
 from gateway.settings.policy import Policy
-from gateway.wire.types import Json
+from gateway.settings.schema import Settings
 
 
 class ReliableAgent:
@@ -31,39 +36,55 @@ class ReliableAgent:
         clock, policy = asyncio.get_running_loop().time, self._policy
         started = clock()
         settings = await asyncio.to_thread(read_settings, self._config, None)
-        question, call = read_question(text), fresh_call(self._agent, text, more)
-        runs, drawn = await sample(call, question, policy, policy.deadline_s, settings)
-        if not drawn.samples:
+        source = AgentRuns(fresh_call(self._agent, text, more), policy.deadline_s)
+        deliberation = Deliberation(question=read_question(text), policy=policy, can_withhold=False)
+        # There is no deadline, so no run is cut short for the others' sake: it may be in the middle of acting.
+        deliberation = await Rounds(deliberation, source, _scorer(deliberation, settings), deadline=None).run()
+        runs, choice = source.runs, deliberation.choice
+        if not choice:
             raise RunsFailed(runs) from next(filter(None, (run.exception for run in runs)), None)
-        choice = choose(drawn, policy)
-        scored: Json = {"remediation_report": RemediationReport()}
-        if found := choice.found:
-            variances = (found.variance, found.findings_variance, found.citations_variance)
-            scored = {
-                "reliability": found.score,
-                "confidence": confidence_of(found.score),
-                "runs_agreed": f"{found.agreeing}/{found.count}",
-                "variance_report": VarianceReport(*variances, found.overall_reliability),
-                "contradiction_score": found.contradiction,
-                "has_critical_contradiction": found.contradiction > CRITICAL_CONTRADICTION,
-                "evidence": [item.as_json() for item in found.evidence_behind(choice.reason)],
-                "remediation_report": remediate(found, choice.answers, question, quote=True),
-            }
-        metadata = {
-            "mode": policy.sampling,
-            "runs": len(runs),
-            "failed_runs": len(runs) - len(drawn.voters),
-            "escalated": policy.sampling == "adaptive" and len(runs) > 2,
-            "answer_index": choice.number,
-            "duration_ms": round(1000 * (clock() - started), 1),
-            "scorer_version": SCORER_VERSION,
-        }
+        decision, served = decide(deliberation), source.run_of[choice.sample]
+        report, found = decision.report, choice.scored if decision.report.score is not None else None
+        for voter, support in zip(choice.voters, found.supports if found else (), strict=False):
+            source.run_of[voter].support = support
         return ReliabilityResult(
             answer=choice.sample.answer.text,
-            output=runs[choice.number].output,
-            verdict=choice.verdict,
-            reason=choice.reason,
+            output=served.output,
+            verdict=report.verdict,
+            reason=report.reason,
+            reliability=report.score,
+            confidence=report.confidence,
+            runs_agreed=report.agreed,
+            variance_report=VarianceReport.of(found) if found else None,
+            contradiction_score=report.contradiction,
+            has_critical_contradiction=bool(found and found.has_critical_contradiction),
+            evidence=report.evidence,
+            remediation_report=decision.advice,
             audit_trail=runs,
-            metadata=metadata,
-            **scored,
+            metadata={
+                "mode": policy.sampling,
+                "runs": len(runs),
+                "failed_runs": len(runs) - sum(sample.has_vote for sample in deliberation.samples),
+                "escalated": policy.sampling == "adaptive" and len(runs) > 2,
+                "answer_index": served.index,
+                "duration_ms": round(1000 * (clock() - started), 1),
+                "scorer_version": report.scorer_version,
+            },
         )
+
+
+def _scorer(deliberation: Deliberation, settings: Settings) -> Assess:
+    models = cache(lambda: ModelCache(shared_models(settings)))
+
+    async def score(voters: Sequence[Sample]) -> Assessment:
+        answers, serve = [voter.answer for voter in voters], preference(deliberation, voters)
+        if size_of(answers) > settings.limits.max_score_chars:
+            raise NotScored("overloaded", "The runs are longer than limits.max_score_chars.")
+        try:
+            return await asyncio.to_thread(
+                lambda: assess(answers, deliberation.question, deliberation.policy, models(), serve)
+            )
+        except TooLongError as error:
+            raise NotScored("overloaded", str(error)) from error
+
+    return score

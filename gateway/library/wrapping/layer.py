@@ -42,8 +42,7 @@ class ReliabilityLayer:
             raise ConfigError(f"`{name.replace('deadline', 'timeout')}`: {cause}") from None
         if policy.sampling in ("shadow", "off"):
             raise ConfigError(f"`mode` should be standard, adaptive or full; got {mode!r}")
-        is_capped = policy.sampling == "adaptive" and escalate_runs
-        self._policy = policy.model_copy(update={"runs": None}) if is_capped else policy
+        self._policy = policy
         self._config = config
 
     def wrap(self, agent: Any) -> "ReliableAgent":

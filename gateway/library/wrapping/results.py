@@ -5,6 +5,7 @@ from typing import Any
 
 from gateway.errors import QuorumError
 from gateway.library.wrapping.runs import Run
+from gateway.scoring.assessment import VarianceReport
 from gateway.scoring.remediation import RemediationReport
 from gateway.wire.report import Confidence, Reason, Verdict
 from gateway.wire.types import Json
@@ -22,15 +23,6 @@ class RunsFailed(QuorumError):
     def __str__(self) -> str:
         causes = dict.fromkeys(run.error or "" for run in self.audit_trail)
         return f"All {len(self.audit_trail)} runs failed. {' '.join(causes)}"
-
-
-@dataclass(frozen=True)
-class VarianceReport:
-    answer_variance: float
-    findings_variance: float | None
-    citations_variance: float | None
-    overall_reliability: float
-    """One minus the mean of the variances that are present."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

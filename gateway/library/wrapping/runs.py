@@ -4,28 +4,16 @@ import asyncio
 import contextvars
 import inspect
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import takewhile
 from typing import Any
 
-from gateway.errors import TooLongError
-from gateway.library.runtime import shared_models
 from gateway.library.wrapping.outputs import Pieces, read_output
-from gateway.pipeline.resources.scoring_pool import NotScored, size_of
-from gateway.pipeline.sampling.rounds import Drawn, Sampler
-from gateway.scoring.assessment import Assessment
-from gateway.scoring.model_cache import ModelCache
+from gateway.pipeline.deliberation import Attempt, FailedSample, Origin, Sample
 from gateway.scoring.reading import is_empty
-from gateway.scoring.scorer import assess
-from gateway.settings.policy import Policy
-from gateway.settings.schema import Settings
-from gateway.wire.failures import Failure
-from gateway.wire.types import Answer, Question, Sample
-
-_NO_LIMIT_S = 86_400
+from gateway.wire.types import Answer
 
 
 @dataclass
@@ -40,37 +28,27 @@ class Run:
     exception: BaseException | None = field(default=None, repr=False, compare=False)
 
 
-async def sample(
-    call: Callable[[], Any], question: Question, policy: Policy, timeout_s: float, settings: Settings
-) -> tuple[list[Run], Drawn]:
-    """Draw and score. A run is never cut short for the others' sake, since it may be in the middle of acting."""
-    runs: list[Run] = []
-    clock = asyncio.get_running_loop().time
-    judge = cache(lambda: ModelCache(shared_models(settings)))
+class AgentRuns:
+    """A source of samples that calls the agent. `runs` has them all, in the order in which they began."""
 
-    async def one(run: Run) -> Sample:
-        if answer := await attempt(call, run, timeout_s):
-            return Sample({}, answer, [])
-        raise Failure.of(500, "run_failed", run.error or "")
+    def __init__(self, call: Callable[[], Any], timeout_s: float) -> None:
+        self.runs: list[Run] = []
+        self.run_of: dict[Sample, Run] = {}
+        self._call = call
+        self._timeout_s = timeout_s
 
-    def draw(numbers: range) -> list[Awaitable[Sample]]:
-        runs.extend(map(Run, numbers))
-        return [one(runs[number]) for number in numbers]
+    def own(self) -> Awaitable[Attempt]:
+        return self._run("own")
 
-    async def score(answers: Sequence[Answer]) -> Assessment:
-        if size_of(answers) > settings.limits.max_score_chars:
-            raise NotScored("overloaded", "The runs are longer than limits.max_score_chars.")
-        try:
-            return await asyncio.to_thread(lambda: assess(answers, question, policy, judge()))
-        except TooLongError as error:
-            raise NotScored("overloaded", str(error)) from error
+    def probes(self, count: int) -> list[Awaitable[Attempt]]:
+        return [self._run("probe") for _ in range(count)]
 
-    patient = policy.model_copy(update={"straggler_grace_s": float("inf"), "probe_patience_s": _NO_LIMIT_S})
-    drawn = await Sampler(draw, score, patient, clock() + _NO_LIMIT_S).run()
-    if isinstance(drawn.result, Assessment):
-        for number, support in zip(drawn.voters, drawn.result.supports, strict=True):
-            runs[number].support = support
-    return runs, drawn
+    async def _run(self, origin: Origin) -> Attempt:
+        self.runs.append(run := Run(len(self.runs)))
+        if not (answer := await attempt(self._call, run, self._timeout_s)):
+            return FailedSample(origin)
+        self.run_of[sample := Sample(answer, origin)] = run
+        return sample
 
 
 async def attempt(

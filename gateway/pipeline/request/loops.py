@@ -1,4 +1,4 @@
-"""The loop watch step: it may change the history that the upstream gets, or stop the request before any call."""
+"""The loop watch: it may change the history that the upstream gets, or stop the request before any call."""
 
 import asyncio
 from dataclasses import replace
@@ -6,9 +6,10 @@ from functools import partial
 
 from gateway import tracing
 from gateway.checks.loops.acting import Watched, unseen, watch
-from gateway.pipeline.exchange import Exchange, Handler, Outcome
-from gateway.pipeline.stages.decide import stopped
-from gateway.recording.metrics import Metrics
+from gateway.pipeline.exchange import Exchange, ModelRequest
+from gateway.pipeline.outcome import Handler, Outcome
+from gateway.pipeline.request.finish import without_a_sample
+from gateway.pipeline.shared import Shared
 from gateway.settings.checks import LoopWatch
 from gateway.wire import codec
 from gateway.wire.types import Json
@@ -16,34 +17,36 @@ from gateway.wire.types import Json
 _ON_THE_SPOT_BYTES = 2**13
 
 
-async def watch_loops(metrics: Metrics, exchange: Exchange, proceed: Handler) -> Outcome:
-    settings, api = exchange.policy.loop, exchange.api
+async def watch_loops(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:
+    settings, request = exchange.policy.loop, exchange.request
     if settings.action == "off":
         return await proceed(exchange)
     if exchange.policy.sampling == "shadow":
         settings = settings.model_copy(update={"action": "warn"})
-    messages = api.messages(exchange.body)
+    messages = exchange.api.messages(exchange.asked)
     roles = [message.get("role") for message in messages]
-    if not api.holds_history(exchange.body):
-        exchange.watched = unseen(settings, mid_task="tool" in roles and roles[-1] != "user")
+    if not exchange.api.holds_history(exchange.asked):
+        watched = unseen(settings, mid_task="tool" in roles and roles[-1] != "user")
     elif "tool" in roles or "function" in roles:
         with tracing.step("check loop") as span:
-            is_small = len(exchange.call.body) <= _ON_THE_SPOT_BYTES
-            job = partial(_watch, exchange, messages, settings)
-            exchange.watched = job() if is_small else await asyncio.to_thread(job)
-            span.note({"quorum.check.status": exchange.watched.facts["status"]})
-    if watched := exchange.watched:
-        if watched.loop and watched.action:
-            metrics.loop(exchange, watched.loop.kind, watched.action)
-        if watched.action == "block" and exchange.policy.on_block != "serve":
-            return stopped(exchange)
-    return await proceed(exchange)
+            job = partial(_watch, request, messages, settings)
+            watched, request = job() if len(request.raw) <= _ON_THE_SPOT_BYTES else await asyncio.to_thread(job)
+            span.note({"quorum.check.status": watched.facts["status"]})
+    else:
+        return await proceed(exchange)
+    if watched.loop and watched.action:
+        shared.metrics.loop(exchange.labels, watched.loop.kind, watched.action)
+    exchange = replace(exchange, request=request, loop=watched)
+    is_stopped = watched.action == "block" and exchange.policy.on_block != "serve"
+    outcome = without_a_sample(exchange) if is_stopped else await proceed(exchange)
+    if watched.loop:
+        return replace(outcome, headers=[*outcome.headers, ("X-Reliability-Loop", watched.loop.kind)])
+    return outcome
 
 
-def _watch(exchange: Exchange, messages: list[Json], settings: LoopWatch) -> Watched:
+def _watch(request: ModelRequest, messages: list[Json], settings: LoopWatch) -> tuple[Watched, ModelRequest]:
     watched = watch(messages, settings)
-    if watched.history is not None:
-        exchange.client_body = exchange.body
-        exchange.body = exchange.api.with_history(exchange.body, watched.history)
-        exchange.call = replace(exchange.call, body=codec.dumps(exchange.body))
-    return watched
+    if watched.history is None:
+        return watched, request
+    body = request.route.api.with_history(request.body, watched.history)
+    return watched, replace(request, body=body, given_raw=codec.dumps(body))

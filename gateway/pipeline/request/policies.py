@@ -88,6 +88,8 @@ def _fails_closed(policy: Policy, *, is_binding: bool) -> bool:
 
 def _apply(policy: Policy, options: Options) -> Policy:
     changes = {name: value for name in ("mode", "runs", "on_block") if (value := getattr(options, name)) is not None}
+    if options.runs:
+        changes["escalate_runs"] = None  # So that the request's number is the cap in `adaptive` too.
     if options.runs and not options.mode and policy.mode != "full":
         changes["mode"] = "standard"
     if options.mode == "shadow" != policy.sampling and (

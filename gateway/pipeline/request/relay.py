@@ -1,48 +1,89 @@
-"""Passes the client's own sample on as it arrives."""
+"""The step that passes the client's own stream on as it arrives, while the stages wait for its end."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
 
-from gateway.pipeline.exchange import Decision, Exchange, Relay
-from gateway.pipeline.sampling.source import Drawer
-from gateway.upstream.base import Reply
+from gateway.pipeline.deliberation import Attempt, FailedSample, Sample, SentOnce
+from gateway.pipeline.exchange import Exchange
+from gateway.pipeline.outcome import Finished, Handler, Listener, Outcome, Relay
+from gateway.pipeline.request.finish import finish, without_a_sample
+from gateway.pipeline.sampling.calls import OpenCall
+from gateway.pipeline.shared import Shared
+from gateway.pipeline.stages.decide import decide
+from gateway.pipeline.stages.running import checks_to_run
+from gateway.pipeline.stages.sample import alone
+from gateway.tasks import cancel_all
 from gateway.wire.content import BYTES_PER_TOKEN
-from gateway.wire.failures import Failure, timed_out
+from gateway.wire.failures import Failure
+from gateway.wire.headers import about_the_account
 from gateway.wire.sse import Event
-from gateway.wire.types import Sample
 
 _EVENT_OVERHEAD_BYTES = 300
 
 
-@contextlib.asynccontextmanager
-async def within_deadline(exchange: Exchange, drawer: Drawer) -> AsyncIterator[None]:
+async def relay_stream(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:
+    if not (exchange.is_live or (exchange.streamed and exchange.sent_once)):
+        return await proceed(exchange)
+    own: asyncio.Future[Attempt] = asyncio.get_running_loop().create_future()
+    verifying = asyncio.ensure_future(proceed(replace(exchange, own=own)))
+    exchange.cleanup.push_async_callback(cancel_all, [verifying])
+
+    async def conclude(attempt: Attempt) -> Finished:
+        if not own.done():
+            own.set_result(attempt)
+        elif isinstance(attempt, Sample):  # The stages stopped waiting for it as the deadline came near.
+            return finish(exchange, decide(alone(exchange.deliberation(), attempt, SentOnce("too_few_samples"))))
+        finished = await verifying
+        assert isinstance(finished, Finished), "no step below this one relays"
+        return finished
+
     try:
-        async with asyncio.timeout_at(exchange.deadline):
-            yield
-    except TimeoutError as error:
-        raise drawer.note(timed_out(exchange.policy.deadline_s)) from error
+        call = await _open(exchange, shared)
+    except Failure as failure:  # A probe may still be served in its place.
+        return await conclude(FailedSample("own", exchange.request.route.model, failure))
+    if isinstance(call, Sample):
+        return await conclude(call)
+    has_checks, listeners = bool(checks_to_run(exchange)), list[Listener]()
+    must_hold = not exchange.is_live and (has_checks or exchange.policy.guards_tools)
+
+    async def on_end(sample: Sample) -> Finished:
+        if not must_hold:
+            exchange.account.hand_over(sample.body)
+        finished = await conclude(sample)
+        for listener in listeners:
+            await listener(finished)
+        return finished
+
+    known = without_a_sample(exchange).report if exchange.sent_once and not has_checks else None
+    relay = Relay(_events(exchange, call, on_end), call.reply.headers, listeners, known)
+    if not must_hold:
+        return relay
+    # The upstream's own events are held: a stream rebuilt from the completion could lack audio or a tool's steps.
+    held = await relay.held()
+    is_served = held.deliberation and held.completion is held.deliberation.chosen.sample.body
+    return held if is_served else replace(held, events=None, headers=about_the_account(held.headers))
 
 
-async def open_own(exchange: Exchange, drawer: Drawer) -> Reply | Sample:
-    """Send the client's request as it is. A stream stays open until the exchange ends; anything else is read."""
-    async with within_deadline(exchange, drawer), contextlib.AsyncExitStack() as stack:
-        reply = await stack.enter_async_context(drawer.open(exchange.call))
-        if not (exchange.streamed and reply.is_stream):
-            return drawer.note_if_stored(await drawer.read(reply), exchange.body)
+async def _open(exchange: Exchange, shared: Shared) -> OpenCall | Sample:
+    """A stream stays open until the exchange ends. An upstream that does not stream after all is read at once."""
+    async with shared.calls.within_deadline(exchange), contextlib.AsyncExitStack() as stack:
+        call = await stack.enter_async_context(shared.calls.open(exchange.request, exchange.account))
+        if not call.reply.is_stream:
+            return await call.read()
         exchange.cleanup.push_async_callback(stack.pop_all().aclose)
-        return reply
+        return call
 
 
-async def relay_events(
-    exchange: Exchange, drawer: Drawer, reply: Reply, conclude: Callable[[Sample], Awaitable[Decision]]
+async def _events(
+    exchange: Exchange, call: OpenCall, on_end: Callable[[Sample], Awaitable[Finished]]
 ) -> AsyncIterator[Event]:
-    """Only the closing events wait for `conclude`, because they carry its report."""
-    reader = exchange.api.stream_reader()
-    events = reply.events(drawer.max_reply_bytes)
+    """Only the closing events wait for the verdict, because they carry its report."""
+    reader, events, ledger = exchange.api.stream_reader(), call.events(), call.calls.ledger
     closing: list[Event] = []
     unreported = 0
-    exchange.cleanup.callback(lambda: drawer.abandon(unreported))
+    exchange.cleanup.callback(lambda: ledger.abandoned(exchange.account, unreported))
     try:
         while not reader.ended:
             async with asyncio.timeout_at(exchange.deadline):
@@ -52,30 +93,15 @@ async def relay_events(
             closing.append(event)
             unreported += max(1, (len(event.data) - _EVENT_OVERHEAD_BYTES) // BYTES_PER_TOKEN)
             if not reader.feed(event):
-                for held in closing:
-                    yield held
+                for earlier in closing:
+                    yield earlier
                 closing.clear()
-        sample = drawer.sample_of(reader.completion(), reply)
+        sample = call.sample_of(reader.completion())
         unreported = 0
     except TimeoutError as error:
-        raise drawer.note(timed_out(exchange.policy.deadline_s)) from error
+        raise call.calls.timed_out(exchange) from error
     except Failure as failure:
-        drawer.note(failure)
+        ledger.failed(exchange.request, exchange.account, failure)
         raise
-    decision = await conclude(sample)
-    exchange.report = decision.report
-    for callback in exchange.on_relayed:
-        await callback(decision)
-    for event in reader.close_with(closing, decision.report.as_json()):
+    for event in reader.close_with(closing, (await on_end(sample)).report.as_json()):
         yield event
-
-
-async def held(relay: Relay) -> Relay:
-    """The same relay, once all its events have come."""
-    events = [event async for event in relay.events]
-
-    async def replayed() -> AsyncIterator[Event]:
-        for event in events:
-            yield event
-
-    return Relay(replayed(), relay.headers, relay.report)

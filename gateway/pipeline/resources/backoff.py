@@ -5,7 +5,7 @@ import time
 
 from cachetools import TLRUCache
 
-from gateway.pipeline.exchange import Exchange
+from gateway.pipeline.exchange import Account, ModelRequest
 from gateway.recording.metrics import Metrics
 from gateway.wire.codec import as_text
 from gateway.wire.failures import Failure
@@ -30,24 +30,24 @@ class Backoff:
         """How many are in force."""
         return len(self._until)
 
-    def note(self, exchange: Exchange, failure: Failure) -> None:
+    def note(self, request: ModelRequest, account: Account, failure: Failure) -> None:
         """A pause is never made longer, so sampling is tried again even while some calls keep failing."""
         hint_s = failure.retry_after_s()
         pause_s = min(hint_s, _MAX_PAUSE_S) if hint_s is not None and hint_s >= 0 else _DEFAULT_PAUSE_S
-        if failure.is_overload and pause_s and (key := _key(exchange)) not in self._until:
+        if failure.is_overload and pause_s and (key := _key(request, account)) not in self._until:
             self._until[key] = time.monotonic() + pause_s
-            self._metrics.pauses(exchange.upstream.name).inc()
-            facts = {"upstream": exchange.upstream.name, "client": exchange.client and exchange.client.name}
+            self._metrics.pauses(request.route.upstream.name).inc()
+            facts = {"upstream": request.route.upstream.name, "client": account.client and account.client.name}
             log.warning("Sampling is paused for %.1f s after HTTP %d", pause_s, failure.status, extra={"facts": facts})
 
-    def wait_s(self, exchange: Exchange) -> float:
+    def wait_s(self, request: ModelRequest, account: Account) -> float:
         """How much of the pause is left."""
-        return max(0, self._until.get(_key(exchange), 0) - time.monotonic()) if self._until else 0
+        return max(0, self._until.get(_key(request, account), 0) - time.monotonic()) if self._until else 0
 
 
-def _key(exchange: Exchange) -> int:
+def _key(request: ModelRequest, account: Account) -> int:
     """A pause holds for one client, account, model and tier, so that nobody can switch off another's verification."""
-    upstream, tier = exchange.upstream, as_text(exchange.body.get("service_tier"))
-    account = () if upstream.settings.holds_key else (it for it in exchange.call.headers if it[0] in _ACCOUNT_HEADERS)
-    client = exchange.client and exchange.client.name
-    return hash((id(upstream), exchange.model, "" if tier in ("auto", "default") else tier, client, *account))
+    route, tier = request.route, as_text(request.body.get("service_tier"))
+    own_keys = () if route.upstream.settings.holds_key else (it for it in route.headers if it[0] in _ACCOUNT_HEADERS)
+    client = account.client and account.client.name
+    return hash((id(route.upstream), route.model, "" if tier in ("auto", "default") else tier, client, *own_keys))

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+from collections.abc import Iterable
 from urllib.parse import quote
 
-from gateway.pipeline.exchange import Exchange, Stored
+from gateway.pipeline.exchange import StoredSample
+from gateway.pipeline.resources.background import Background
 from gateway.recording.metrics import Metrics
-from gateway.tasks import cancel_all
 from gateway.upstream.base import Call
 from gateway.wire.failures import Failure
 from gateway.wire.paths import Target
@@ -21,37 +22,33 @@ _AT_ONCE = 16
 _MAX_WAITING = 10_000
 
 
-class Discarder:
+class Deletions:
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
-        self._jobs: set[asyncio.Task[None]] = set()
+        self._jobs = Background(_MAX_WAITING)
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._closing = asyncio.get_running_loop().create_future()
         self._logged: set[tuple[str, str]] = set()
 
-    def sweep(self, exchange: Exchange) -> None:
-        """Call it once the request has ended, however it ended."""
-        for stored in exchange.stored.values():
-            if len(self._jobs) >= _MAX_WAITING:
+    def start(self, samples: Iterable[StoredSample]) -> None:
+        for stored in samples:
+            if self._jobs.has_room:
+                self._jobs.start(self._delete(stored))
+            else:
                 self._give_up(stored, "too many deletions are waiting")
-                continue
-            self._jobs.add(job := asyncio.create_task(self._delete(stored)))
-            job.add_done_callback(self._jobs.discard)
 
     async def aclose(self) -> None:
         self._closing.set_result(None)
-        if self._jobs:
-            await asyncio.wait(self._jobs, timeout=_TIMEOUT_S)
-        await cancel_all(self._jobs)
+        await self._jobs.aclose(grace_s=_TIMEOUT_S)
 
-    async def _delete(self, stored: Stored) -> None:
-        made, name = stored.target, quote(stored.id, safe="")
+    async def _delete(self, stored: StoredSample) -> None:
+        made, name = stored.route.target, quote(stored.id, safe="")
         target = Target(f"{made.path}/{name}", made.query, f"{made.rest}/{name}")
-        call = Call("DELETE", target, probe_headers(stored.headers), b"")
+        call = Call("DELETE", target, probe_headers(stored.route.headers), b"")
         for wait_s in _WAITS_S:
             await asyncio.wait([self._closing], timeout=wait_s)
             try:
-                async with self._turns, asyncio.timeout(_TIMEOUT_S), stored.upstream.open(call):
+                async with self._turns, asyncio.timeout(_TIMEOUT_S), stored.route.upstream.open(call):
                     self._metrics.deletions("deleted").inc()
                     return
             except TimeoutError:
@@ -62,8 +59,8 @@ class Discarder:
                     break
         self._give_up(stored, cause)
 
-    def _give_up(self, stored: Stored, cause: str) -> None:
+    def _give_up(self, stored: StoredSample, cause: str) -> None:
         self._metrics.deletions("failed").inc()
-        if (seen := (stored.upstream.name, cause)) not in self._logged:
+        if (seen := (stored.route.upstream.name, cause)) not in self._logged:
             self._logged.add(seen)
             log.warning("A sample that was not served could not be deleted from %s: %s. This is logged once", *seen)

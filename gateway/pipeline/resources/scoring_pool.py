@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
+from gateway.checks.base import NotRun
 from gateway.errors import QuorumError, TooLongError
 from gateway.models.cpus import give_way
 from gateway.models.interfaces import Models
 from gateway.models.turns import Job, Line, Stopped
 from gateway.recording.metrics import Metrics
-from gateway.scoring.assessment import Assessment
+from gateway.scoring.assessment import Assessment, Serve
 from gateway.scoring.model_cache import ModelCache
 from gateway.scoring.scorer import assess
 from gateway.scoring.unanimous import assess_unanimous
@@ -71,16 +72,26 @@ class ScoringPool:
         answers: Sequence[Answer],
         question: Question,
         policy: Policy,
+        serve: Serve,
         deadline: float,
-        judge: ModelCache | None = None,
+        models: ModelCache | None = None,
     ) -> Assessment:
-        """Rounds of one request that share a `judge` pay the models only for what is new."""
+        """Rounds of one request that share their `models` pay only for what is new."""
         size = size_of(answers)
         if size > self._limits.max_score_chars:
             raise NotScored("overloaded", "The samples are longer than limits.max_score_chars.")
         with _naming_failures():
-            found = await off_loop_if_large(size, partial(assess_unanimous, policy=policy), answers)
-        return found or await self.run(lambda: assess(answers, question, policy, judge or self.models), deadline)
+            found = await off_loop_if_large(size, partial(assess_unanimous, serve=serve), answers)
+        return found or await self.run(
+            partial(assess, answers, question, policy, models or self.models, serve), deadline
+        )
+
+    async def run_for_check(self, job: Callable[[], T], deadline: float) -> T:
+        """As `run`, but it raises `NotRun`."""
+        try:
+            return await self.run(job, deadline)
+        except NotScored as error:
+            raise NotRun(str(error)) from error.__cause__
 
     async def run(self, job: Callable[[], T], deadline: float = float("inf")) -> T:
         """Run a job that uses the models, or raise `NotScored`. It is stopped once nobody waits for it."""

@@ -1,122 +1,46 @@
-"""From drawn samples and the checks' findings to what the client gets."""
+"""From a deliberation to the verdict. It does no I/O, and the proxy, `/score` and the library all end here."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from types import MappingProxyType
 
-from gateway.checks.base import Finding
-from gateway.pipeline.exchange import Decision, Exchange, Trail
-from gateway.pipeline.sampling.rounds import Drawn
+from gateway.pipeline.deliberation import Choice, Deliberation
 from gateway.scoring import SCORER_VERSION
-from gateway.scoring.assessment import Assessment
-from gateway.scoring.remediation import recommend
-from gateway.scoring.verdict import confidence_of, with_quorum
-from gateway.settings.policy import Policy
-from gateway.wire.headers import about_the_account
+from gateway.scoring.remediation import RemediationReport, remediate
+from gateway.scoring.verdict import confidence_of, reach_verdict
 from gateway.wire.report import Reason, Report, Verdict
-from gateway.wire.types import Answer, Json, Sample
+from gateway.wire.types import Json
+
+Ruling = tuple[Verdict, Reason]
 
 ANSWERED: tuple[Verdict, ...] = ("pass", "open", "flag")
 """The verdicts of an answer that was compared, and is served."""
-_NO_FINDINGS: Mapping[str, Finding] = MappingProxyType({})
 
 
-@dataclass(slots=True)
-class Choice:
-    """The sample to serve, with the verdict that agreement alone gives it."""
-
-    number: int
-    sample: Sample
-    verdict: Verdict
-    reason: Reason
-    found: Assessment | None = None
-    answers: Sequence[Answer] = ()
-    """Those that the assessment's positions refer to."""
-    rewritten: bool = False
+@dataclass(frozen=True)
+class Decision:
+    deliberation: Deliberation
+    report: Report
+    """It has no id or usage yet, and quotes nothing that the client may not see."""
+    is_withheld: bool
+    advice: RemediationReport
 
 
-def unscored_report(exchange: Exchange, reason: Reason) -> Report:
-    """For a request that has no sample yet."""
-    verdict, reason = _with_loop(exchange, "unverified", reason)
-    checks = {"loop": exchange.watched.facts} if exchange.watched else {}
-    return Report(
-        id=exchange.id,
-        verdict=verdict,
-        reason=reason,
-        checks=checks,
-        usage=exchange.spent,
-        scorer_version=SCORER_VERSION,
-    )
-
-
-def stopped(exchange: Exchange) -> Decision:
-    """The loop watch blocks the request, before any call."""
-    report, policy = unscored_report(exchange, "loop"), exchange.policy
-    if policy.on_block == "error":
-        return Decision(report, None)
-    unasked = {
-        "tools": [],
-        "tool_choice": "auto",
-        "parallel_tool_calls": True,
-        **exchange.body,
-        "model": exchange.model,
+def decide(deliberation: Deliberation) -> Decision:
+    policy, choice = deliberation.policy, deliberation.choice
+    verdict, reason = _ruling(deliberation)
+    is_withheld = deliberation.can_withhold and _withholds(deliberation, verdict)
+    checks: Json = {
+        name: {"status": finding.status, "action": getattr(policy.checks, name).action, **finding.facts}
+        | ({} if is_withheld else finding.quotes)
+        for name, finding in deliberation.findings.items()
     }
-    return Decision(report, exchange.api.refusal(exchange.body, unasked, policy.refusal_message, exchange.id))
-
-
-def unverified(exchange: Exchange, sample: Sample, reason: Reason) -> Decision:
-    return decide(exchange, Choice(0, sample, "unverified", reason), exchange.policy)
-
-
-def choose(drawn: Drawn, policy: Policy) -> Choice:
-    """`drawn` holds at least one sample."""
-    found = drawn.result
-    keeps_own = policy.serve == "original"
-    if 0 in drawn.samples and 0 not in drawn.voters and (keeps_own or drawn.samples[0].answer.has_media):
-        return Choice(0, drawn.samples[0], "unverified", "too_few_samples")
-    if not isinstance(found, Assessment):
-        complete = [number for number in drawn.voters if drawn.samples[number].answer.complete or keeps_own]
-        with_media = [number for number, sample in drawn.samples.items() if sample.answer.has_media]
-        number = min(complete or drawn.voters or with_media or drawn.samples)
-        return Choice(number, drawn.samples[number], "unverified", found)
-    number = drawn.voters[found.served]
-    answers = [drawn.samples[voter].answer for voter in drawn.voters]
-    return judged(number, drawn.samples[number], found, answers, policy, drawn.promised)
-
-
-def judged(
-    number: int, sample: Sample, found: Assessment, answers: Sequence[Answer], policy: Policy, promised: int
-) -> Choice:
-    must_agree = policy.needs_agreement(call.name for call in sample.answer.tool_calls)
-    verdict, reason = with_quorum(found, policy, promised, must_agree=must_agree)
-    return Choice(number, sample, verdict, reason, *(() if verdict == "unverified" else (found, answers)))
-
-
-def is_withheld(choice: Choice, findings: Mapping[str, Finding], policy: Policy) -> bool:
-    return _withholds(_verdict(choice, findings, policy)[0], policy)
-
-
-def decide(
-    exchange: Exchange,
-    choice: Choice,
-    policy: Policy,
-    findings: Mapping[str, Finding] = _NO_FINDINGS,
-    drawn: Drawn | None = None,
-) -> Decision:
-    samples, failures = (drawn.samples, drawn.failures) if drawn else ({0: choice.sample}, {})
-    quotes = {name: finding.quotes for name, finding in findings.items()}
-    verdict, reason = _with_loop(exchange, *_verdict(choice, findings, policy))
-    evidence = choice.found.evidence_behind(reason) if choice.found else ()
-    recorded = [item.as_json() for item in evidence]
-    exchange.trail = Trail(samples, failures, choice.number, choice.found, choice.answers, quotes, recorded)
-    sample = choice.sample
-    if choice.verdict == "unverified" and verdict != "block" and _calls_guarded(exchange, sample):
-        verdict, reason = choice.verdict, choice.reason  # A check that passed or warned is no agreement.
-    shows_answer = not (_withholds(verdict, policy) or (verdict == "unverified" and _calls_guarded(exchange, sample)))
+    if deliberation.loop:
+        checks["loop"] = deliberation.loop.facts
     scored: Json = {}
-    if found := choice.found:
-        quote = shows_answer and not policy.checks.guards_text
-        advice = recommend(found, choice.answers, exchange.question, quote=quote)
+    advice, agreement = RemediationReport(), by_votes(deliberation)[0]
+    if choice and (found := choice.scored) and agreement != "unverified":
+        # Rival values have not passed a blocking contract, so they are not quoted under one.
+        quote = not is_withheld and not ("contract" in checks and policy.checks.guards_text)
+        advice = remediate(found, [voter.answer for voter in choice.voters], deliberation.question, quote=quote)
         scored = {
             "score": found.score,
             "confidence": confidence_of(found.score),
@@ -124,72 +48,85 @@ def decide(
             "contradiction": found.contradiction,
             "variance": found.variance,
             "fields": list(found.fields),
-            "evidence": [item.as_json(quote=quote) for item in evidence],
-            "remediation": [item.model_dump() for item in advice],
+            "evidence": [item.as_json(quote=quote) for item in found.evidence_behind(reason)],
+            "remediation": [item.model_dump() for item in advice.recommendations],
         }
-        if policy.calibration and choice.verdict not in ("abstain", "open"):
+        if policy.calibration and agreement not in ("abstain", "open"):
             scored["risk"] = policy.calibration.risk_at(found.score)
-    checks = {
-        name: {"status": finding.status, "action": getattr(policy.checks, name).action, **finding.facts}
-        | (finding.quotes if shows_answer else {})
-        for name, finding in findings.items()
-    }
-    if exchange.watched:
-        checks["loop"] = exchange.watched.facts
+    replaced = bool(choice and choice.served.origin != "own")
     report = Report(
-        id=exchange.id,
-        verdict=verdict,
-        reason=reason,
-        replaced=choice.number != 0 or choice.rewritten,
-        checks=checks,
-        usage=exchange.spent,
-        scorer_version=SCORER_VERSION,
-        **scored,
+        id="", verdict=verdict, reason=reason, replaced=replaced, checks=checks, scorer_version=SCORER_VERSION, **scored
     )
-    if shows_answer:
-        return Decision(report, sample.body, sample.headers, sample.raw)
-    refuses = verdict == "block" and policy.on_block == "refusal"
-    refusal = exchange.api.refusal(exchange.body, sample.body, policy.refusal_message, exchange.id) if refuses else None
-    return Decision(report, refusal, about_the_account(sample.headers))
+    return Decision(deliberation, report, is_withheld, advice)
 
 
-def _calls_guarded(exchange: Exchange, sample: Sample) -> bool:
-    policy = exchange.policy
-    return policy.guards_tools and policy.needs_agreement(
-        call.name for answer in exchange.api.answers(sample.body) for call in answer.tool_calls
+def will_be_withheld(deliberation: Deliberation) -> bool:
+    return _withholds(deliberation, _ruling(deliberation)[0])
+
+
+def by_votes(deliberation: Deliberation) -> Ruling:
+    """The verdict that the samples' agreement alone gives."""
+    choice = deliberation.choice
+    if choice is None:
+        return "unverified", deliberation.sent_once.reason if deliberation.sent_once else "too_few_samples"
+    if isinstance(found := choice.assessment, str):
+        return "unverified", found
+    verdict, reason = reach_verdict(found, deliberation.policy)
+    if choice.rivals_failed_checks:
+        verdict, reason = "flag", "weak_support"
+    # Samples that failed are missing from the score, but the answer still needs a majority of all that were promised.
+    backing, promised = found.count - (found.standing.voters - found.standing.backing), deliberation.promised
+    if verdict == "block" or found.count >= promised or 2 * backing > promised:
+        return verdict, reason
+    if 2 * found.count <= promised or calls_tool_that_needs_agreement(deliberation, choice):
+        return "unverified", "too_few_samples"
+    return ("flag", "weak_support") if verdict == "pass" else (verdict, reason)
+
+
+def calls_tool_that_needs_agreement(deliberation: Deliberation, choice: Choice) -> bool:
+    policy = deliberation.policy
+    return bool(policy.require_agreement) and policy.needs_agreement(
+        call.name for answer in choice.sample.everything_said for call in answer.tool_calls
     )
 
 
-def _withholds(verdict: Verdict, policy: Policy) -> bool:
-    return policy.on_block != "serve" if verdict == "block" else verdict == "unverified" and policy.withholds_unverified
+def _ruling(deliberation: Deliberation) -> Ruling:
+    policy, loop, agreement = deliberation.policy, deliberation.loop, by_votes(deliberation)
+    if loop and loop.action == "block":
+        return "block", "loop" if loop.loop else "check_not_run"
+    verdict, reason = _with_checks(deliberation, agreement)
+    if verdict not in ANSWERED:
+        return verdict, reason
+    found = deliberation.chosen.scored
+    # An open answer is meant to vary, so its low score says nothing of its risk.
+    if policy.calibration and found and agreement[0] != "open" and found.score < policy.calibration.threshold:
+        return "block", "below_threshold"
+    return ("flag", "loop") if loop and loop.loop else (verdict, reason)
 
 
-def _with_loop(exchange: Exchange, verdict: Verdict, reason: Reason) -> tuple[Verdict, Reason]:
-    watched = exchange.watched
-    if watched and watched.action == "block":
-        return "block", "loop" if watched.loop else "check_not_run"
-    return ("flag", "loop") if watched and watched.loop and verdict in ANSWERED else (verdict, reason)
-
-
-def _verdict(choice: Choice, findings: Mapping[str, Finding], policy: Policy) -> tuple[Verdict, Reason]:
-    verdict, reason = _with_checks(choice, findings, policy)
-    # An abstention scores 0, but it asserts nothing that could be wrong; and an open answer is meant to vary.
-    is_low = policy.calibration and choice.found and choice.found.score < policy.calibration.threshold
-    is_held = verdict in ANSWERED and choice.verdict != "open"
-    return ("block", "below_threshold") if is_low and is_held else (verdict, reason)
-
-
-def _with_checks(choice: Choice, findings: Mapping[str, Finding], policy: Policy) -> tuple[Verdict, Reason]:
+def _with_checks(deliberation: Deliberation, agreement: Ruling) -> Ruling:
+    policy, findings = deliberation.policy, deliberation.findings
     if not findings:
-        return choice.verdict, choice.reason
+        return agreement
     blocking = {findings[name].status for name in policy.checks.blocking if name in findings}
     if blocking & {"fail", "unverified"}:
         return "block", "check_failed" if "fail" in blocking else "check_not_run"
     statuses = {finding.status for finding in findings.values()}
-    by_checks_alone = choice.verdict == "unverified" and policy.max_samples == 1 and policy.sampling != "off"
-    if by_checks_alone or choice.verdict in ANSWERED:
+    by_checks_alone = policy.max_samples == 1 and policy.sampling != "off" and agreement[0] == "unverified"
+    if (by_checks_alone and not _is_guarded(deliberation)) or agreement[0] in ANSWERED:
         if statuses & {"fail", "warn", "unverified"}:
             return "flag", "check_failed" if statuses & {"fail", "warn"} else "check_not_run"
         if by_checks_alone and "pass" in statuses:
             return "pass", "checks_passed"
-    return choice.verdict, choice.reason
+    return agreement
+
+
+def _withholds(deliberation: Deliberation, verdict: Verdict) -> bool:
+    if verdict == "block":
+        return deliberation.policy.on_block != "serve"
+    return verdict == "unverified" and (deliberation.policy.withholds_unverified or _is_guarded(deliberation))
+
+
+def _is_guarded(deliberation: Deliberation) -> bool:
+    choice = deliberation.choice
+    return bool(deliberation.policy.guards_tools and choice and calls_tool_that_needs_agreement(deliberation, choice))

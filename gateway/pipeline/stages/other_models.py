@@ -1,96 +1,102 @@
-"""Draws one request's samples from other models, and sets them beside the asked model's."""
+"""The stages of the second-model check: ask other models, let them vote, and compare their answers."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from gateway.checks.base import Finding, NotRun
 from gateway.checks.second_model import Opinion, SecondModel
+from gateway.pipeline.choosing import by_agreement, preference
+from gateway.pipeline.deliberation import Attempt, Deliberation, FailedSample, Sample
 from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.resources.scoring_pool import NotScored
-from gateway.pipeline.sampling.rounds import Drawn, has_vote
-from gateway.pipeline.sampling.side_calls import SideCalls
+from gateway.pipeline.shared import Shared
+from gateway.pipeline.stages.running import check_deadline, checks_to_run, run_check
 from gateway.scoring.assessment import Assessment
 from gateway.scoring.verdict import is_in_doubt
 from gateway.settings.checks import OtherModel, SecondModelCheck
-from gateway.settings.policy import MAX_RUNS, Policy
-from gateway.tasks import cancel_all
-from gateway.wire.types import Answer, Json, Sample
-
-AssessBy = Callable[[Sequence[Answer], Policy], Awaitable[Assessment]]
-
-_FIRST_NUMBER = MAX_RUNS
-"""Other models' samples are numbered from here, after the asked model's."""
+from gateway.wire.types import Answer
 
 
-class OtherModels:
-    def __init__(
-        self, calls: SideCalls, exchange: Exchange, policy: Policy, assess: AssessBy, deadline: Callable[[], float]
-    ) -> None:
-        assert policy.checks.second_model
-        self._settings: SecondModelCheck = policy.checks.second_model
-        self._calls = calls
-        self._exchange = exchange
-        self._policy = policy
-        self._assess = assess
-        self._deadline = deadline
-        self._asked: list[asyncio.Future[Sample | str]] = []
-        self._voted = False
-        if self._settings.when == "always":
-            self._ask()
+async def ask_always(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
+    settings = _settings(deliberation)
+    return (
+        await _ask(deliberation, settings, exchange, shared) if settings and settings.when == "always" else deliberation
+    )
 
-    async def aclose(self) -> None:
-        await cancel_all(self._asked)
 
-    async def join(self, drawn: Drawn) -> Drawn:
-        """Ask them if the asked model leaves doubt, and under `serve: any` let their samples vote."""
-        found = drawn.result
-        if not isinstance(found, Assessment) or is_in_doubt(found, self._policy):
-            self._ask()
-        if self._settings.serve == "asked" or self._policy.serve == "original":
-            return drawn
-        theirs = {number: it for number, it in (await self._replies()).items() if isinstance(it, Sample)}
-        samples, voters = drawn.samples | theirs, [*drawn.voters, *theirs]
-        if not theirs or len(voters) < 2:
-            return drawn
+async def ask_in_doubt(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
+    settings, found = _settings(deliberation), deliberation.chosen.scored
+    if settings and settings.when == "escalation" and (not found or is_in_doubt(found, deliberation.policy)):
+        return await _ask(deliberation, settings, exchange, shared)
+    return deliberation
+
+
+async def let_them_vote(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
+    settings = _settings(deliberation)
+    if not settings or settings.serve == "asked" or deliberation.serves_own:
+        return deliberation
+    voters = [sample for sample in deliberation.samples if sample.has_vote]
+    if len(voters) < 2 or voters[-1].origin != "second_model":
+        return deliberation
+    answers, serve = [voter.answer for voter in voters], preference(deliberation, voters)
+    try:
+        found = await shared.scoring.assess(answers, exchange.question, exchange.policy, serve, exchange.deadline)
+    except NotScored:
+        return deliberation
+    promised = deliberation.promised + len(settings.models)
+    return replace(deliberation, choice=by_agreement(deliberation, voters, found), promised=promised)
+
+
+async def compare(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
+    if "second_model" not in checks_to_run(exchange):
+        return deliberation
+    finding = await run_check("second_model", lambda: _compare(deliberation, exchange, shared))
+    if exchange.policy.checks.guards_text:
+        finding = replace(finding, quotes={})
+    return replace(deliberation, findings={**deliberation.findings, "second_model": finding})
+
+
+def _settings(deliberation: Deliberation) -> SecondModelCheck | None:
+    return None if deliberation.sent_once else deliberation.policy.checks.second_model
+
+
+async def _ask(
+    deliberation: Deliberation, settings: SecondModelCheck, exchange: Exchange, shared: Shared
+) -> Deliberation:
+    async def ask(other: OtherModel) -> Attempt:
         try:
-            result = await self._assess([samples[number].answer for number in voters], self._policy)
-        except NotScored:
-            return drawn
-        self._voted = result.count > 2
-        return replace(drawn, samples=samples, voters=voters, result=result, promised=drawn.promised + len(self._asked))
-
-    async def compare(self, own: Drawn, number: int, answer: Answer) -> Finding:
-        """`own` holds the asked model's samples alone, and `number` is the served one's."""
-        if not self._asked:
-            return Finding("skipped")
-        replies = await self._replies()
-        others = [
-            Opinion(self._name(at), reply if isinstance(reply, str) else reply.answer)
-            for at, reply in replies.items()
-            if at != number
-        ]
-        found = own.result if isinstance(own.result, Assessment) else None
-        if number in replies and own.voters:
-            others.insert(0, Opinion(self._name(0), own.samples[own.voters[found.served if found else 0]].answer))
-        within = found and {"agreed": f"{found.agreeing}/{found.count}", "contradiction": found.contradiction}
-        facts: Json = {"served_model": self._name(number), "within_model": within}
-        by_own_support = self._policy.model_copy(update={"serve": "original"})
-        return await SecondModel(others, lambda pair: self._assess(pair, by_own_support), facts, self._voted)(answer)
-
-    def _name(self, number: int) -> str:
-        other = self._settings.models[number - _FIRST_NUMBER] if number >= _FIRST_NUMBER else OtherModel()
-        return other.model or self._exchange.model
-
-    def _ask(self) -> None:
-        self._asked = self._asked or [asyncio.ensure_future(self._sample(other)) for other in self._settings.models]
-
-    async def _sample(self, other: OtherModel) -> Sample | str:
-        try:
-            sample = await self._calls.sample(self._exchange, other, self._deadline())
+            return await shared.side_calls.second_model(
+                exchange.request, other, exchange.account, check_deadline(exchange)
+            )
         except NotRun as error:
-            return str(error)
-        return sample if has_vote(sample.answer) else "The model gave no answer that can be compared."
+            return FailedSample("second_model", other.model or exchange.request.route.model, cause=str(error))
 
-    async def _replies(self) -> dict[int, Sample | str]:
-        return dict(enumerate(await asyncio.gather(*self._asked), start=_FIRST_NUMBER))
+    return replace(deliberation, attempts=(*deliberation.attempts, *await asyncio.gather(*map(ask, settings.models))))
+
+
+async def _compare(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Finding:
+    if deliberation.sent_once:
+        raise NotRun("The request was not to be sent twice.")
+    choice, first = deliberation.chosen, deliberation.first_choice
+    theirs = [attempt for attempt in deliberation.attempts if attempt.origin == "second_model"]
+    if not (theirs and first):
+        return Finding("skipped")
+    others = [attempt for attempt in theirs if attempt is not choice.sample]
+    if choice.sample in theirs and first.voters:
+        others.insert(0, first.sample)
+    found = first.scored
+    within = found and {"agreed": f"{found.agreeing}/{found.count}", "contradiction": found.contradiction}
+
+    async def assess_first(pair: Sequence[Answer]) -> Assessment:
+        return await shared.scoring.assess(pair, exchange.question, exchange.policy, "first", exchange.deadline)
+
+    has_won_their_vote = len(choice.voters) > 2 and any(voter in theirs for voter in choice.voters)
+    facts = {"served_model": choice.sample.model, "within_model": within}
+    return await SecondModel(list(map(_opinion, others)), assess_first, facts, has_won_their_vote)(choice.sample.answer)
+
+
+def _opinion(attempt: Attempt) -> Opinion:
+    if isinstance(attempt, Sample):
+        return Opinion(attempt.model, attempt.answer if attempt.has_vote else "It gave no answer that can be compared.")
+    return Opinion(attempt.model, attempt.cause)

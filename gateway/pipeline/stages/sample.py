@@ -1,107 +1,75 @@
-"""The last step: sample, score, check and decide."""
+"""The first stage: draws the samples, scores them, and chooses one by their agreement."""
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 from gateway import tracing
-from gateway.pipeline.exchange import Decision, Exchange, Outcome, Relay
-from gateway.pipeline.request.relay import open_own, relay_events
-from gateway.pipeline.resources.ledger import Ledger
-from gateway.pipeline.sampling.rounds import Drawn, Sampler
-from gateway.pipeline.sampling.source import Drawer
-from gateway.pipeline.stages.checks import Inspection
-from gateway.pipeline.stages.decide import choose, decide, unverified
-from gateway.pipeline.stages.running import Means
+from gateway.pipeline.choosing import by_agreement, preference
+from gateway.pipeline.deliberation import Deliberation, FailedSample, Sample, SentOnce
+from gateway.pipeline.exchange import Exchange
+from gateway.pipeline.sampling.rounds import Rounds
+from gateway.pipeline.sampling.source import SampleSource
+from gateway.pipeline.shared import Shared
 from gateway.scoring.assessment import Assessment
 from gateway.scoring.model_cache import ModelCache
-from gateway.settings.policy import Policy
-from gateway.settings.schema import Limits
-from gateway.tasks import cancel_all
-from gateway.wire.failures import Failure
-from gateway.wire.types import Answer, Sample
 
 
-class Verifier:
-    def __init__(self, means: Means, ledger: Ledger, limits: Limits) -> None:
-        self.means = means
-        self._scoring = means.scoring
-        self._metrics = means.metrics
-        self._ledger = ledger
-        self._limits = limits
+async def draw_samples(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
+    """Raises the upstream's `Failure` if there is no sample to serve."""
+    if deliberation.sent_once:
+        return alone(deliberation, await _own_sample(exchange, shared), deliberation.sent_once)
+    clock, models, source = (
+        asyncio.get_running_loop().time,
+        ModelCache(shared.scoring.models),
+        SampleSource(exchange, shared.calls),
+    )
+    if source.rewords_probes:  # They answer another request, so they vote but are never served.
+        deliberation = replace(deliberation, serves_own=True)
+    started, scoring_s = clock(), 0.0
 
-    def drawer(self, exchange: Exchange) -> Drawer:
-        return Drawer(exchange, self._ledger, self._limits.max_reply_bytes)
-
-    async def __call__(self, exchange: Exchange) -> Outcome:
-        return await (self._live(exchange) if exchange.is_live else self.verify(exchange, exchange.policy))
-
-    async def verify(self, exchange: Exchange, policy: Policy, own: asyncio.Future[Sample] | None = None) -> Decision:
-        """With `own`, the client's sample comes from there and only probes are drawn."""
-        drawer = self.drawer(exchange)
-        if drawer.rewords_probes:  # They answer another request, so they vote but are never served.
-            policy = policy.model_copy(update={"serve": "original"})
-        if not policy.checks:
-            drawn = await self._draw(exchange, policy, drawer, own)
-            return decide(exchange, choose(drawn, policy), policy, drawn=drawn)
-        async with contextlib.aclosing(Inspection(self.means, exchange, policy, sampled=True)) as inspection:
-            return await inspection.of_drawn(await self._draw(exchange, policy, drawer, own))
-
-    async def _draw(
-        self, exchange: Exchange, policy: Policy, drawer: Drawer, own: asyncio.Future[Sample] | None
-    ) -> Drawn:
-        question, judge = exchange.question, ModelCache(self._scoring.models)
-        clock = asyncio.get_running_loop().time
-        scoring_s = 0.0
-
-        def draw(numbers: range) -> list[Awaitable[Sample]]:
-            return [own, *drawer.draw(numbers[1:])] if own and 0 in numbers else drawer.draw(numbers)
-
-        async def assess(answers: Sequence[Answer]) -> Assessment:
-            nonlocal scoring_s
-            began = clock()
-            try:
-                with tracing.step("check agreement") as span:
-                    found = await self._scoring.assess(answers, question, policy, exchange.deadline, judge)
-                    span.note({"quorum.samples": len(answers), "quorum.score": found.score})
-                    return found
-            finally:
-                scoring_s += clock() - began
-
-        started = clock()
+    async def assess(voters: Sequence[Sample]) -> Assessment:
+        nonlocal scoring_s
+        began, answers = clock(), [voter.answer for voter in voters]
         try:
-            drawn = await Sampler(draw, assess, policy, exchange.deadline).run()
+            with tracing.step("check agreement") as span:
+                found = await shared.scoring.assess(
+                    answers,
+                    exchange.question,
+                    exchange.policy,
+                    preference(deliberation, voters),
+                    exchange.deadline,
+                    models,
+                )
+                span.note({"quorum.samples": len(answers), "quorum.score": found.score})
+                return found
         finally:
-            await drawer.aclose()
-        self._metrics.stage("sample", clock() - started - scoring_s)
-        if 0 in drawn.failures and drawer.blames_changed_field(drawn.failures[0]):
-            raise drawn.failures[0]  # The probes' success would hide that the client's request is wrong.
-        can_stand_in = drawn.voters or any(sample.answer.has_media for sample in drawn.samples.values())
-        if 0 not in drawn.samples and (drawer.rewords_probes or not can_stand_in):
-            raise drawer.error_for_client(drawn.failures)
-        return drawn
+            scoring_s += clock() - began
 
-    async def _live(self, exchange: Exchange) -> Outcome:
-        """Relay the client's own sample while the probes run. If it never starts, a probe is served in its place."""
-        own: asyncio.Future[Sample] = asyncio.get_running_loop().create_future()
-        verifying = asyncio.ensure_future(
-            self.verify(exchange, exchange.policy.model_copy(update={"serve": "original"}), own)
-        )
-        exchange.cleanup.push_async_callback(cancel_all, [verifying])
+    async with contextlib.aclosing(source):
+        drawn = await Rounds(deliberation, source, assess, exchange.deadline).run()
+    shared.metrics.stage("sample", clock() - started - scoring_s)
+    if failure := source.error_for_client(drawn.attempts):
+        raise failure
+    return drawn
 
-        async def conclude(sample: Sample) -> Decision:
-            if own.done():  # The sampler stopped waiting for it as the deadline came near.
-                return unverified(exchange, sample, "too_few_samples")
-            own.set_result(sample)
-            return await verifying
 
-        drawer = self.drawer(exchange)
-        try:
-            opened = await open_own(exchange, drawer)
-        except Failure as failure:
-            if not own.done():
-                own.set_exception(failure)
-            return await verifying
-        if isinstance(opened, Sample):
-            return await conclude(opened)
-        return Relay(relay_events(exchange, drawer, opened, conclude), opened.headers, None)
+def alone(deliberation: Deliberation, own: Sample, why: SentOnce) -> Deliberation:
+    """The deliberation of a request whose own sample is all that there is."""
+    deliberation = replace(deliberation, attempts=(own,), promised=1, sent_once=why)
+    return replace(deliberation, choice=by_agreement(deliberation, (), why.reason))
+
+
+async def _own_sample(exchange: Exchange, shared: Shared) -> Sample:
+    if exchange.own is None:
+        async with (
+            shared.calls.within_deadline(exchange),
+            shared.calls.open(exchange.request, exchange.account) as call,
+        ):
+            return await call.read()
+    own = await exchange.own
+    if isinstance(own, FailedSample):
+        assert own.failure
+        raise own.failure
+    return own

@@ -1,18 +1,19 @@
 """Scores runs that the caller already has: `POST /score` and `quorum score`."""
 
-from collections.abc import Sequence
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from gateway.errors import RequestError
 from gateway.models.interfaces import Models
+from gateway.pipeline.choosing import by_agreement, preference
+from gateway.pipeline.deliberation import Deliberation, Sample
+from gateway.pipeline.stages.decide import decide
 from gateway.scoring import SCORER_VERSION
-from gateway.scoring.assessment import CRITICAL_CONTRADICTION
-from gateway.scoring.reading import is_empty
-from gateway.scoring.remediation import RemediationReport, remediate
+from gateway.scoring.assessment import VarianceReport
+from gateway.scoring.remediation import RemediationReport
 from gateway.scoring.scorer import assess
-from gateway.scoring.verdict import confidence_of, reach_verdict
 from gateway.settings.policy import MAX_RUNS, Policy
 from gateway.settings.section import Keyword
 from gateway.wire.content import question_of
@@ -111,46 +112,41 @@ def read_score_request(body: object, max_chars: int) -> ScoreRequest:
 
 
 def score_runs(request: ScoreRequest, policy: Policy, models: Models) -> ScoreResponse:
-    answers = [run.as_answer() for run in request.runs]
-    voters = [index for index, answer in enumerate(answers) if not is_empty(answer)]
-    full = request.mode == "full"
-    runs = [RunScore(support=0, sentences=[] if full else None) for _ in answers]
-    if len(voters) < 2:
-        return _unverified(answers, voters, runs)
-    voting, question = [answers[index] for index in voters], request.question
-    found = assess(voting, question, policy, models, first_is_own=False, with_sentences=full)
-    verdict, reason = reach_verdict(found, policy)
-    for position, index in enumerate(voters):
-        runs[index].support = found.supports[position]
-        if found.sentences:
-            runs[index].sentences = [SentenceScore(**part._asdict()) for part in found.sentences[position]]
-    return ScoreResponse(
-        score=found.score,
-        verdict=verdict,
-        reason=reason,
-        answer=answers[voters[found.served]].text,
-        answer_index=voters[found.served],
-        runs_agreed=f"{found.agreeing}/{found.count}",
-        confidence_label=confidence_of(found.score),
-        answer_variance=found.variance,
-        findings_variance=found.findings_variance,
-        citations_variance=found.citations_variance,
-        overall_reliability=found.overall_reliability,
-        contradiction_score=found.contradiction,
-        has_critical_contradiction=found.contradiction > CRITICAL_CONTRADICTION,
-        fields=list(found.fields),
-        evidence=[item.as_json() for item in found.evidence_behind(reason)],
-        remediation_report=remediate(found, voting, question, quote=True),
-        runs=runs,
+    samples, is_full = tuple(Sample(run.as_answer(), "supplied") for run in request.runs), request.mode == "full"
+    deliberation = Deliberation(
+        question=request.question,
+        policy=policy,
+        can_withhold=False,
+        serves_own=policy.serve == "original",
+        attempts=samples,
     )
-
-
-def _unverified(answers: Sequence[Answer], voters: list[int], runs: list[RunScore]) -> ScoreResponse:
-    """A lone answer has nothing to support it."""
+    voters, found = [sample for sample in samples if sample.has_vote], None
+    if len(voters) > 1:
+        answers, serve = [voter.answer for voter in voters], preference(deliberation, voters)
+        found = assess(answers, deliberation.question, policy, models, serve, with_sentences=is_full)
+    choice = by_agreement(deliberation, voters, found or "too_few_samples")
+    decision = decide(replace(deliberation, choice=choice))
+    report, runs = (
+        decision.report,
+        {sample: RunScore(support=0, sentences=[] if is_full else None) for sample in samples},
+    )
+    if found:
+        for at, voter in enumerate(voters):
+            sentences = [SentenceScore(**part._asdict()) for part in found.sentences[at]] if found.sentences else None
+            runs[voter] = RunScore(support=found.supports[at], sentences=sentences)
     return ScoreResponse(
-        verdict="unverified",
-        reason="too_few_samples",
-        answer=answers[voters[0]].text if voters else None,
-        answer_index=voters[0] if voters else None,
-        runs=runs,
+        score=report.score,
+        verdict=report.verdict,
+        reason=report.reason,
+        answer=choice.sample.answer.text if voters else None,
+        answer_index=samples.index(choice.sample) if voters else None,
+        runs_agreed=report.agreed,
+        confidence_label=report.confidence,
+        contradiction_score=report.contradiction,
+        has_critical_contradiction=bool(found and found.has_critical_contradiction),
+        fields=report.fields,
+        evidence=report.evidence,
+        remediation_report=decision.advice,
+        runs=list(runs.values()),
+        **(asdict(VarianceReport.of(found)) if found else {}),
     )

@@ -14,6 +14,7 @@ from gateway.pipeline.standalone.score import ScoreRequest, ScoreResponse
 from gateway.server.replies import json_reply
 from gateway.server.routes.audit import AuditQuery, Deletion, Feedback
 from gateway.server.routes.operations import Health, Readiness
+from gateway.wire.apis import BY_ROUTE
 from gateway.wire.report import Report
 from gateway.wire.sse import CONTENT_TYPE as STREAM
 from gateway.wire.types import Json
@@ -66,10 +67,10 @@ class Error(_Open):
     reliability: Report | None = None
 
 
+_REQUESTS: dict[str, type[BaseModel]] = {"chat/completions": ChatRequest, "responses": ResponsesRequest}
 _Operation = tuple[str, str, type[BaseModel] | None, type[BaseModel] | None]
 _OPERATIONS: list[_Operation] = [
-    ("/v1/chat/completions", "A verified chat completion", ChatRequest, Completion),
-    ("/v1/responses", "A verified response", ResponsesRequest, Completion),
+    *((f"/v1/{route}", "A verified answer", _REQUESTS.get(route, _Request), Completion) for route in BY_ROUTE),
     ("/score", "Score runs that you already have", ScoreRequest, ScoreResponse),
     ("/check", "Check a text against a context, or have a model judge its claims", CheckRequest, CheckResult),
     ("/feedback", "Label an answer; for admins", Feedback, Feedback),

@@ -18,6 +18,7 @@ from gateway.tasks import off_loop_if_large
 from gateway.upstream.base import Call
 from gateway.upstream.routing import matches
 from gateway.wire import codec
+from gateway.wire.apis import BY_ROUTE
 from gateway.wire.content import BYTES_PER_TOKEN
 from gateway.wire.failures import Failure, timed_out
 from gateway.wire.paths import Target
@@ -36,7 +37,7 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
         )
     body = await read_body(request)
     named = await off_loop_if_large(len(body), partial(_named_model, request.content_type), body)
-    model, upstream = state.pipeline.upstreams.route(target.deployment, named)
+    model, upstream = state.shared.upstreams.route(target.deployment, named)
     generates = target.may_generate_text(request.method)
     options = read_options(request.headers, None) if generates else NO_OPTIONS
     name, policy = choose_policy(
@@ -45,7 +46,7 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
     if generates and (policy.withholds_unverified or policy.guards_tools or _has_blocking_checks(policy)):
         message = (
             f"The policy `{name}` cannot be enforced on `{target.route[:200]}`, which may generate text and is not "
-            "verified. Use /v1/chat/completions or /v1/responses."
+            f"verified. Use /v1/{' or /v1/'.join(BY_ROUTE)}."
         )
         raise RequestError(403, "route_not_verified", message)
     if upstream.settings.holds_key and not _may_use_held_key(
@@ -54,7 +55,7 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
         message = f"The gateway's key is not used for {request.method} on `{target.route[:200]}`; see `forward_routes`."
         raise RequestError(403, "route_not_forwarded", message)
     call = Call(request.method, target, tracing.current().carried_by(caller.headers), body)
-    state.pipeline.metrics.upstream_call(upstream.name)
+    state.shared.metrics.upstream_call(upstream.name)
     response, tail = None, b""
     try:
         async with asyncio.timeout(policy.deadline_s), upstream.open(call) as reply:
@@ -66,7 +67,7 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
             return response
     except (Failure, TimeoutError) as error:
         failure = error if isinstance(error, Failure) else timed_out(policy.deadline_s)
-        state.pipeline.metrics.upstream_error(upstream, failure)
+        state.shared.metrics.upstream_error(upstream, failure)
         if response is None:
             raise failure from error
         # The status has left. Dropping the connection is the only way to show that the body is not whole.
@@ -78,7 +79,7 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
         if response is not None and request.method == "POST":
             # The reply is not parsed, but usage comes at its end. Failing that, a JSON request's size stands in.
             estimate = len(body) // BYTES_PER_TOKEN if request.content_type == "application/json" else 0
-            state.pipeline.quotas.charge(caller.client, max(map(int, _TOTAL_TOKENS.findall(tail)), default=estimate))
+            state.shared.quotas.charge(caller.client, max(map(int, _TOTAL_TOKENS.findall(tail)), default=estimate))
 
 
 def _has_blocking_checks(policy: Policy) -> bool:

@@ -42,12 +42,10 @@ class Readiness(BaseModel):
 
 async def health(request: web.Request) -> web.Response:
     """Always 200 while the process serves: a restart would not bring Redis back."""
-    pipeline = request.app[STATE].pipeline
-    cache = CacheHealth(
-        backend="redis" if pipeline.redis else "memory", up=not pipeline.redis or bool(pipeline.redis.up)
-    )
-    models = pipeline.scoring.models.info
-    auditor, pauses = pipeline.auditor, pipeline.backoff.pauses
+    shared = request.app[STATE].shared
+    cache = CacheHealth(backend="redis" if shared.redis else "memory", up=not shared.redis or bool(shared.redis.up))
+    models = shared.scoring.models.info
+    auditor, pauses = shared.auditor, shared.backoff.pauses
     found = Health(
         status="ok" if cache.up and (not auditor or auditor.is_up) and not pauses else "degraded",
         sampling_pauses=pauses,
@@ -65,5 +63,5 @@ async def ready(request: web.Request) -> web.Response:
 
 
 async def metrics(request: web.Request) -> web.Response:
-    body = await asyncio.to_thread(request.app[STATE].pipeline.metrics.render)
+    body = await asyncio.to_thread(request.app[STATE].shared.metrics.render)
     return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})

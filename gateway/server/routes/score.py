@@ -23,7 +23,7 @@ async def score(request: web.Request) -> web.Response:
     _, policy = choose_policy(
         state.settings.policies, read_options(request.headers, None), model="", in_path=None, bound=caller.policy
     )
-    scoring = state.pipeline.scoring
+    scoring = state.shared.scoring
     try:
         with tracing.step("check agreement") as span:
             result = await scoring.run(lambda: score_runs(asked, policy, scoring.models))

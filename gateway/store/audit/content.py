@@ -5,7 +5,7 @@ import hashlib
 from gateway.wire import codec
 from gateway.wire.types import Json
 
-_NAMES = frozenset({"status", "action", "kind", "commitment", "decided_by", "agreed", "stance"})
+_NAMES = frozenset({"status", "action", "kind", "commitment", "decided_by", "agreed", "stance", "origin"})
 VERSION = ("model", "system_fingerprint")
 
 
@@ -14,7 +14,7 @@ def without_text(detail: Json) -> Json:
     report = codec.as_object(detail.get("reliability"))
     bare = {**report, "fields": [], "remediation": [], "checks": _figures(report.get("checks", {}))}
     bare["evidence"] = [_counts_only(item) for item in report.get("evidence", ())]
-    kept: Json = {name: detail[name] for name in ("version", "models", "settings") if name in detail}
+    kept: Json = {name: detail[name] for name in ("version", "models", "settings", "is_error") if name in detail}
     return {**kept, "question": None, "samples": _figures(detail.get("samples", [])), "reliability": bare}
 
 

@@ -144,14 +144,14 @@ async def test_jobs_that_wait_aside_hold_no_turn_and_can_be_stopped(open_pool):
 async def test_a_failure_on_equal_answers_is_logged_and_named(open_pool, monkeypatch, caplog):
     monkeypatch.setattr("gateway.scoring.unanimous.declines", None)
     with pytest.raises(NotScored) as raised:
-        await (await open_pool()).assess([Answer("Paris.")] * 2, Question(""), Policy(), NEVER)
+        await (await open_pool()).assess([Answer("Paris.")] * 2, Question(""), Policy(), "best", NEVER)
     assert (raised.value.reason, caplog.messages) == ("scorer_failed", ["Scoring failed"])
 
 
 async def test_large_equal_answers_are_read_off_the_event_loop(open_pool, monkeypatch):
     threads = set()
     monkeypatch.setattr("gateway.scoring.unanimous.declines", lambda *_, **__: threads.add(threading.current_thread()))
-    found = await (await open_pool()).assess([Answer("It rains. " * 20_000)] * 2, Question(""), Policy(), NEVER)
+    found = await (await open_pool()).assess([Answer("It rains. " * 20_000)] * 2, Question(""), Policy(), "best", NEVER)
     assert (found.score, len(threads)) == (1, 1)
     assert threading.current_thread() not in threads
 

@@ -7,11 +7,11 @@ import { callDifferences, claimMarks, fieldMarks, leaves, legend, marked, spanOf
 export const chosenOf = (record) => record.samples.find((sample) => sample.chosen);
 
 /** What became of the chosen sample. */
-export function fateOf({ verdict, mode, settings, reliability }) {
+export function fateOf({ verdict, mode, settings, reliability, is_error }) {
   const isHeld =
     verdict === "block"
       ? settings.on_block !== "serve"
-      : verdict === "unverified" && settings.on_unverified === "error" && mode !== "off";
+      : (is_error ?? (verdict === "unverified" && settings.on_unverified === "error" && mode !== "off"));
   if (mode === "shadow") return "Served";
   return isHeld ? "Withheld" : reliability.checks.claims?.corrected ? "Corrected" : "Served";
 }

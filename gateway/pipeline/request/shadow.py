@@ -1,0 +1,50 @@
+"""Mode `shadow`: the client gets its own sample at once, and a share of requests is verified afterwards."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from gateway.pipeline.deliberation import Attempt
+from gateway.pipeline.exchange import Account, Exchange
+from gateway.pipeline.outcome import Finished, Handler, Outcome, when_finished
+from gateway.pipeline.request.forward import why_once
+from gateway.pipeline.request.record import record_of
+from gateway.pipeline.shared import Shared
+from gateway.store.audit.writing import SHADOW_SUFFIX
+
+log = logging.getLogger(__name__)
+
+Verify = Callable[[Exchange, Shared], Awaitable[Finished]]
+
+
+async def probe_afterwards(exchange: Exchange, *, shared: Shared, proceed: Handler, verify: Verify) -> Outcome:
+    policy = exchange.policy
+    if policy.sampling != "shadow" or random.random() >= policy.shadow_rate:
+        return await proceed(exchange)
+
+    async def start(served: Finished) -> None:
+        is_paused = shared.backoff.wait_s(exchange.request, exchange.account)
+        if not (is_paused or await why_once(exchange, shared)) and shared.shadow_jobs.has_room and served.deliberation:
+            shared.shadow_jobs.start(_probe(exchange, served.deliberation.chosen.sample, shared, verify))
+
+    return await when_finished(await proceed(exchange), start)
+
+
+async def _probe(exchange: Exchange, sample: Attempt, shared: Shared, verify: Verify) -> None:
+    loop, payer = asyncio.get_running_loop(), exchange.account
+    own: asyncio.Future[Attempt] = loop.create_future()
+    own.set_result(sample)
+    account = Account(payer.policy_name, payer.client, payer.agent)
+    exchange = replace(exchange, id=exchange.id + SHADOW_SUFFIX, account=account, started=loop.time(), own=own)
+    try:
+        finished = await verify(exchange, shared)
+    finally:
+        shared.deletions.start(account.stored.values())
+    if shared.auditor:
+        shared.auditor.record(record_of(exchange, finished))
+    report = finished.report
+    shared.metrics.shadow(exchange.labels, report)
+    facts = {"verdict": report.verdict, "reason": report.reason, "score": report.score, "agreed": report.agreed}
+    log.info("shadow", extra={"facts": facts})
