@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote
 _SHORTEST = 8
 """A shorter key is a placeholder for a local server, and may occur in any text."""
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
-_SECRET_NAME = re.compile(r"(?:key|token|secret|password|auth|authorization|cookie|sig|signature)$", re.I)
+_SECRET_NAME = re.compile(r"(?:key|token|secret|password|auth|authorization|cookie|sig|signature|^code)$", re.I)
 
 
 class Redactor:
@@ -29,11 +29,17 @@ class Redactor:
         for number, secret in enumerate(self._secrets, start=1):
             if secret in text:
                 text = text.replace(secret, mark.format(number))
+            if "…" in text and secret[:_SHORTEST] in text:  # A long value was shortened, perhaps within a secret.
+                for length in range(len(secret) - 1, _SHORTEST - 1, -1):
+                    text = text.replace(secret[:length] + "…", mark.format(number) + "…")
         return text
 
     def finds(self, text: str) -> bool:
         """`text` is JSON, whose escapes double in a value that is JSON itself."""
-        return any(secret in text or ("\\" in secret and json.dumps(secret)[1:-1] in text) for secret in self._secrets)
+        return any(
+            secret[:_SHORTEST] in text or ("\\" in secret and json.dumps(secret)[1:-1] in text)
+            for secret in self._secrets
+        )
 
 
 _NO_SECRETS = Redactor()
@@ -50,6 +56,8 @@ def secrets_among(named: Iterable[tuple[str, str]]) -> Iterator[str]:
     for name, value in named:
         if _SECRET_NAME.search(name):
             yield value.strip().rpartition(" ")[2]  # Without a scheme such as `Bearer`.
+        if name.lower() == "cookie":
+            yield from (cookie.partition("=")[2].strip() for cookie in value.split(";"))
         for password in _URL_PASSWORD.findall(value):
             yield from (password, unquote(password))
 

@@ -1,6 +1,8 @@
 import asyncio
 import json
 
+import pytest
+
 from gateway.logs import JsonFormatter
 from gateway.redaction import Redactor
 from gateway.server.app import run_server
@@ -63,3 +65,23 @@ async def test_a_gateway_key_that_no_setting_names_is_left_out_too(start):
     gateway = await start()
     await gateway.ask("Is SECRET-sent valid?", headers=options(key="SECRET-sent"))
     assert (await gateway.send("GET", "/audit")).body["records"][0]["preview"] == "Is [left out] valid?"
+
+
+def test_a_secret_that_was_cut_short_goes_too():
+    redact = Redactor(["a-key-that-opens-the-gateway"])
+    assert redact("https://example.com/?key=a-key-that-opens-the-gat…") == "https://example.com/?key=[redacted]…"
+    assert redact("a-key-that nobody has…") == "a-key-that nobody has…"
+
+
+@pytest.mark.parametrize(
+    "held",
+    [
+        {"headers": {"Cookie": "a=1; session=0123456789"}},
+        {"headers": {"X-Password": "0123456789"}},
+        {"url": "http://h/v1?code=0123456789"},
+    ],
+)
+def test_any_credential_for_an_upstream_is_a_secret_that_needs_client_keys(held):
+    assert "0123456789" in set(secrets_of(Settings(upstreams=[held])))
+    with pytest.raises(ValueError, match="add client `keys`"):
+        Settings(host="0.0.0.0", upstreams=[held])

@@ -19,13 +19,13 @@ def by_agreement(deliberation: Deliberation, voters: Sequence[Sample], result: A
     """The deliberation holds at least one sample. `result` is the voters' assessment, or why there is none."""
     samples = deliberation.samples
     first = samples[0]
-    if first.origin == "own" and not first.has_vote and (deliberation.serves_own or first.answer.has_media):
+    if first.origin == "own" and not first.has_vote and (deliberation.serves_own or first.answer.is_one_off):
         return Choice(first, result if deliberation.sent_once else "too_few_samples")
     if isinstance(result, Assessment):
         return Choice(voters[result.served], result, tuple(voters))
     whole = [sample for sample in voters if sample.answer.complete or deliberation.serves_own]
-    with_media = [sample for sample in samples if sample.answer.has_media]
-    return Choice((whole or voters or with_media or samples)[0], result, tuple(voters))
+    one_offs = [sample for sample in samples if sample.answer.is_one_off]
+    return Choice((whole or voters or one_offs or samples)[0], result, tuple(voters))
 
 
 def by_findings(deliberation: Deliberation, found: Mapping[Sample, Findings]) -> Sample:

@@ -35,7 +35,7 @@ class Sample:
 
     @cached_property
     def has_vote(self) -> bool:
-        return not (self.answer.broken or self.answer.has_media or is_empty(self.answer))
+        return not (self.answer.broken or self.answer.is_one_off or is_empty(self.answer))
 
     @cached_property
     def everything_said(self) -> tuple[Answer, ...]:

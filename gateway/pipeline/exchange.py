@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from propcache import cached_property
 
 from gateway.checks.loops.acting import Watched
-from gateway.pipeline.deliberation import Attempt, Deliberation, Origin, SentOnce
+from gateway.pipeline.deliberation import Attempt, Deliberation, Origin, Sample, SentOnce
 from gateway.recording.metrics import Labels
 from gateway.settings.policy import Policy
 from gateway.settings.schema import ClientKey
@@ -79,7 +79,7 @@ class StoredSample:
 
 @dataclass(frozen=True)
 class Account:
-    """Who the calls of a request are charged to, and what they have run up. Each call adds to the last two fields."""
+    """Who the calls of a request are charged to, and what they have run up. Calls add to the last three fields."""
 
     policy_name: str
     client: ClientKey | None = None
@@ -87,6 +87,8 @@ class Account:
     spent: Usage = field(default_factory=Usage)
     stored: dict[str, StoredSample] = field(default_factory=dict)
     """By id, the samples that the provider keeps and that the client has not been given."""
+    stragglers: list[asyncio.Future[Sample]] = field(default_factory=list)
+    """Calls that are no longer awaited, but whose samples will be stored. Only their end tells the ids to delete."""
 
     def labels(self, model: str) -> Labels:
         return Labels(self.policy_name, model, self.agent)
@@ -138,11 +140,12 @@ class Exchange:
     @property
     def is_live(self) -> bool:
         """A relayed stream cannot be withheld, so a request that may call a guarded tool is not live."""
+        return self.streamed and self.policy.stream == "live" and not self.may_call_guarded_tool
+
+    @property
+    def may_call_guarded_tool(self) -> bool:
         policy = self.policy
-        if not (self.streamed and policy.stream == "live"):
-            return False
-        sees_all_tools = self.api.holds_history(self.asked) and not self.api.why_once(self.asked)
-        return not policy.guards_tools or (sees_all_tools and not policy.needs_agreement(self.question.tools))
+        return policy.guards_tools and (policy.needs_agreement(self.question.tools) or self.api.hides_tools(self.asked))
 
     @cached_property
     def question(self) -> Question:

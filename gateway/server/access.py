@@ -50,7 +50,7 @@ async def admit(request: web.Request, *, spends_tokens: bool = True) -> Caller:
     if token := state.settings.admin_token:  # A browser adds its stored password to any address of the gateway.
         sent = [pair for pair in sent if not (pair[0] == "authorization" and carries(pair[1], token))]
     if not state.settings.keys:
-        if any(upstream.holds_key for upstream in state.settings.upstreams):
+        if any(upstream.holds_secret for upstream in state.settings.upstreams):
             _refuse_strangers(request)
         return Caller(None, sent)
     name = next((name for name in _KEY_HEADERS if name in request.headers), _KEY_HEADERS[0])

@@ -42,9 +42,9 @@ def rule_pattern(source: str, cure: str = _YAML_CURE) -> None:
     _refuse_escaped(source, cure)
     if not source:
         raise ValueError("the pattern is empty, so every text has it")
-    if re.fullmatch(r"/.+/[gimsu]+|/(?:\^|\\b).+/", source):
+    if re.fullmatch(r"/[^/]+/(?:[gi]|gi|ig|gm|gim|im|is)|/(?:\^|\\b).+/[gimsu]*", source):
         raise ValueError("the slashes would be looked for; leave them out, and write `(?i)` first to ignore case")
-    if re.search(r"(?<!\\)\\\\[bdsw][+*{]|^(?:\(\?i\))?\\\\b.*\\\\b$", source):
+    if re.search(r"(?<!\\)\\\\[bdsw](?![A-Za-z0-9_.])|^(?:\(\?i\))?\\\\b", source):
         raise ValueError(r"a doubled backslash looks for a backslash; write it once, or as [\\] if that is meant")
     regex(source)
 

@@ -20,12 +20,14 @@ from pydantic import (
 from yarl import URL
 
 from gateway.errors import ConfigError
+from gateway.redaction import secrets_among
 from gateway.settings.audit import AuditSettings
 from gateway.settings.checks import EntryPoint, OtherModel
 from gateway.settings.policy import Policy
 from gateway.settings.section import Keyword, Name, Names, NotBoolean, Seconds, Section, listed
 
 MIB = 2**20
+_KEY_NAME = re.compile("key|auth|token|secret|sig", re.I)
 
 
 def _url_of(*schemes: str) -> AfterValidator:
@@ -101,21 +103,26 @@ class UpstreamSettings(Section):
         found = re.fullmatch(r"(.*)/openai(?:/.*)?|()", URL(self.url).raw_path.rstrip("/"))
         return (found[1] or "") if found and not self.provider else None
 
-    @property
+    @cached_property
     def holds_key(self) -> bool:
-        """A provider may find its key in the environment, so it always counts as holding one."""
-        return bool(self.secrets or self.provider)
+        """Whether the gateway's key replaces the client's. A provider may find one in the environment."""
+        return bool(self.api_key or self.provider or any(_KEY_NAME.search(name) for name, _ in self._named_values))
+
+    @property
+    def holds_secret(self) -> bool:
+        """Whether a call carries anything that strangers must not use, such as a key or a session's cookie."""
+        return self.holds_key or bool(self.secrets)
 
     @cached_property
     def secrets(self) -> list[str]:
         """Every credential that the gateway holds for this upstream."""
+        keys = (value.rpartition(" ")[2] for name, value in self._named_values if _KEY_NAME.search(name))
+        return [*keys, *secrets_among(self._named_values), *([self.api_key.get_secret_value()] if self.api_key else [])]
+
+    @property
+    def _named_values(self) -> list[tuple[str, str]]:
         configured = {**self.headers, **self.provider_options}
-        named = [
-            *URL(self.url).query.items(),
-            *((name, value.get_secret_value()) for name, value in configured.items()),
-        ]
-        held = [value.rpartition(" ")[2] for name, value in named if re.search("key|auth|token|secret|sig", name, re.I)]
-        return [*held, self.api_key.get_secret_value()] if self.api_key else held
+        return [*URL(self.url).query.items(), *((name, value.get_secret_value()) for name, value in configured.items())]
 
 
 class CacheSettings(Section):
@@ -315,7 +322,7 @@ class Settings(Section):
                 raise ValueError(f"the key `{client.name}` names the policy `{client.policy}`, which does not exist")
         if min(len({client.name for client in self.keys}), len({client.key for client in self.keys})) < len(self.keys):
             raise ValueError("each of `keys` needs a name and a key of its own")
-        if not (self.keys or is_loopback(self.host)) and any(upstream.holds_key for upstream in self.upstreams):
+        if not (self.keys or is_loopback(self.host)) and any(upstream.holds_secret for upstream in self.upstreams):
             raise ValueError(f"anyone who reaches `{self.host}` could spend the provider's key: add client `keys`")
         if fault := self._unshared_limit() or self._unknown_upstream():
             raise ValueError(fault)

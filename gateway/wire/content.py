@@ -31,7 +31,7 @@ def question_of(request: Json, messages: list[Json], output_format: object) -> Q
         earlier=tuple(said[: max(last, 0)]),
         later=tuple(said[last + 1 :]),
         schema=as_object((as_object(wanted.get("json_schema")) or wanted).get("schema")),
-        tools={as_text(tool.get("name")): as_object(tool.get("parameters")) for tool in offered},
+        tools={as_text(tool.get("name") or tool.get("type")): as_object(tool.get("parameters")) for tool in offered},
         forced_tool=as_text(_function(request.get("tool_choice") or request.get("function_call")).get("name")),
     )
 

@@ -10,7 +10,8 @@ from gateway.errors import RequestError
 _WITHOUT_TEXT = re.compile(
     r"(embeddings|moderations|rerank|(de)?tokenize|images|videos|audio/speech|files|uploads|vector_stores|containers"
     r"|conversations|fine_tuning|skills|organization)(/.*)?"
-    r"|responses/(input_tokens|compact)|messages/count_tokens|(responses|batches)/[^/]+/cancel|chat/completions/[^/]+"
+    r"|responses/(input_tokens|compact)|messages/count_tokens|(responses|batches)/[^/]+/cancel"
+    r"|chat/completions/chatcmpl-[^/]+"
 )
 
 
@@ -29,8 +30,13 @@ class Target:
         """One spelling for all that an upstream may take for one route, so that none slips past a policy."""
         return self.rest.lower()
 
-    def may_generate_text(self, method: str) -> bool:
-        return method not in ("GET", "HEAD", "OPTIONS", "DELETE") and not _WITHOUT_TEXT.fullmatch(self.route)
+    def may_generate_text(self, method: str, body: bytes) -> bool:
+        if method in ("GET", "HEAD", "OPTIONS", "DELETE"):
+            return False
+        # OpenAI's conversations only store items, but Mistral's answer their `inputs`.
+        return not _WITHOUT_TEXT.fullmatch(self.route) or (
+            self.route.startswith("conversations") and b'"inputs"' in body
+        )
 
 
 def parse_target(raw_path: str, query: str) -> Target:

@@ -25,6 +25,8 @@ def probe_body(request: Json, min_temperature: float) -> Json:
         body[name] = value
         if name == "do_sample":
             body[name] = True  # Left out, it is false on some servers.
+        elif name == "cache" and isinstance(value, dict):
+            body[name] = {"no-cache": True}  # This is how a LiteLLM proxy is told not to answer from its cache.
         elif name == "temperature" and isinstance(value, int | float | str):
             with contextlib.suppress(ValueError, OverflowError):
                 body[name] = min_temperature if float(value) < min_temperature else value

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from gateway.wire.codec import as_object, as_objects, as_text
 from gateway.wire.types import Json
 
-_CLIENT_TOOLS = ("function", "custom")
+_CLIENT_TOOLS = ("function", "custom", "apply_patch", "local_shell", "computer", "computer_use_preview")
 _HARMLESS_ITEMS = (
     *("message", "reasoning", "compaction", "item_reference"),
     # These three bring tools, which are judged one by one.
     *("additional_tools", "tool_search_output", "configuration_update"),
 )
-_HARMLESS_REFERENCES = ("msg_", "rs_", "fc_", "ctc_")
-"""How the ids of messages, reasoning and the client's own calls begin. Any other stored item may bring tools."""
+_HARMLESS_REFERENCES = ("msg_", "rs_", "cmp_", "fc_", "fco_", "ctc_", "ctco_", "ws_", "fs_", "ci_", "ig_")
+"""How the ids of messages, reasoning, summaries and past calls begin. Any other stored item may bring tools."""
 _PROVIDER_WORK = (
     # OpenAI's. A stored `prompt` may bring tools that the gateway cannot see.
     *("web_search_options", "conversation", "background", "prompt", "multi_agent"),
@@ -33,7 +33,9 @@ def side_effect_of(request: Json, history: object) -> str | None:
     if as_object(request.get("prompt_cache_options")).get("prewarm"):
         return "`prompt_cache_options.prewarm` asks for no answer"
     chosen = as_object(request.get("tool_choice")).get("type", "function")
-    if chosen not in (*_CLIENT_TOOLS, "allowed_tools") or not all(map(_is_clients, _tools_in(request.get("tools")))):
+    if chosen not in (*_CLIENT_TOOLS, "allowed_tools", "shell") or not all(
+        map(_is_clients, _tools_in(request.get("tools")))
+    ):
         return "it offers a tool that the provider may run"
     return "an item of its input lets the provider run a tool" if brings_provider_tools(history) else None
 
@@ -45,7 +47,8 @@ def brings_provider_tools(history: object) -> bool:
 
 def tools_offered(request: Json, history: object) -> Iterator[Json]:
     for holder in (request, *as_objects(history)):
-        yield from _tools_in(holder.get("tools") or holder.get("functions"))
+        for tool in _tools_in(holder.get("tools") or holder.get("functions")):
+            yield from as_objects(tool.get("tools")) or [tool]  # A namespace stands for its members.
 
 
 def _tools_in(given: object) -> list[Json]:
@@ -56,8 +59,16 @@ def _tools_in(given: object) -> list[Json]:
 
 
 def _is_clients(tool: Json) -> bool:
-    """Gemini's own tools have no `type`: `{"googleSearch": {}}`."""
-    return tool["type"] in _CLIENT_TOOLS if "type" in tool else "function" in tool or "name" in tool
+    match tool.get("type"):
+        case None:  # Gemini's own tools have no type either: `{"googleSearch": {}}`.
+            return "function" in tool or "name" in tool
+        case "namespace":
+            return all(map(_is_clients, _tools_in(tool.get("tools"))))
+        case "shell":
+            return as_object(tool.get("environment")).get("type") == "local"
+        case "tool_search":
+            return tool.get("execution") == "client"
+    return tool["type"] in _CLIENT_TOOLS
 
 
 def _is_harmless(item: Json) -> bool:

@@ -39,6 +39,7 @@ class Question:
 class ToolCall:
     name: str
     arguments: str
+    namespace: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +54,8 @@ class Answer:
     """False when it was cut off or filtered."""
     broken: bool = False
     """The provider ended it with a fault, such as a malformed tool call."""
-    has_media: bool = False
-    """It holds an image or a sound, which nothing here can compare."""
+    is_one_off: bool = False
+    """It holds an image or a sound, or the provider acted for it. No other sample can be compared with it."""
     findings: tuple[str, ...] | None = None
     citations: tuple[str, ...] | None = None
     reasoning: str = ""

@@ -21,6 +21,8 @@ A variable whose value cannot be seen from here is taken to name PostgreSQL.
 {{- $enabled := $variables.QUORUM_AUDIT__ENABLED | default (dig "enabled" true $audit | toString) }}
 {{- if has (lower $enabled) (list "false" "no" "off" "0") }}off
 {{- else if hasPrefix "postgres" $url }}database
+{{- else if and (hasPrefix "sqlite" $url) (not (hasPrefix "sqlite:////data/" $url)) (not .Values.extraVolumeMounts) }}
+  {{- fail "Records outside /data would go with their pod: leave settings.audit.url out, or name a file under /data." }}
 {{- else if (include "quorum.persistence" . | fromJson).enabled }}volume
 {{- else }}pod
 {{- end }}

@@ -156,7 +156,11 @@ LIMITED = {"keys": [{"name": "a", "key": "${KEY}", "tokens_per_day": 9}]}
         ({"replicaCount": 2, "persistence": {"enabled": False}}, "need one store"),
         ({"autoscaling": {"enabled": True, "minReplicas": 1}}, "need one store"),
         ({"replicaCount": 2, "settings": {"audit": {"url": "sqlite:////data/a.db"}}}, "need one store"),
-        ({"replicaCount": 2, **FROM_VARIABLE, "extraEnv": [{"name": "DB", "value": "sqlite:///a"}]}, "need one store"),
+        (
+            {"replicaCount": 2, **FROM_VARIABLE, "extraEnv": [{"name": "DB", "value": "sqlite:////data/a"}]},
+            "need one store",
+        ),
+        ({"settings": {"audit": {"url": "sqlite:////tmp/a.db"}}}, "name a file under /data"),
     ],
 )
 def test_a_mistake_is_refused_with_its_cause(values, cause):

@@ -7,7 +7,7 @@ from gateway.settings.policy import Policy
 from gateway.wire.types import Answer, Question
 
 OWN, PROBE, CUT = Sample(Answer("a"), "own"), Sample(Answer("b"), "probe"), Sample(Answer("c", complete=False), "own")
-EMPTY, IMAGE = Sample(Answer(), "own"), Sample(Answer(has_media=True), "own")
+EMPTY, IMAGE = Sample(Answer(), "own"), Sample(Answer(is_one_off=True), "own")
 
 
 def deliberating(*samples, policy=None, **fields):

@@ -1,8 +1,9 @@
 """A policy that was meant to hold serves nothing that it could not verify."""
 
+import openai
 import pytest
 
-from tests.support.gateway import YEARS, eventually, options
+from tests.support.gateway import YEARS, eventually, options, request
 from tests.support.upstream import DONE, chunk, error, hang, response, stream, tool_turn
 
 KEY = "a-long-enough-client-key"
@@ -99,6 +100,7 @@ async def test_routes_that_generate_unverified_text_are_refused(start, upstream,
         "/v1/completions",
         "/v1/Messages/",
         "/v1/batches",
+        "/v1/chat/completions/batch",
         "/v1/a/new/route",
         "/openai/deployments/m/completions",
     ):
@@ -165,3 +167,52 @@ async def test_a_responses_call_to_a_guarded_tool_is_withheld(start, upstream):
     upstream.script(response(items=[{"type": "function_call", "call_id": "c", "name": "transfer", "arguments": "{}"}]))
     asked = {"input": "Pay.", "tools": [{"type": "web_search"}], "store": False}
     assert (await (await start(GUARDED)).send("POST", "/v1/responses", json=asked)).status == 503
+
+
+async def test_a_guarded_call_needs_a_majority_as_a_whole(start, upstream):
+    own = {"to": "bob", "amount": 100, "currency": "EUR", "account": "checking"}
+    changes = [{}, {"to": "carol"}, {"amount": 900}, {"currency": "USD"}, {"account": "savings"}]
+    gateway = await start({**GUARDED, "mode": "full"})
+    upstream.script(*(tool_turn(("transfer", own | change)) for change in changes))
+    assert (await gateway.ask()).status == 422
+    upstream.script(*(tool_turn(("transfer", own | change)) for change in (*changes[:3], {}, {})))
+    assert (await gateway.ask("Pay Bob.")).report["agreed"] == "3/5"
+
+
+@pytest.mark.parametrize(("tool", "status"), [("transfer", 503), ("look_up", 200)])
+async def test_a_background_job_that_may_call_a_guarded_tool_is_not_started(start, upstream, tool, status):
+    upstream.script(response(status="queued"))
+    asked = {"input": "Pay.", "tools": [{"type": "function", "name": tool}], "background": True}
+    reply = await (await start(GUARDED)).send("POST", "/v1/responses", json=asked)
+    assert (reply.status, len(upstream.seen)) == (status, status == 200)
+
+
+async def test_a_live_stream_that_stays_unverified_ends_in_an_error(start, upstream):
+    upstream.script("It is Lyon.", error(500))
+    chunks = await (await start({"locked": True, "stream": "live"})).sdk.chat.completions.create(
+        **request(), stream=True
+    )
+    with pytest.raises(openai.APIError, match="could not be verified"):
+        _ = [chunk async for chunk in chunks]
+
+
+async def test_samples_that_all_came_empty_are_not_worth_a_retry(start, upstream):
+    upstream.script("")
+    reply = await (await start({"locked": True})).ask()
+    assert (reply.status, reply.headers["x-should-retry"]) == (503, "false")
+
+
+async def test_a_route_that_hides_its_model_cannot_slip_past_a_policy_that_models_select(start):
+    gateway = await start(policies={"medical": {"locked": True, "models": "med-*"}})
+    for path, body in (("batches", {}), ("engines/med-1/completions", {}), ("conversations", {"inputs": "Hi"})):
+        assert (await gateway.send("POST", f"/v1/{path}", json=body)).status == 403, path
+    assert (await gateway.send("POST", "/v1/conversations", json={"items": []})).status == 200
+
+
+async def test_without_client_keys_a_pause_still_spares_other_callers(start, upstream):
+    gateway = await start(upstreams=[{"url": upstream.url, "api_key": "sk-held"}])
+    upstream.script(error(429, headers={"retry-after": "60"}))
+    await gateway.ask()
+    upstream.script("Paris")
+    for headers in (options(agent="other"), {"Authorization": "Bearer other"}):
+        assert (await gateway.ask(headers=headers)).report["verdict"] == "pass"

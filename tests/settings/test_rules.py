@@ -69,6 +69,8 @@ def test_a_character_that_an_escape_made_is_refused(load, place, escape):
         ("not_regex: /secret/i", "slashes"),
         (r"not_regex: '\\bsecret\\b'", "doubled"),
         (r"not_regex: '\\d{16}'", "doubled"),
+        (r"not_regex: '\\bconfidential'", "doubled"),
+        (r"not_regex: 'ssn \\d\\d-\\d'", "doubled"),
         ("json_schema: {properties: {a: {maximun: 1}}}", "`maximum`"),
         ("json_schema: {amount: {maximum: 1}}", "under `properties`"),
         ("json_schema: {required: [a], required: [b]}", "twice"),

@@ -16,23 +16,24 @@ _STORED_FOR_S = 30 * 86_400
 
 
 async def send_once_if_needed(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:
-    policy = exchange.policy
+    policy, why = exchange.policy, None
     if not policy.is_enforced:
         why = SentOnce("not_sampled")
     elif cause := await why_once(exchange, shared):
         why = SentOnce("not_sampled", cause)
     elif policy.max_samples == 1 and not policy.checks:
         why = SentOnce("too_few_samples")
-    else:
-        return await proceed(exchange)
 
     async def remember_tools(finished: Finished) -> None:
         """Tools that an input item adds stay in the provider's history, where the next turn does not show them."""
-        if exchange.api.leaves_provider_tools(exchange.asked) or await _inherits_tools(exchange, shared):
-            for sample in finished.deliberation.samples if finished.deliberation else ():
-                await shared.cache.set(_tools_key(as_text(sample.body.get("id"))), b"1", _STORED_FOR_S)
+        api, asked, served = exchange.api, exchange.asked, finished.deliberation and finished.deliberation.choice
+        if served and (
+            (api.continues(asked) and served.sample.answer.is_one_off and not why)  # It ran one that was not known.
+            or (why and (api.leaves_provider_tools(asked) or await _inherits_tools(exchange, shared)))
+        ):
+            await shared.cache.set(_tools_key(as_text(served.sample.body.get("id"))), b"1", _STORED_FOR_S)
 
-    return await when_finished(await _send_once(exchange, why, proceed), remember_tools)
+    return await when_finished(await (_send_once(exchange, why, proceed) if why else proceed(exchange)), remember_tools)
 
 
 async def send_once_while_paused(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:
@@ -58,7 +59,10 @@ async def why_once(exchange: Exchange, shared: Shared) -> str | None:
 async def _send_once(exchange: Exchange, why: SentOnce, proceed: Handler) -> Outcome:
     exchange = replace(exchange, sent_once=why)
     # An answer that would be withheld is not asked for: the call may have side effects, and it costs.
-    return without_a_sample(exchange) if exchange.policy.withholds_unverified else await proceed(exchange)
+    # That of a background job is fetched later, by a route on which nothing can be withheld.
+    if exchange.policy.withholds_unverified or (exchange.asked.get("background") and exchange.may_call_guarded_tool):
+        return without_a_sample(exchange)
+    return await proceed(exchange)
 
 
 async def _inherits_tools(exchange: Exchange, shared: Shared) -> bool:

@@ -69,21 +69,19 @@ def choose_policy(
             )
         name = asked
     policy = policies[name]
-    changed = _apply(policy, options)
+    changed = _apply(with_its_defaults(policy, is_binding=bool(bound) or policy.locked), options)
     if (bound or policy.locked) and (weakened := _weakened(policy, changed)):
         raise RequestError(403, "policy_locked", f"This request cannot weaken `{weakened}` of the policy `{name}`.")
-    if _fails_closed(policy, is_binding=bool(bound) or policy.locked):
-        changed = changed.model_copy(update={"on_unverified": "error"})
     return name, changed
 
 
-def _fails_closed(policy: Policy, *, is_binding: bool) -> bool:
-    """A request can make itself unverifiable, with `n: 2` or a long prompt, and would so slip past the policy."""
+def with_its_defaults(policy: Policy, *, is_binding: bool) -> Policy:
+    """A request can make itself unverifiable, with `n: 2` or a long prompt, so a policy that must hold refuses it."""
     if policy.on_block == "serve" or policy.max_samples == 1 or not policy.is_enforced:
-        return False  # The operator has chosen to withhold nothing for want of agreement.
-    if policy.on_unverified == "serve":
-        return is_binding and bool(policy.calibration)  # Or the calibration's promise would not hold.
-    return is_binding or bool(policy.calibration)
+        return policy  # The operator has chosen to withhold nothing for want of agreement.
+    # With a calibration as well, the operator's `serve` would break the calibration's promise.
+    refuses = (all if policy.on_unverified == "serve" else any)((is_binding, policy.calibration))
+    return policy.model_copy(update={"on_unverified": "error"}) if refuses else policy
 
 
 def _apply(policy: Policy, options: Options) -> Policy:

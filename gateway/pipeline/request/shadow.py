@@ -41,7 +41,7 @@ async def _probe(exchange: Exchange, sample: Attempt, shared: Shared, verify: Ve
     try:
         finished = await verify(exchange, shared)
     finally:
-        shared.deletions.start(account.stored.values())
+        shared.deletions.start(account)
     if shared.auditor:
         shared.auditor.record(record_of(exchange, finished))
     report = finished.report

@@ -17,7 +17,7 @@ _DEFAULT_PAUSE_S = 2.0
 _MAX_PAUSE_S = 5.0
 """Answers go unverified meanwhile. If the limit lasts, finding that out again costs one round of refused probes."""
 _MAX_ENTRIES = 10_000
-_ACCOUNT_HEADERS = CREDENTIALS | {"openai-organization", "openai-project"}
+_CALLER_HEADERS = CREDENTIALS | {"openai-organization", "openai-project"}
 
 
 class Backoff:
@@ -46,8 +46,11 @@ class Backoff:
 
 
 def _key(request: ModelRequest, account: Account) -> int:
-    """A pause holds for one client, account, model and tier, so that nobody can switch off another's verification."""
+    """A pause holds for one caller, model and tier, so that nobody can switch off another's verification."""
     route, tier = request.route, as_text(request.body.get("service_tier"))
-    own_keys = () if route.upstream.settings.holds_key else (it for it in route.headers if it[0] in _ACCOUNT_HEADERS)
-    client = account.client and account.client.name
-    return hash((id(route.upstream), route.model, "" if tier in ("auto", "default") else tier, client, *own_keys))
+    caller = (
+        account.client and account.client.name,
+        account.agent,
+        *(it for it in route.headers if it[0] in _CALLER_HEADERS),
+    )
+    return hash((id(route.upstream), route.model, "" if tier in ("auto", "default") else tier, *caller))

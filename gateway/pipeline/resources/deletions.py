@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
 from urllib.parse import quote
 
-from gateway.pipeline.exchange import StoredSample
+from gateway.pipeline.exchange import Account, StoredSample
 from gateway.pipeline.resources.background import Background
 from gateway.recording.metrics import Metrics
+from gateway.tasks import cancel_all
 from gateway.upstream.base import Call
 from gateway.wire.failures import Failure
 from gateway.wire.paths import Target
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 _WAITS_S = (0.5, 5, 30)
 """Before each attempt. A provider may store a sample only a moment after it has answered."""
 _TIMEOUT_S = 10
+_STRAGGLER_S = 30
 _AT_ONCE = 16
 _MAX_WAITING = 10_000
 
@@ -30,8 +31,14 @@ class Deletions:
         self._closing = asyncio.get_running_loop().create_future()
         self._logged: set[tuple[str, str]] = set()
 
-    def start(self, samples: Iterable[StoredSample]) -> None:
-        for stored in samples:
+    def start(self, account: Account) -> None:
+        """Call it once the request has ended, however it ended."""
+        if account.stragglers and self._jobs.has_room:
+            self._jobs.start(self._after_stragglers(account))
+            return
+        for call in account.stragglers:
+            call.cancel()
+        for stored in account.stored.values():
             if self._jobs.has_room:
                 self._jobs.start(self._delete(stored))
             else:
@@ -40,6 +47,14 @@ class Deletions:
     async def aclose(self) -> None:
         self._closing.set_result(None)
         await self._jobs.aclose(grace_s=_TIMEOUT_S)
+
+    async def _after_stragglers(self, account: Account) -> None:
+        calls = asyncio.gather(*account.stragglers, return_exceptions=True)
+        try:
+            await asyncio.wait([calls, self._closing], timeout=_STRAGGLER_S, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            await cancel_all(account.stragglers)
+        await asyncio.gather(*map(self._delete, account.stored.values()))
 
     async def _delete(self, stored: StoredSample) -> None:
         made, name = stored.route.target, quote(stored.id, safe="")

@@ -55,7 +55,9 @@ class Rounds:
             while works:
                 await self._round(works)
                 works = self._source.probes(await self._next_round(cap - len(self._started)))
-            result = await self._assessment() if len(self._voters) > 1 and not self._owns_media else "too_few_samples"
+            result = (
+                await self._assessment() if len(self._voters) > 1 and not self._own_is_one_off else "too_few_samples"
+            )
         except NotScored as error:
             result = error.reason
         finally:
@@ -69,7 +71,7 @@ class Rounds:
         self._started += pending
         majority = max(2, len(self._started) // 2 + 1)
         majority_at: float | None = None
-        while pending and not self._owns_media:
+        while pending and not self._own_is_one_off:
             give_up_at = self._give_up_at()
             grace_ends = math.inf if majority_at is None else majority_at + self._policy.straggler_grace_s
             left = await self._take_next(pending, until=min(give_up_at, grace_ends))
@@ -86,10 +88,10 @@ class Rounds:
                 return
 
     @property
-    def _owns_media(self) -> bool:
-        """The client's own sample has an image. It is served whatever the probes say, so they are not awaited."""
+    def _own_is_one_off(self) -> bool:
+        """Such a sample is served whatever the probes say, so they are not awaited."""
         first = self._attempts[0] if self._attempts else None
-        return isinstance(first, Sample) and first.origin == "own" and first.answer.has_media
+        return isinstance(first, Sample) and first.origin == "own" and first.answer.is_one_off
 
     def _may_cut_short(self) -> bool:
         awaits_own = self._deliberation.serves_own and not self._started[0].done()
@@ -117,7 +119,7 @@ class Rounds:
     async def _next_round(self, left: int) -> int:
         failures = (it.failure for it in self._attempts if isinstance(it, FailedSample) and it.failure)
         pushed_back = any(failure.is_final or failure.is_overload for failure in failures)
-        if not left or not self._voters or self._gave_up or pushed_back or self._owns_media:
+        if not left or not self._voters or self._gave_up or pushed_back or self._own_is_one_off:
             return 0
         if len(self._voters) == 1:
             return 1 if len(self._started) == 2 else 0

@@ -28,6 +28,7 @@ class SampleSource:
         self._own = exchange.request.unstreamed()
         self._probes_started = 0
         self._tasks: list[asyncio.Future[Any]] = []
+        self._stored_calls: list[asyncio.Future[Sample]] = []
 
     def own(self) -> Awaitable[Attempt]:
         return self._exchange.own or self._attempt(self._own, partial(self._fetch, self._own))
@@ -45,7 +46,12 @@ class SampleSource:
         return [self._attempt(self._probe, fetch) for fetch in fetches]
 
     async def aclose(self) -> None:
-        await cancel_all(self._tasks)
+        await cancel_all([*self._tasks, *self._stored_calls])
+
+    def leave_stragglers(self) -> None:
+        """Call it when the sampling has ended in good order. A client that hangs up has all its calls cancelled."""
+        self._exchange.account.stragglers.extend(call for call in self._stored_calls if not call.done())
+        self._stored_calls.clear()
 
     def error_for_client(self, attempts: Sequence[Attempt]) -> Failure | None:
         """The error to answer with, if no sample can stand in for the client's own."""
@@ -54,7 +60,7 @@ class SampleSource:
         if failed and failed[0][0] == "own" and self._blames_changed_field(failed[0][1]):
             return failed[0][1]  # The probes' success would hide that the client's request is wrong.
         if any(
-            it.origin == "own" or (not self.rewords_probes and (it.has_vote or it.answer.has_media)) for it in samples
+            it.origin == "own" or (not self.rewords_probes and (it.has_vote or it.answer.is_one_off)) for it in samples
         ):
             return None
         if not failed:
@@ -88,7 +94,11 @@ class SampleSource:
             return FailedSample(request.origin, request.route.model, failure)
 
     async def _fetch(self, request: ModelRequest) -> Sample:
-        return await self._calls.fetch(request, self._exchange.account)
+        fetch = self._calls.fetch(request, self._exchange.account)
+        if not request.route.api.is_stored(request.body):
+            return await fetch
+        self._stored_calls.append(call := asyncio.ensure_future(fetch))
+        return await asyncio.shield(call)
 
     async def _fetch_probe(self, body: Json) -> Sample:
         return await self._fetch(self._probe.with_body(body))

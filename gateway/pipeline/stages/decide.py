@@ -124,7 +124,8 @@ def _with_checks(deliberation: Deliberation, agreement: Ruling) -> Ruling:
 def _withholds(deliberation: Deliberation, verdict: Verdict) -> bool:
     if verdict == "block":
         return deliberation.policy.on_block != "serve"
-    return verdict == "unverified" and (deliberation.policy.withholds_unverified or _is_guarded(deliberation))
+    is_refused = deliberation.policy.withholds_unverified or not deliberation.choice or _is_guarded(deliberation)
+    return verdict == "unverified" and is_refused
 
 
 def _is_guarded(deliberation: Deliberation) -> bool:

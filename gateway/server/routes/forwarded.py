@@ -8,7 +8,7 @@ from aiohttp import web
 
 from gateway import tracing
 from gateway.errors import RequestError
-from gateway.pipeline.request.policies import NO_OPTIONS, choose_policy, read_options
+from gateway.pipeline.request.policies import NO_OPTIONS, choose_policy, read_options, with_its_defaults
 from gateway.server.access import admit
 from gateway.server.edge import as_failure
 from gateway.server.replies import read_body
@@ -38,18 +38,18 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
     body = await read_body(request)
     named = await off_loop_if_large(len(body), partial(_named_model, request.content_type), body)
     model, upstream = state.shared.upstreams.route(target.deployment, named)
-    generates = target.may_generate_text(request.method)
+    generates = target.may_generate_text(request.method, body)
     options = read_options(request.headers, None) if generates else NO_OPTIONS
     name, policy = choose_policy(
         state.settings.policies, options, model=model, in_path=target.policy, bound=caller.policy
     )
-    if generates and (policy.withholds_unverified or policy.guards_tools or _has_blocking_checks(policy)):
-        message = (
-            f"The policy `{name}` cannot be enforced on `{target.route[:200]}`, which may generate text and is not "
-            f"verified. Use /v1/{' or /v1/'.join(BY_ROUTE)}."
-        )
-        raise RequestError(403, "route_not_verified", message)
-    if upstream.settings.holds_key and not _may_use_held_key(
+    if generates:
+        _refuse_if_enforced(name, policy, target)
+    if generates and not (model or caller.policy):  # As in a batch, the model may stand where it cannot be read.
+        for other, its_policy in state.settings.policies.items():
+            if its_policy.locked and its_policy.models:
+                _refuse_if_enforced(other, with_its_defaults(its_policy, is_binding=True), target)
+    if upstream.settings.holds_secret and not _may_use_held_key(
         request.method, target.route, state.settings.forward_routes
     ):
         message = f"The gateway's key is not used for {request.method} on `{target.route[:200]}`; see `forward_routes`."
@@ -82,8 +82,14 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
             state.shared.quotas.charge(caller.client, max(map(int, _TOTAL_TOKENS.findall(tail)), default=estimate))
 
 
-def _has_blocking_checks(policy: Policy) -> bool:
-    return bool(policy.checks.blocking) and policy.sampling != "shadow" and policy.on_block != "serve"
+def _refuse_if_enforced(name: str, policy: Policy, target: Target) -> None:
+    has_blocking_checks = policy.checks.blocking and policy.sampling != "shadow" and policy.on_block != "serve"
+    if policy.withholds_unverified or policy.guards_tools or has_blocking_checks:
+        message = (
+            f"The policy `{name}` cannot be enforced on `{target.route[:200]}`, which may generate text and is not "
+            f"verified. Use /v1/{' or /v1/'.join(BY_ROUTE)}."
+        )
+        raise RequestError(403, "route_not_verified", message)
 
 
 def _may_use_held_key(method: str, route: str, allowed: tuple[str, ...]) -> bool:

@@ -9,6 +9,7 @@ from aiohttp import web
 from gateway.pipeline import steps
 from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.outcome import Finished, Handler, Outcome, Relay, when_finished
+from gateway.pipeline.request import withheld
 from gateway.pipeline.request.parsing import Incoming
 from gateway.server.access import admit
 from gateway.server.edge import as_failure
@@ -17,11 +18,10 @@ from gateway.server.replies import json_reply, read_body
 from gateway.server.state import FACTS, REQUEST_ID, STATE
 from gateway.wire import codec
 from gateway.wire.apis.base import Api
-from gateway.wire.failures import JSON_HEADER, NO_RETRY_HEADER, envelope
+from gateway.wire.failures import JSON_HEADER, NO_RETRY_HEADER
 from gateway.wire.headers import with_content_type
 from gateway.wire.paths import Target
-from gateway.wire.report import Report
-from gateway.wire.types import Headers, Json
+from gateway.wire.types import Headers
 
 _SLOW_READER_GRACE_S = 30
 
@@ -70,10 +70,8 @@ def _whole(finished: Finished) -> web.Response:
     if finished.completion is not None:
         written = codec.with_field(finished.completion, finished.raw, "reliability", report.as_json())
         return web.Response(body=written, headers=with_content_type(_headers(finished), JSON_HEADER[1]))
-    status, body = _withheld(finished)
-    # Sending these again would only give the same verdict.
-    is_final = report.verdict == "block" or report.reason == "not_sampled"
-    return json_reply(body, status, _headers(finished) + ([NO_RETRY_HEADER] if is_final else []))
+    status, body = withheld.error_body(finished)
+    return json_reply(body, status, _headers(finished) + ([NO_RETRY_HEADER] if withheld.is_final(finished) else []))
 
 
 async def _stream(request: web.Request, exchange: Exchange, run: Handler) -> web.StreamResponse:
@@ -89,10 +87,7 @@ async def _stream(request: web.Request, exchange: Exchange, run: Handler) -> web
             elif stream.response is None:
                 return _whole(outcome)
             else:
-                _, body = _withheld(outcome)
-                # Of an event, an SDK's exception keeps only `error`.
-                body["error"]["reliability"] = body["reliability"]
-                events = [exchange.api.error_event(body)]
+                events = [withheld.error_event(exchange.api, outcome)]
             response = await stream.start(_headers(outcome))
         except Exception as error:
             if stream.response is None or isinstance(error, ConnectionError):
@@ -112,33 +107,6 @@ async def _relay(exchange: Exchange, relay: Relay, stream: EventStream) -> web.S
     except TimeoutError as error:
         raise ConnectionError("the client stopped reading") from error
     return response
-
-
-def _withheld(finished: Finished) -> tuple[int, Json]:
-    report = finished.report
-    if report.verdict == "block":
-        status, code = 422, "reliability_blocked"
-        cause = _failed_checks(report) if report.reason.startswith("check") else f"{report.agreed} samples agreed"
-        message = f"The answer was withheld as unreliable ({report.reason}: {cause})."
-        if report.reason == "loop":
-            message = (
-                f"The agent was stopped in a loop: {report.checks['loop']['evidence']} A user message starts anew."
-            )
-    else:
-        status, code = 503, "reliability_unverified"
-        sent_once = finished.deliberation and finished.deliberation.sent_once
-        cause = ": ".join(filter(None, sent_once or [report.reason]))
-        message = f"The answer could not be verified ({cause}), and the policy withholds it; see `on_unverified`."
-    return status, {**envelope(status, code, message), "reliability": report.as_json()}
-
-
-def _failed_checks(report: Report) -> str:
-    causes = []
-    for name, found in report.checks.items():
-        if found["action"] == "block" and found["status"] in ("fail", "unverified"):
-            unmet = [it["commitment"] for it in found.get("results", ()) if it["status"] not in ("pass", "skipped")]
-            causes.append(", ".join([name, *unmet, *([found["error"].rstrip(".")] if "error" in found else [])]))
-    return "; ".join(causes)
 
 
 def _headers(outcome: Outcome) -> Headers:

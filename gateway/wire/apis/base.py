@@ -56,6 +56,9 @@ class Api(Protocol):
     def leaves_provider_tools(self, request: Json) -> bool:
         """Whether later turns that continue this one have tools that the provider runs, without naming them."""
 
+    def hides_tools(self, request: Json) -> bool:
+        """Whether the model may call tools that the request does not name."""
+
     def continues(self, request: Json) -> str:
         """The id of the stored completion that the request goes on from, if any."""
 

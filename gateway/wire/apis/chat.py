@@ -68,6 +68,9 @@ class Chat:
     def leaves_provider_tools(self, request: Json) -> bool:
         return False
 
+    def hides_tools(self, request: Json) -> bool:
+        return bool(side_effect_of(request, request["messages"]))
+
     def continues(self, request: Json) -> str:
         return ""
 
@@ -89,7 +92,7 @@ class Chat:
             refused=bool(refusal),
             complete=is_whole,
             broken=not is_whole and (is_faulty or ending not in _CUT_ENDINGS),
-            has_media=any(map(message.get, _MEDIA_FIELDS)) or content.has_media(message.get("content")),
+            is_one_off=any(map(message.get, _MEDIA_FIELDS)) or content.has_media(message.get("content")),
             citations=content.cited_urls(message.get("annotations")),
         )
 

@@ -8,13 +8,14 @@ from gateway.errors import RequestError
 from gateway.wire import codec, content
 from gateway.wire.apis import responses_stream
 from gateway.wire.apis.base import StreamReader
-from gateway.wire.apis.chat import tool_calls_of
 from gateway.wire.codec import as_count, as_object, as_objects, as_text
 from gateway.wire.failures import invalid_reply
 from gateway.wire.side_effects import brings_provider_tools, side_effect_of
 from gateway.wire.sse import Event
 from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
 
+_ONE_OFFS = ("mcp_", "code_interpreter_", "image_generation_", "shell_call_output", "program")
+"""How the output items begin that show a tool which the provider ran, and which did more than read."""
 _REFUSAL_ID = re.compile(r"resp_rel_[0-9a-f]+_(.*)")
 
 
@@ -63,6 +64,9 @@ class Responses:
     def leaves_provider_tools(self, request: Json) -> bool:
         return brings_provider_tools([item for item in as_objects(request.get("input")) if "tools" in item])
 
+    def hides_tools(self, request: Json) -> bool:
+        return not self.holds_history(request) or bool(side_effect_of({**request, "background": None}, _items(request)))
+
     def continues(self, request: Json) -> str:
         return as_text(request.get("previous_response_id"))
 
@@ -81,36 +85,25 @@ class Responses:
         refusal = "".join(as_text(part.get("refusal")) for part in parts)
         return Answer(
             text="".join(as_text(part.get("text")) for part in parts) or refusal,
-            tool_calls=tuple(
-                ToolCall(as_text(item.get("name")), as_text(item.get("arguments") or item.get("input")))
-                for item in items
-                if item.get("type") in ("function_call", "custom_tool_call")
-            ),
+            tool_calls=tuple(map(_tool_call, filter(_is_for_the_client, items))),
             refused=bool(refusal),
             complete=completion.get("status") in ("completed", None),
-            has_media=content.has_media(parts) or content.has_media([it for it in items if "result" in it]),
+            is_one_off=content.has_media(parts)
+            or any(as_text(item.get("type")).startswith(_ONE_OFFS) for item in items),
             citations=content.cited_urls([note for part in parts for note in as_objects(part.get("annotations"))]),
         )
 
     def answers(self, completion: Json) -> list[Answer]:
-        """With any preamble, and the calls of built-in tools that the client runs or is asked to approve."""
+        """The answer here includes any preamble, and the calls that the client is asked to approve."""
         if completion.get("status") in ("queued", "in_progress"):
             return []
         items = _output(completion)
         answer = self._answer_of(completion, items, [item for item in items if item.get("type") == "message"])
-        calls = [
-            call
-            for item in items
-            for call in (
-                [{"function": item}]
-                if item.get("type") == "mcp_approval_request"
-                else _as_message(item).get("tool_calls", ())
-            )
-        ]
+        to_approve = [item for item in items if item.get("type") == "mcp_approval_request"]
         thoughts = [item for item in items if item.get("type") == "reasoning"]
         parts = [part for item in thoughts for key in ("summary", "content") for part in as_objects(item.get(key))]
         reasoning = "\n".join(as_text(part.get("text")) for part in parts)
-        return [replace(answer, tool_calls=tool_calls_of({"tool_calls": calls}), reasoning=reasoning)]
+        return [replace(answer, tool_calls=(*answer.tool_calls, *map(_tool_call, to_approve)), reasoning=reasoning)]
 
     def with_text(self, completion: Json, text: str) -> Json:
         items = as_objects(completion["output"])
@@ -161,6 +154,19 @@ def _items(request: Json) -> list[object]:
     return [{"role": "user", "content": given}] if isinstance(given, str) else given or []
 
 
+def _is_for_the_client(item: Json) -> bool:
+    kind = as_text(item.get("type"))
+    return kind in ("function_call", "custom_tool_call") or (kind.endswith("_call") and bool(item.get("call_id")))
+
+
+def _tool_call(item: Json) -> ToolCall:
+    given = next((item[key] for key in ("arguments", "input", "action", "actions", "operation") if item.get(key)), "")
+    name = as_text(item.get("name")) or as_text(item.get("type")).removesuffix("_call")
+    return ToolCall(
+        name, given if isinstance(given, str) else codec.dumps(given).decode(), as_text(item.get("namespace"))
+    )
+
+
 def _as_message(item: Json) -> Json:
     """An item with no counterpart, such as reasoning, has no role."""
     kind = as_text(item.get("type"))
@@ -169,10 +175,14 @@ def _as_message(item: Json) -> Json:
         text = content.text_of(output) or (codec.dumps(output).decode() if output else "")
         is_mixed = content.text_of(output) and any("text" not in part for part in as_objects(output))
         return {"role": "tool", "tool_call_id": item.get("call_id"), "content": output if is_mixed else text}
-    if kind.endswith("_call") and "call_id" in item:
-        given = next((item[key] for key in ("arguments", "input", "action", "operation") if key in item), "")
-        function = {"name": item.get("name") or kind.removesuffix("_call"), "arguments": given}
-        return {"role": "assistant", "tool_calls": [{"id": item["call_id"], "type": "function", "function": function}]}
+    if _is_for_the_client(item):
+        call = _tool_call(item)
+        made = {
+            "id": item.get("call_id"),
+            "type": "function",
+            "function": {"name": call.name, "arguments": call.arguments},
+        }
+        return {"role": "assistant", "tool_calls": [made]}
     return item
 
 

@@ -146,3 +146,49 @@ async def test_a_probe_that_can_never_be_served_is_not_stored(start, upstream, p
     await respond(await start(policy))
     await eventually(lambda: len(upstream.seen) == 3)
     assert sorted(str(seen.body.get("store")) for seen in upstream.seen) == ["False", "False", "None"]
+
+
+async def test_a_tool_that_the_provider_ran_unannounced_is_not_cached_or_run_twice_again(start, upstream):
+    upstream.script(response("Sent.", items=[{"type": "mcp_call", "name": "send_email", "arguments": "{}"}]))
+    gateway = await start()
+    first, again = [await respond(gateway, previous_response_id="resp_0", store=False) for _ in range(2)]
+    assert (first.report["verdict"], again.headers["x-reliability-cache"]) == ("unverified", "miss")
+    assert (await respond(gateway, previous_response_id=first.body["id"])).report["usage"]["calls"] == 1
+
+
+@pytest.mark.parametrize(
+    ("tool", "call", "change"),
+    [
+        (
+            {"type": "apply_patch"},
+            {"type": "apply_patch_call", "operation": {"path": "a"}},
+            {"operation": {"path": "b"}},
+        ),
+        (
+            {"type": "local_shell"},
+            {"type": "local_shell_call", "action": {"command": ["rm", "a"]}},
+            {"action": {"command": ["rm", "b"]}},
+        ),
+        ({"type": "computer"}, {"type": "computer_call", "actions": [{"x": 1}]}, {"actions": [{"x": 900}]}),
+        (
+            {"type": "namespace", "tools": [FUNCTION]},
+            {"type": "function_call", "name": "f", "namespace": "a"},
+            {"namespace": "b"},
+        ),
+    ],
+    ids=lambda given: given.get("type", ""),
+)
+async def test_built_in_tools_that_the_client_runs_are_sampled_and_compared(start, upstream, tool, call, change):
+    gateway, verdicts = await start({"locked": True, "runs": 2}), []
+    for other in (call, call | change):
+        upstream.script(*(response(items=[{**it, "call_id": "c"}]) for it in (call, other)))
+        verdicts.append((await respond(gateway, tools=[tool], store=False)).report["verdict"])
+    assert verdicts == ["pass", "flag"]
+
+
+async def test_a_straggler_that_will_be_stored_is_deleted_once_it_ends(start, upstream):
+    served, late = asyncio.Event(), response("Paris")
+    upstream.script(response("Paris"), response("Paris"), after(served, late))
+    assert (await respond(await start({"runs": 3}))).report["agreed"] == "2/2"
+    served.set()
+    await eventually(lambda: f"/v1/responses/{late['id']}" in deleted(upstream))

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from gateway.scoring.ballots import CONFLICT, DIFFER, FREE, SAME, Ballot, Relation, Said, ballot_of
+from gateway.scoring.ballots import CONFLICT, DIFFER, FREE, SAME, Ballot, Relation, Said, ballot_of, count
 from gateway.scoring.context import Context
 from gateway.scoring.kinds.structured import roles
 from gateway.scoring.kinds.structured.documents import read_json
@@ -26,6 +26,7 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
     if not calls or all([call.name for call in made] == [context.question.forced_tool] for made in calls.values()):
         return []
     names = {at: Counter(call.name for call in made) for at, made in calls.items()}
+    full_names = {at: Counter((call.namespace, call.name) for call in made) for at, made in calls.items()}
     is_exploring = len({frozenset(map(_instrument, made)) for made in calls.values()}) > 1 and all(
         _only_looks(call) and not context.must_agree([call]) for made in calls.values() for call in made
     )
@@ -33,10 +34,10 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
     def relate(i: int, j: int) -> Relation:
         if is_exploring:  # Which thing to look at first is the agent's own business.
             return SAME if calls[i] == calls[j] else FREE
-        if names[i] == names[j]:
-            return SAME
-        unlike = (names[i] - names[j]) + (names[j] - names[i])
-        return CONFLICT if context.must_agree([ToolCall(it, "") for it in unlike]) else DIFFER
+        unlike = (full_names[i] - full_names[j]) + (full_names[j] - full_names[i])
+        return (
+            SAME if not unlike else CONFLICT if context.policy.needs_agreement(name for _, name in unlike) else DIFFER
+        )
 
     said = {at: Said(", ".join(sorted(made.elements()))) for at, made in names.items()}
     tools = sorted({name for made in names.values() for name in made})
@@ -44,11 +45,21 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
     ballots = [ballot_of((disputed or tools)[0], said, relate)]
     if is_exploring:
         return ballots
+    required = []
     for tool in tools:
         given = {
             at: [_arguments(it) for it in made if it.name == tool] for at, made in calls.items() if names[at][tool]
         }
-        ballots += _argument_ballots(tool, given, context)
+        ballots += (of_arguments := _argument_ballots(tool, given, context))
+        required += of_arguments if context.policy.needs_agreement([tool]) else []
+
+    def relate_whole(i: int, j: int) -> Relation:
+        """With a majority for each argument, there may still be none for the call that they make up."""
+        rows = (ballot.rows[i] for ballot in required if i in ballot.rows)
+        return CONFLICT if any(row.get(j, SAME).stance == "conflict" for row in rows) else relate(i, j)
+
+    if sum(any(count(row, "conflict") for row in ballot.rows.values()) for ballot in (ballots[0], *required)) > 1:
+        ballots.append(ballot_of(None, {at: readings[at].said for at in calls}, relate_whole))
     return ballots
 
 
@@ -58,7 +69,7 @@ def _argument_ballots(tool: str, given: dict[int, list[Json]], context: Context)
     for at, keys in identities(given).items():
         for key, arguments in zip(keys, given[at], strict=True):
             slots.setdefault(key, {})[at] = arguments
-    is_required = context.must_agree([ToolCall(tool, "")])
+    is_required = context.policy.needs_agreement([tool])
 
     def as_required(relation: Relation) -> Relation:
         if is_required:

@@ -1,0 +1,52 @@
+"""The error that a client gets in place of a withheld answer."""
+
+from gateway.pipeline.outcome import Finished
+from gateway.wire.apis.base import Api
+from gateway.wire.failures import envelope
+from gateway.wire.report import Report
+from gateway.wire.sse import Event
+from gateway.wire.types import Json
+
+
+def is_final(finished: Finished) -> bool:
+    """Whether sending the request again would only give the same verdict."""
+    report, deliberation = finished.report, finished.deliberation
+    has_every_sample = deliberation and len(deliberation.samples) == deliberation.promised
+    return (
+        report.verdict == "block"
+        or report.reason == "not_sampled"
+        or bool(report.reason == "too_few_samples" and has_every_sample)
+    )
+
+
+def error_event(api: Api, finished: Finished) -> Event:
+    _, body = error_body(finished)
+    body["error"]["reliability"] = body["reliability"]  # Of an event, an SDK's exception keeps only `error`.
+    return api.error_event(body)
+
+
+def error_body(finished: Finished) -> tuple[int, Json]:
+    report = finished.report
+    if report.verdict == "block":
+        status, code = 422, "reliability_blocked"
+        cause = _failed_checks(report) if report.reason.startswith("check") else f"{report.agreed} samples agreed"
+        message = f"The answer was withheld as unreliable ({report.reason}: {cause})."
+        if report.reason == "loop":
+            message = (
+                f"The agent was stopped in a loop: {report.checks['loop']['evidence']} A user message starts anew."
+            )
+    else:
+        status, code = 503, "reliability_unverified"
+        sent_once = finished.deliberation and finished.deliberation.sent_once
+        cause = ": ".join(filter(None, sent_once or [report.reason]))
+        message = f"The answer could not be verified ({cause}), and the policy withholds it; see `on_unverified`."
+    return status, {**envelope(status, code, message), "reliability": report.as_json()}
+
+
+def _failed_checks(report: Report) -> str:
+    causes = []
+    for name, found in report.checks.items():
+        if found["action"] == "block" and found["status"] in ("fail", "unverified"):
+            unmet = [it["commitment"] for it in found.get("results", ()) if it["status"] not in ("pass", "skipped")]
+            causes.append(", ".join([name, *unmet, *([found["error"].rstrip(".")] if "error" in found else [])]))
+    return "; ".join(causes)
