@@ -1,6 +1,6 @@
 """Whether `quorum calibrate` keeps its promise: python -m benchmarks.calibration FOLDER
 
-FOLDER holds answers-*.jsonl; docs/quality.md gives the format, and docs/calibration.md explains the columns.
+FOLDER holds answers-*.jsonl; docs/quality.md gives the format, and explains the columns.
 """
 
 import argparse

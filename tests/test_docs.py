@@ -26,10 +26,39 @@ def test_every_yaml_example_loads(text, tmp_path):
     assert load_settings(tmp_path / "example.yaml", environ, {}) != load_settings(None, {}, {})
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_somewhere(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def prose(page):
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text(), flags=re.S | re.M)
+
+
+def anchors(page):
+    """The names that GitHub gives to the page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def leads_somewhere(link, page):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    return target.exists() and (not anchor or anchors(target).count(anchor) == 1)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_one_heading(page):
+    links = re.findall(r"\]\((?!http)([^)]+)", prose(page))
+    assert [link for link in links if not leads_somewhere(link, page)] == []
+
+
+def test_every_page_that_code_and_settings_files_name_exists():
+    folders = [ROOT / name for name in ("benchmarks", "config", "deploy", "examples", "gateway", "helm", "tools")]
+    files = [file for folder in folders for file in folder.rglob("*") if file.suffix in (".py", ".yaml", ".txt")]
+    links = {link for file in files for link in re.findall(r"\bdocs/[\w-]+\.md(?:#[\w-]+)?", file.read_text())}
+    assert links
+    assert [link for link in links if not leads_somewhere(link, ROOT / "README.md")] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", (ROOT / "README.md").read_text(), re.M)
+    assert sorted(listed) == sorted(page.name for page in (ROOT / "docs").glob("*.md"))
 
 
 def test_the_docs_list_exactly_the_metrics_that_exist():

@@ -50,14 +50,14 @@ PREAMBLE = FIRST_REQUEST.partition("reply =")[0] + REPORT_IN
 def run(start, upstream, tmp_path, monkeypatch, capsys):
     """Runs a client's code against a gateway with those settings. Gives what it printed, and the gateway."""
 
-    async def run_client(settings, code, reply, **overrides):
+    async def run_client(settings, code, reply, *, retries=0, **overrides):
         (tmp_path / "quorum.yaml").write_text(settings)
         loaded = await asyncio.to_thread(load_settings, tmp_path / "quorum.yaml", {}, {})
         gateway = await start(policies=loaded.policies, **overrides)
         upstream.script(reply)
         monkeypatch.setenv("OPENAI_BASE_URL", f"{gateway.url}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", "sk-client")
-        with openai.OpenAI() as client, monkeypatch.context() as patch:
+        with openai.OpenAI(max_retries=retries) as client, monkeypatch.context() as patch:
             patch.setattr(openai, "OpenAI", lambda: client)  # The pages leave closing it to the program's end.
             await asyncio.to_thread(exec, code, {})
         return capsys.readouterr().out.strip(), gateway
@@ -89,7 +89,7 @@ async def test_the_first_request(run, upstream, samples, printed):
     VERDICTS.cases(AGREEING, years(1648, 1658, 1648, 1658, 1648), ["I don't know."] * 2, CONFLICTING, ALONE),
 )
 async def test_acting_on_the_verdict(run, samples, printed):
-    said, gateway = await run(LOCKED, PREAMBLE + ACTING, in_turn(samples))
+    said, gateway = await run(LOCKED, PREAMBLE + ACTING, in_turn(samples), retries=openai.DEFAULT_MAX_RETRIES)
     assert said == printed
     assert await gateway.metric("quorum_requests_total") == (3 if samples is ALONE else 1), "only a 503 is retried"
 

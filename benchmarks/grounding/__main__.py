@@ -1,6 +1,6 @@
 """How well the source check finds unsupported answers: python -m benchmarks.grounding FOLDER
 
-FOLDER holds grounding-*.jsonl; docs/sources.md gives the format. QUORUM_MODELS__* picks the models.
+FOLDER holds grounding-*.jsonl; docs/quality.md gives the format. QUORUM_MODELS__* picks the models.
 """
 
 import argparse

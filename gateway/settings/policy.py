@@ -48,7 +48,7 @@ class Policy(Section):
     flag_below: Share = 0.7
     """A lower score is flagged."""
     calibration: CalibrationFile = None
-    """A file from [`quorum calibrate`](calibration.md). A score below its threshold is blocked."""
+    """A file from [`quorum calibrate`](audit.md#calibration). A score below its threshold is blocked."""
     block_on: Annotated[Literal["conflict", "contradiction"], Keyword] = "conflict"
     """`conflict` blocks when no answer has a majority; `contradiction` also blocks on any critical contradiction."""
     serve: Annotated[Literal["consensus", "original"], Keyword] = "consensus"
