@@ -18,10 +18,9 @@ from gateway.wire.types import Json
 
 _FORMATS = ("pdf", "csv", "jsonl")
 _FILTERS = ("agent", "model", "policy")
-_MAX_NAMED = 10
 _DAY_S = 86_400
 _SLACK_S = 3600
-"""An age is read a moment before it is compared."""
+"""`--since 30d` is parsed a moment before the run begins, and must not count as older than 30 days of retention."""
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -91,11 +90,8 @@ def _write_pdf(records: Iterable[Json], out: BinaryIO, args: argparse.Namespace,
     pdf, missing = render(summary, scope)
     out.write(pdf)
     if missing:
-        named = ", ".join(f"U+{ord(char):04X}" for char in missing[:_MAX_NAMED])
-        more = f" and {len(missing) - _MAX_NAMED:,} more" if len(missing) > _MAX_NAMED else ""
-        print(
-            f"quorum: warning: no installed font shows {named}{more}; each appears as its code point", file=sys.stderr
-        )
+        advice = f"Install these fonts (Debian's package in brackets): {', '.join(missing)}"
+        print(f"quorum: warning: characters with no font appear as code points. {advice}", file=sys.stderr)
     return summary.count
 
 

@@ -1,4 +1,4 @@
-"""Reads from a whole record what the formats share."""
+"""Reads the values that several report formats show from a full audit record."""
 
 from collections.abc import Iterator
 
@@ -8,12 +8,12 @@ from gateway.wire.types import Json
 
 
 def is_probing(record: Json) -> bool:
-    """A second record of a request in mode `shadow`."""
+    """In mode `shadow`, a request has a second record for the samples drawn after it was answered."""
     return bool(record["id"].endswith(SHADOW_SUFFIX))
 
 
 def time_of(record: Json) -> str:
-    """In UTC, as people and spreadsheets read it."""
+    """Return the UTC time in a form that spreadsheets parse."""
     return str(record["time"][:19].replace("T", " "))
 
 

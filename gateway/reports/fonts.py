@@ -1,71 +1,72 @@
-"""Finds a font for each character: Noto from the extra `pdf`, else one of the system's."""
+"""Finds the characters that neither Typst's own fonts nor the system's can draw, and names the font to install."""
 
-import contextlib
+import json
 import unicodedata
-from collections.abc import Iterator
-from importlib.util import find_spec
 
+import regex
 import typst
-from fontTools.ttLib import TTFont
 
-_PACKAGES = ("manimgx_fonts", "noto_cjk_sans_jp_regular")
-_MAIN_FAMILY = "Noto Sans"
-_STEERS_SHAPING = frozenset("\n\u00ad\u061c\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f")
-"""Break marks, joiners, direction marks and emoji selectors: part of ordinary text, with no glyph of their own."""
-_NO_GLYPH = frozenset({"Cc", "Cf", "Cs", "Co"})
+_MAIN_FAMILY = "Libertinus Serif"
+"""It comes with Typst, so a report in Latin, Greek, Cyrillic or Hebrew letters looks the same on every machine."""
+_INVISIBLE = regex.compile(r"(?V1)[[\p{C}\p{DI}]--[\n\u00ad\u061c\u200b-\u200f\u2060\ufe0e\ufe0f]]")
+"""Characters that no font draws, except the break marks, joiners, direction marks and emoji selectors of plain text."""
+_CLUSTER = regex.compile(r"\X")
+"""A letter with its accents, or an emoji with its modifiers. One font must have all of it."""
+_ONE_PAGE_EACH = b"""
+#set text(font: json(bytes(sys.inputs.families)), fallback: false)
+#for cluster in json(bytes(sys.inputs.clusters)) { page(cluster) }
+"""
+_MISLEADING = regex.compile("Last ?Resort|New Computer Modern")
+"""The first draws a placeholder for every character. The second has Devanagari letters, but does not join them."""
+_NOTO_FAMILIES = {
+    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Bopomofo}\u3000-\u33ff\uff00-\uffef]": "Noto Sans CJK JP",
+    r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\u20e3]": "Noto Color Emoji",
+    r"^[\p{Latin}\p{Greek}\p{Cyrillic}\p{scx=Inherited}]": "Noto Sans",
+    r"^\p{scx=Common}": "Noto Sans Symbols",
+}
+_DEBIAN_PACKAGES = {"Noto Sans CJK JP": "fonts-noto-cjk", "Noto Color Emoji": "fonts-noto-color-emoji"}
 
 
 class Typefaces:
     def __init__(self) -> None:
-        folders = [
-            folder
-            for spec in map(find_spec, _PACKAGES)
-            for folder in (spec.submodule_search_locations or () if spec else ())
-        ]
-        self.fonts = typst.Fonts(include_embedded_fonts=False, font_paths=list(folders))
-        self.families: list[str] = []
-        """Those that the text so far needs, in order of preference."""
-        self.missing: set[str] = set()
-        self._unread = _coverages(self.fonts, folders)
-        self._read: dict[str, set[int]] = {}
+        self.fonts = typst.Fonts()
+        self._usable = [name for name in self.fonts.families() if not _MISLEADING.search(name)]
+        self._preferred: set[str] = set()
+        self.has_code_points = False
+        self.to_install: set[str] = set()
         self._shown: dict[str, str] = {}
-        self.showable("a")
+        # No font has this code point, so its page holds only the empty box that stands for a missing glyph.
+        (self._empty_box,) = regex.findall(b'href="#[^"]+"', self._draw(["\U0010ffff"])[0])
+
+    @property
+    def families(self) -> list[str]:
+        """Typst tries these in turn for each word, so those made for the text's scripts come before the rest."""
+        return sorted(self._usable, key=lambda name: (name != _MAIN_FAMILY, name not in self._preferred, name))
 
     def showable(self, text: str) -> str:
-        """A character that would vanish, or be an empty box, becomes its code point."""
-        for char in dict.fromkeys(text):
-            if char not in self._shown:
-                self._shown[char] = char if char in _STEERS_SHAPING or self._has(char) else self._spell(char)
-        return "".join(self._shown[char] for char in text)
+        """Return `text` with a code point in place of each character that would vanish or be an empty box."""
+        clusters = _CLUSTER.findall(_INVISIBLE.sub(lambda found: self._spell(found[0]), text))
+        if new := [cluster for cluster in dict.fromkeys(clusters) if cluster not in self._shown]:
+            for cluster, page in zip(new, self._draw(new), strict=True):
+                self._shown[cluster] = cluster
+                self._preferred.add(family := _noto_family(cluster))
+                if self._empty_box in page:
+                    self._shown[cluster] = self._spell(cluster)
+                    self.to_install.add(f"{family} ({_DEBIAN_PACKAGES.get(family, 'fonts-noto-core')})")
+        return "".join(self._shown[cluster] for cluster in clusters)
 
-    def _spell(self, char: str) -> str:
-        self.missing.add(char)
-        return f"[U+{ord(char):04X}]"
+    def _spell(self, chars: str) -> str:
+        self.has_code_points = True
+        return "".join(f"[U+{ord(char):04X}]" for char in chars)
 
-    def _has(self, char: str) -> bool:
-        if unicodedata.category(char) in _NO_GLYPH:
-            return False
-        while not (family := next((name for name, points in self._read.items() if ord(char) in points), None)):
-            if (more := next(self._unread, None)) is None:
-                return False
-            self._read.setdefault(*more)
-        self.families = [name for name in self._read if name == family or name in self.families]
-        return True
+    def _draw(self, clusters: list[str]) -> list[bytes]:
+        """Return an SVG page for each cluster. Typst has no other way to say what its fonts cover."""
+        inputs = {"families": json.dumps(self.families), "clusters": json.dumps(clusters)}
+        pages = typst.compile(_ONE_PAGE_EACH, font_paths=self.fonts, format="svg", sys_inputs=inputs)
+        return pages if isinstance(pages, list) else [pages]
 
 
-def _coverages(fonts: typst.Fonts, folders: list[str]) -> Iterator[tuple[str, set[int]]]:
-    """Each family with its code points, ours first. Read as needed, since a system may have thousands."""
-
-    def rank(font: typst.FontInfo) -> tuple[int, bool, bool, int, str]:
-        place = next((at for at, folder in enumerate(folders) if str(font.path).startswith(folder)), len(folders))
-        return place, font.family != _MAIN_FAMILY, font.style != "normal", abs(font.weight - 400), font.family
-
-    seen = {"LastResort", ".LastResort"}  # macOS draws a placeholder for every character with it.
-    for font in sorted(fonts.fonts(), key=rank):
-        if font.path and font.family not in seen:
-            seen.add(font.family)
-            points: set[int] = set()
-            # A damaged font on the system can raise anything, and is then of no use.
-            with contextlib.suppress(Exception), TTFont(font.path, fontNumber=font.index, lazy=True) as opened:
-                points = set(opened.getBestCmap())
-            yield font.family, points
+def _noto_family(cluster: str) -> str:
+    script = unicodedata.name(cluster[0], "").partition(" ")[0].title()  # As in "THAI CHARACTER KO KAI".
+    known = (family for chars, family in _NOTO_FAMILIES.items() if regex.search(chars, cluster))
+    return next(known, f"Noto Sans {script}".strip())

@@ -1,4 +1,4 @@
-"""Sets a summary as a PDF. Typst gets every text as data, never as markup."""
+"""Renders a summary as a PDF. Typst gets every text as data, never as markup."""
 
 import json
 import re
@@ -17,11 +17,11 @@ from gateway.wire.types import Json
 
 _STATUSES = ("pass", "warn", "fail", "unverified", "skipped")
 _LANGUAGES = {"ja": "[\u3040-\u30ff]", "ko": "[\uac00-\ud7af]", "zh": "[\u4e00-\u9fff]"}
-"""They draw some of the same characters differently."""
+"""These languages draw some of the same characters differently, so Typst is told which one a text is in."""
 
 
 def render(summary: Summary, scope: Mapping[str, str]) -> tuple[bytes, list[str]]:
-    """Return the PDF, and the characters that it shows as code points. `scope` says which records were asked for."""
+    """Return the PDF, and the fonts that the system lacks for it. `scope` says which records were asked for."""
     page = _Page()
     about = {**scope, "Records": f"{summary.count:,}"}
     if summary.count:
@@ -46,10 +46,10 @@ def render(summary: Summary, scope: Mapping[str, str]) -> tuple[bytes, list[str]
         "lists": [page.listing("Blocked", summary, "block"), page.listing("Flagged", summary, "flag")],
     }
     faces = page.faces
-    document |= {"fonts": faces.families, "has_code_points": bool(faces.missing)}
+    document |= {"fonts": faces.families, "has_code_points": faces.has_code_points}
     layout = files(__package__).joinpath("report.typ").read_bytes()
     pdf = typst.compile(layout, font_paths=faces.fonts, format="pdf", sys_inputs={"report": json.dumps(document)})
-    return pdf, sorted(faces.missing)
+    return pdf, sorted(faces.to_install)
 
 
 class _Page:
@@ -60,6 +60,7 @@ class _Page:
 
     def text(self, text: str) -> Json:
         shown = self.faces.showable(text)
+        # The first letter sets the direction of the whole text, as in Unicode's bidirectional algorithm.
         strong = (kind for kind in map(unicodedata.bidirectional, shown) if kind in ("L", "R", "AL"))
         language = next((name for name, script in _LANGUAGES.items() if re.search(script, shown)), "en")
         return {"text": shown, "rtl": next(strong, "L") != "L", "lang": language}
@@ -78,12 +79,8 @@ class _Page:
             }
             for name, counts in counted
         ]
-        return {
-            "title": title,
-            "names": names,
-            "counts": [*(it.replace("_", "\n") for it in outcomes), "total"],
-            "rows": rows,
-        }
+        headings = [*(it.replace("_", "\n") for it in outcomes), "total"]
+        return {"title": title, "names": names, "counts": headings, "rows": rows}
 
     def listing(self, title: str, summary: Summary, verdict: str) -> Json:
         listed, count = summary.listed[verdict], summary.verdicts[verdict]

@@ -5,7 +5,7 @@
 #let rule = 0.4pt + luma(200)
 
 #set document(title: title)
-#set text(font: report.fonts, size: 8.5pt, top-edge: 0.9em, bottom-edge: -0.25em, overhang: false)
+#set text(font: report.fonts, fallback: false, size: 9.5pt, top-edge: 0.9em, bottom-edge: -0.25em, overhang: false)
 #set par(leading: 0.3em)
 #set page(paper: "a4", margin: 18mm, footer: context text(fill: quiet)[
   #title #h(1fr) #counter(page).display("1 / 1", both: true)
@@ -14,7 +14,7 @@
 
 // A long word in a script that breaks only at spaces would run off the page.
 #let long-word = regex("[\\S--[\\p{Han}\\p{Hiragana}\\p{Katakana}\\p{Thai}\\p{Lao}\\p{Khmer}\\p{Myanmar}]]{26,}")
-#let given(it) = {
+#let recorded-text(it) = {
   show long-word: word => word.text.clusters().chunks(12).map(part => text(part.join())).join(box())
   set text(lang: it.lang, dir: if it.rtl { rtl } else { ltr })
   set align(start)
@@ -24,7 +24,7 @@
 #let pairs(named) = grid(
   columns: (20mm, 1fr),
   row-gutter: 0.35em,
-  ..named.map(((name, value)) => (text(fill: quiet, name), given(value))).flatten(),
+  ..named.map(((name, value)) => (text(fill: quiet, name), recorded-text(value))).flatten(),
 )
 
 = #title
@@ -42,7 +42,7 @@
       stroke: (_, _) => (bottom: rule),
       inset: (x: 5pt, y: 3pt),
       table.header(..(it.names + it.counts).map(strong)),
-      ..it.rows.map(row => row.names.map(given) + row.counts).flatten(),
+      ..it.rows.map(row => row.names.map(recorded-text) + row.counts).flatten(),
     )
   }
 }
@@ -51,8 +51,8 @@
   heading(level: 2, it.title)
   block(sticky: it.records != (), it.note)
   for record in it.records {
-    block(breakable: false, width: 100%, stroke: (top: rule), inset: (top: 4pt), spacing: 0.8em, {
-      block(below: 0.35em)[#strong(record.id) #h(1fr) #record.time UTC]
+    block(width: 100%, stroke: (top: rule), inset: (top: 4pt), spacing: 0.8em, {
+      block(below: 0.35em, sticky: true)[#strong(record.id) #h(1fr) #record.time UTC]
       pairs(record.parts)
     })
   }

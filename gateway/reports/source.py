@@ -25,7 +25,7 @@ class _Existing(Database):
 
 @contextlib.contextmanager
 def open_records(settings: AuditSettings, wanted: reading.Filter) -> Iterator[Iterator[Json]]:
-    """Whole records, the newest first, a page in memory at a time."""
+    """Yield the full records, newest first. Only one page of them is in memory at a time."""
     with contextlib.closing(_Existing(settings)) as database:
         try:
             is_missing = settings.file and not settings.file.stat().st_size
@@ -35,6 +35,6 @@ def open_records(settings: AuditSettings, wanted: reading.Filter) -> Iterator[It
             raise StoreError(f"The audit store ({database.name}) failed: {error.strerror}") from error
         if is_missing:
             raise StoreError(f"There is no audit store at {database.name}. {_ADVICE}")
-        with database.begin():  # So that a fault comes before any output.
+        with database.begin():  # Connects now, so that a broken store fails before anything is written.
             pass
         yield reading.every(database, wanted, in_full=True)

@@ -8,11 +8,11 @@ from gateway.reports import facts
 from gateway.wire.types import Json
 
 MAX_LISTED = 200
-"""For each listed verdict."""
+"""The PDF lists this many blocked records, and as many flagged ones."""
 MAX_ROWS = 50
 _MAX_TEXT_CHARS = 500
 _MAX_NAMES = 10_000
-"""Clients choose the names of agents and models."""
+"""Clients choose the names of agents and models, so their number needs a bound."""
 
 Name = tuple[str, ...]
 
@@ -30,7 +30,7 @@ class Tally:
         self._counts.get(name, self._unnamed)[outcome] += 1
 
     def rows(self) -> list[tuple[Name, Counter[str]]]:
-        """The most frequent, and then the sum of the rest."""
+        """Return the most frequent names, and then one row that sums the rest."""
         ranked = sorted(self._counts.items(), key=lambda row: (-row[1].total(), row[0]))
         rest = sum((counts for _, counts in ranked[MAX_ROWS:]), self._unnamed)
         return ranked[:MAX_ROWS] + ([(("(all others)",), rest)] if rest else [])
@@ -38,12 +38,12 @@ class Tally:
 
 class Summary:
     def __init__(self, records: Iterable[Json]) -> None:
-        """`records` are whole, and the newest comes first."""
+        """`records` are full audit records, and the newest comes first."""
         self.count = self.scored = 0
         self.score_sum = 0.0
         self.oldest = self.newest = ""
         self.verdicts: Counter[str] = Counter()
-        """Of all records, probings included."""
+        """Unlike `totals`, this counts requests and shadow probings together."""
         self.spent: Counter[str] = Counter()
         self.totals, self.reasons, self.agents, self.models = Tally(), Tally(), Tally(), Tally()
         self.versions, self.policies = Tally(), Tally()

@@ -1,13 +1,16 @@
 import asyncio
 import contextlib
 import csv
+import functools
 import json
 import sqlite3
 import sys
 
+import matplotlib
 import pdfplumber
 import pypdfium2
 import pytest
+import typst
 
 from gateway.cli import main
 from gateway.reports import summary
@@ -17,24 +20,24 @@ from gateway.store.audit.database import Database
 from tests.support.gateway import YEARS, options
 from tests.support.records import entry
 
-SCRIPTS = [
-    "Zażółć gęślą jaźń, Tiếng Việt",
-    "Столица Франции",
-    "Πρωτεύουσα της Γαλλίας",
-    "מהי בירת צרפת",
-    "法国的首都是哪里",
-    "フランスの首都はどこですか",
-    "프랑스의 수도는 어디입니까",
-    "फ्रांस की राजधानी किधर है",
-]
+BUILT_IN = ["Zażółć gęślą jaźń, Tiếng Việt", "Столица Франции", "Πρωτεύουσα της Γαλλίας", "מהי בירת צרפת"]
+CJK = ["法国的首都是哪里", "フランスの首都はどこですか", "프랑스의 수도는 어디입니까"]
 SHAPED = {
     "NotoSansArabic": "ما هي عاصمة فرنسا",
+    "NotoSansDevanagari": "फ्रांस की राजधानी किधर है",
     "NotoSansThai": "เมืองหลวงของฝรั่งเศสคือที่ไหน",
     "NotoSansKhmer": "រាជធានី\u200bបារាំង",
     "NotoSansGujarati": "ગુજરાતી",
     "NotoSansEthiopic": "አማርኛ",
-    "NotoEmoji": "😀👍🏽✅",
 }
+
+
+@pytest.fixture(autouse=True)
+def font_folders(monkeypatch):
+    """The folders that stand in for the system's fonts. There are none until a test adds one."""
+    folders = []
+    monkeypatch.setattr(typst, "Fonts", functools.partial(typst.Fonts, include_system_fonts=False, font_paths=folders))
+    return folders
 
 
 def record(question="What?", answer="That.", age_s=60, evidence=None, **columns):
@@ -123,18 +126,57 @@ def test_a_flag_comes_with_its_evidence(report, where, values, said):
     assert f"Evidence {said}" in text_of(report("r.pdf"))
 
 
-def test_text_can_be_searched(report, capsys):
-    store(*(record(text, verdict="flag") for text in SCRIPTS))
+def fonts_of(file):
+    with pdfplumber.open(file) as document:
+        names = {char["fontname"] for page in document.pages for char in page.chars}
+    return {name.partition("+")[2].partition("-")[0] for name in names}
+
+
+def test_european_scripts_and_hebrew_need_no_system_font_and_can_be_searched(report, capsys):
+    store(*(record(text, verdict="flag") for text in BUILT_IN))
     found = text_of(report("r.pdf"))
-    assert [text for text in SCRIPTS if text not in found] == []
+    assert [text for text in BUILT_IN if text not in found] == []
     assert "warning" not in capsys.readouterr().err
 
 
-def test_each_script_is_drawn_in_its_own_font(report, capsys):
-    store(*(record(text, verdict="flag") for text in SHAPED.values()))
+@pytest.mark.parametrize(
+    ("text", "shown", "font"),
+    [
+        ("法の프", "[U+6CD5][U+306E][U+D504]", "Noto Sans CJK JP (fonts-noto-cjk)"),
+        ("फ्र", "[U+092B][U+094D][U+0930]", "Noto Sans Devanagari (fonts-noto-core)"),
+        ("มื", "[U+0E21][U+0E37]", "Noto Sans Thai (fonts-noto-core)"),
+        ("👍🏽", "[U+1F44D][U+1F3FD]", "Noto Color Emoji (fonts-noto-color-emoji)"),
+    ],
+)
+def test_a_script_with_no_font_is_spelled_out_and_its_font_is_named(report, capsys, text, shown, font):
+    store(record(f"a {text} b", verdict="flag"))
+    assert f"a {shown} b" in text_of(report("r.pdf"))
+    assert f"in brackets): {font}\n" in capsys.readouterr().err
+
+
+def test_a_record_that_is_spelled_out_runs_on_to_the_next_page(report):
+    store(record("法" * 500, "国" * 500, verdict="flag"))
     with pdfplumber.open(report("r.pdf")) as document:
-        fonts = {char["fontname"] for page in document.pages for char in page.chars}
-    assert {font.partition("+")[2].partition("-")[0] for font in fonts} == {"NotoSans", *SHAPED}
+        chars = [char["text"] for page in document.pages for char in page.chars if char["bottom"] < page.height - 50]
+    assert "[U+6CD5]" * 500 in "".join(chars)
+    assert "[U+56FD]" * 500 in "".join(chars).replace("Answer", "")
+
+
+def test_a_system_font_is_used_but_not_one_that_draws_placeholders(report, font_folders):
+    font_folders.append(matplotlib.get_data_path())  # It has DejaVu Sans, and Unicode's Last Resort font.
+    store(record("ⴰⴱ 法", verdict="flag"))
+    file = report("r.pdf")
+    assert "ⴰⴱ [U+6CD5]" in text_of(file)
+    assert fonts_of(file) == {"LibertinusSerif", "DejaVuSans"}
+
+
+@pytest.mark.full
+def test_the_packages_that_the_warning_names_draw_each_script(report, capsys, monkeypatch):
+    monkeypatch.setattr(typst, "Fonts", typst.Fonts.func)
+    store(*(record(text, verdict="flag") for text in (*CJK, *SHAPED.values(), "😀👍🏽✅")))
+    file = report("r.pdf")
+    assert [text for text in CJK if text not in text_of(file)] == []
+    assert fonts_of(file) >= SHAPED.keys()
     assert "warning" not in capsys.readouterr().err
 
 
@@ -145,10 +187,12 @@ def test_hebrew_runs_from_right_to_left(report):
     assert "".join(char["text"] for char in sorted(letters, key=lambda char: -char["x0"])) == "אבגדה"
 
 
-def test_a_character_that_cannot_be_shown_becomes_its_code_point(report, capsys):
-    store(record("a\u0378b\0c\ud83dd\u202ee", verdict="block"))
-    assert "a[U+0378]b[U+0000]c[U+D83D]d[U+202E]e" in text_of(report("r.pdf"))
-    assert "U+0000, U+0378, U+202E, U+D83D" in capsys.readouterr().err
+def test_an_invisible_character_becomes_its_code_point_and_needs_no_font(report, capsys):
+    store(record("a\u0378b\0c\ud83dd\u202ee\u3164f\ufe01", verdict="block"))
+    found = text_of(report("r.pdf"))
+    assert "a[U+0378]b[U+0000]c[U+D83D]d[U+202E]e[U+3164]f[U+FE01]" in found.replace(" ", "")
+    assert "is shown as its code point" in found
+    assert "warning" not in capsys.readouterr().err
 
 
 def test_markup_stays_text_and_long_words_stay_on_the_page(report):
