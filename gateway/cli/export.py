@@ -16,7 +16,6 @@ def run(args: argparse.Namespace) -> int:
     from gateway.models.export import export_models
 
     chosen = read_settings(args).models
-    out = args.out or chosen.dir
-    for folder in export_models(**chosen.names, folder=out):
+    for folder in export_models(**chosen.names, folder=args.out or chosen.dir):
         print(folder)
     return 0

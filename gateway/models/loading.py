@@ -45,9 +45,9 @@ def load_models(
     threads: int | None = None,
     device: Literal["cpu", "cuda"] = "cpu",
 ) -> Models:
-    """Load the models from `folder`, first exporting what it lacks. This blocks, on a first start for a while."""
+    """Load the models from `folder`, first exporting what it lacks. This blocks, for minutes on a first start."""
     check_device(device)
-    # The GPU provider has no kernel for the int8 graph's products.
+    # onnxruntime cannot run the int8 graph's matrix products on a GPU.
     hardware, try_int8 = Hardware(device, threads), precision == "auto" and device == "cpu"
     runners: dict[str, Runner] = {}
     info: dict[str, ModelInfo] = {}
@@ -68,7 +68,7 @@ def load_models(
 
 
 class _LateEmbedder:
-    """Opened by its first use, since its vocabulary takes as much memory as the rest of the gateway."""
+    """Loads the multilingual model when it is first used, since it takes as much memory as the rest of the gateway."""
 
     def __init__(self, load: Callable[[], tuple[Runner, ModelInfo]], info: dict[str, ModelInfo]) -> None:
         self._load = load
@@ -85,7 +85,7 @@ class _LateEmbedder:
 
 
 def _exported(name: str, folder: Path) -> Manifest:
-    """The download happens at the start, so that no request waits for it."""
+    """Export the model at start-up without loading it, so that no request waits for its download."""
     try:
         return read_manifest(export_path(folder, "embedding", name))
     except UnusableExportError:
@@ -121,7 +121,7 @@ def _open(path: Path, try_int8: bool, hardware: Hardware) -> tuple[Runner, Model
         except UnusableExportError:
             raise
         except ModelError as error:
-            # The text alone: a log handler that kept the exception would keep the int8 session too.
+            # Only the text is logged: a handler that kept the exception would keep the int8 session in memory.
             logger.info("%s runs in fp32: %s", manifest.name, str(error))
     return open_at("fp32"), _info(manifest, "fp32")
 

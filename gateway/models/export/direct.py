@@ -8,7 +8,6 @@ import onnx
 from safetensors.numpy import load_file
 
 from gateway.models.export.graph import Head, build_graph, first_position
-from gateway.models.export.labels import output_labels
 from gateway.models.export.source import SAFETENSORS, read_json
 from gateway.models.manifest import GRAPHS, TOKENIZER, Layout, Role
 
@@ -42,11 +41,11 @@ def obstacle(source: Path, role: Role) -> str | None:
     return None
 
 
-def export_directly(source: Path, role: Role, out: Path) -> Layout:
-    """Write the fp32 graph and the tokenizer to `out`."""
+def export_directly(source: Path, labels: tuple[str, ...], out: Path) -> Layout:
+    """Write the fp32 graph and the tokenizer to `out`. An embedding model has no `labels`."""
     config = read_json(source / "config.json")
     settings = read_json(source / "sentence_bert_config.json")
-    head = "classifier" if role != "embedding" else _POOLINGS[_pooling(source)]
+    head = "classifier" if labels else _POOLINGS[_pooling(source)]
     onnx.save(build_graph(config, load_file(source / SAFETENSORS), head), out / GRAPHS["fp32"])
     shutil.copyfile(source / TOKENIZER, out / TOKENIZER)
     positions = config["max_position_embeddings"] - first_position(config)
@@ -55,7 +54,7 @@ def export_directly(source: Path, role: Role, out: Path) -> Layout:
         max_tokens=min(positions, stated or positions),
         pad_id=config.get("pad_token_id") or 0,
         lowercase=bool(settings.get("do_lower_case")),
-        labels=output_labels(source, role),
+        labels=labels,
     )
 
 

@@ -1,4 +1,4 @@
-"""A BERT-shaped encoder as a graph for onnxruntime."""
+"""Builds the onnxruntime graph of a BERT or RoBERTa encoder from its weights."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -59,7 +59,7 @@ class _Builder:
         return self._node("LayerNormalization", [summed, *self._norm("embeddings")], epsilon=self._epsilon)
 
     def layer(self, prefix: str, hidden: str, *, first_only: bool) -> str:
-        """With `first_only`, the other tokens are attended to but not computed."""
+        """With `first_only`, compute only the first token's output, which is all that a classifier reads."""
         parts = [f"{prefix}.attention.self.{part}" for part in ("query", "key", "value")]
         keys_and_values = [self._project(part, hidden) for part in parts[1:]]
         if first_only:

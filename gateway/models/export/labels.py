@@ -18,7 +18,7 @@ _MEANINGS = {
 
 
 def output_labels(source: Path, role: Role) -> tuple[str, ...]:
-    """Return the model's labels in the order of its outputs, by their names in NLI. An embedding model has none."""
+    """Return each output's meaning: entailment, neutral or contradiction. An embedding model has no labels."""
     if role == "embedding":
         return ()
     config = read_json(source / "config.json")

@@ -1,4 +1,4 @@
-"""Adding to an ONNX graph."""
+"""Adds nodes and constants to an ONNX graph."""
 
 from typing import Any
 

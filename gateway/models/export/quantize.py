@@ -1,8 +1,8 @@
-"""The int8 copy of a graph.
+"""Writes the int8 copy of a graph.
 
 onnxruntime's quantizer gives a whole batch one scale, so a few large activations erase the rest. Here each token has a
-scale of its own, which also makes it independent of its batch. Before that it is rotated, and the weights with it: the
-product stays the same, but a large activation is spread over its neighbours.
+scale of its own, which also makes it independent of its batch. Each token's vector is first rotated, and the weights
+with it: their product stays the same, but a large activation is spread over its neighbours.
 """
 
 import math
@@ -32,7 +32,7 @@ def quantize(fp32: Path, int8: Path) -> None:
     for tensor in model.graph.initializer:
         if tensor.data_type == TensorProto.FLOAT16:
             set_external_data(tensor, TABLES)
-    int8.with_name(TABLES).write_bytes(b"")  # onnx appends to it, and would make it private to its owner.
+    int8.with_name(TABLES).write_bytes(b"")  # If onnx created this file, only its owner could read it.
     onnx.save(model, int8)
 
 
@@ -84,7 +84,7 @@ class _Rewriter:
         return node("QuantizeLinear", [node("Div", [rotated, reach]), self._step, self._zero]), reach
 
     def _look_up(self, gather: onnx.NodeProto, table: Matrix) -> None:
-        """A table is about half of a small model's memory. In eight bits it would add as much error as all the rest."""
+        """Store an embedding table in fp16. In int8 it would add as much error as the rest of the model."""
         axis = {attribute.name: attribute.i for attribute in gather.attribute}
         rows = self._node("Gather", [self._constant(table.astype(np.float16)), gather.input[1]], **axis)
         self._node("Cast", [rows], gather.output[0], to=TensorProto.FLOAT)

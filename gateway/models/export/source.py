@@ -1,14 +1,31 @@
-"""A source model: fetching it, and reading its configuration."""
+"""Downloads the model that is to be exported, and reads its configuration."""
 
+import contextlib
 import json
+import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import hf_hub_download, list_repo_files
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 
 from gateway.errors import ModelError
 
 SAFETENSORS = "model.safetensors"
+
+
+@contextlib.contextmanager
+def quiet_hub() -> Iterator[None]:
+    """Turn off Hugging Face's progress bars and notices, which go straight to standard error, past the JSON log."""
+    logger = logging.getLogger("huggingface_hub")
+    with contextlib.ExitStack() as restore:
+        restore.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.ERROR)
+        if not are_progress_bars_disabled():
+            restore.callback(enable_progress_bars)
+            disable_progress_bars()
+        yield
 
 
 def fetch(name: str) -> Path:
@@ -17,22 +34,16 @@ def fetch(name: str) -> Path:
     if local.is_dir():
         return local
     try:
-        return _download(name)
+        snapshot = Path(hf_hub_download(name, "config.json")).parent  # The folder is named after the commit.
+        for file in needed_files(list_repo_files(name, revision=snapshot.name)):
+            hf_hub_download(name, file, revision=snapshot.name)
+        return snapshot
     except Exception as error:  # The hub's client lets the errors of its HTTP library through.
         raise ModelError(
             f"cannot download the model {name!r} from Hugging Face, and no local folder has that name: {error}\n"
             "To work offline, run `quorum export --out DIR` on a machine with network access, "
             "copy DIR here and set models.dir (QUORUM_MODELS__DIR) to it."
         ) from error
-
-
-def _download(name: str) -> Path:
-    # One file at a time, as each then gets a progress bar in bytes.
-    config = Path(hf_hub_download(name, "config.json"))
-    commit = config.parent.name
-    for file in needed_files(list_repo_files(name, revision=commit)):
-        hf_hub_download(name, file, revision=commit)
-    return config.parent
 
 
 def needed_files(files: list[str]) -> list[str]:

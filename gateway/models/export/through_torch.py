@@ -1,19 +1,18 @@
-"""Export of any other architecture, through the extra `export`."""
+"""Exports the architectures that `direct.py` cannot, with torch from the extra `export`."""
 
 import warnings
 from pathlib import Path
 from typing import Any
 
 from gateway.errors import ModelError
-from gateway.models.export.labels import output_labels
-from gateway.models.manifest import GRAPHS, TOKENIZER, Layout, Role
+from gateway.models.manifest import GRAPHS, TOKENIZER, Layout
 from gateway.models.session import INPUTS, OUTPUT
 
-# The window of a model that states none. Attention is quadratic, so a larger one gains little on a CPU.
+# The most tokens that a model reads at once. Attention's cost is quadratic, so more would be too slow on a CPU.
 _MAX_TOKENS = 512
 
 
-def export_with_torch(source: Path, role: Role, out: Path, *, reason: str) -> Layout:
+def export_with_torch(source: Path, labels: tuple[str, ...], out: Path, *, reason: str) -> Layout:
     """Write the fp32 graph and the tokenizer to `out`. `reason` says why this model needs torch."""
     try:
         import sentence_transformers
@@ -21,16 +20,15 @@ def export_with_torch(source: Path, role: Role, out: Path, *, reason: str) -> La
     except ImportError as error:
         raise ModelError(f"{reason}, which needs the extra `export`: pip install 'quorum-gateway[export]'") from error
 
-    classifies = role != "embedding"
     options = {"device": "cpu", "model_kwargs": {"attn_implementation": "eager"}}
-    loader: Any = sentence_transformers.CrossEncoder if classifies else sentence_transformers.SentenceTransformer
+    loader: Any = sentence_transformers.CrossEncoder if labels else sentence_transformers.SentenceTransformer
     loaded = loader(str(source), **options)
     tokenizer = loaded.tokenizer
     names = [name for name in INPUTS if name in tokenizer.model_input_names]
 
     def forward(*tensors: Any) -> Any:
         features = {name: tensor.long() for name, tensor in zip(names, tensors, strict=True)}
-        return loaded.model(**features).logits if classifies else loaded(features)["sentence_embedding"]
+        return loaded.model(**features).logits if labels else loaded(features)["sentence_embedding"]
 
     module: Any = torch.nn.ModuleList([loaded]).float().eval()
     module.forward = forward
@@ -50,9 +48,5 @@ def export_with_torch(source: Path, role: Role, out: Path, *, reason: str) -> La
             dynamo=False,
         )
     tokenizer.backend_tokenizer.save(str(out / TOKENIZER))
-    stated = tokenizer.model_max_length if classifies else loaded.max_seq_length
-    return Layout(
-        max_tokens=min(stated or _MAX_TOKENS, _MAX_TOKENS),
-        pad_id=tokenizer.pad_token_id or 0,
-        labels=output_labels(source, role),
-    )
+    stated = tokenizer.model_max_length if labels else loaded.max_seq_length
+    return Layout(max_tokens=min(stated or _MAX_TOKENS, _MAX_TOKENS), pad_id=tokenizer.pad_token_id or 0, labels=labels)

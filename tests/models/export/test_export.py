@@ -1,3 +1,5 @@
+import hashlib
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 
 from gateway.errors import ModelError
+from gateway.logs import json_logs
 from gateway.models.export import export_models
 from gateway.models.export.source import needed_files
 from gateway.models.loading import load_models
@@ -55,7 +58,10 @@ def test_two_processes_starting_at_once_export_each_model_once(tiny):
         outputs, errors = zip(first.communicate(), second.communicate(), strict=True)
 
     assert outputs == (load_models(**tiny).info["nli"].digest + "\n",) * 2
-    assert "".join(errors).count(" 0/3 ") == 2
+    assert sorted("".join(errors).splitlines()) == [
+        f"Exporting the {role} model {tiny[role]} for its first use; this can take a few minutes"
+        for role in ("embedding", "nli")
+    ]
     assert folders(tiny) == set(export_models(**tiny))
 
 
@@ -94,6 +100,57 @@ def test_a_failed_download_says_how_to_work_offline(tiny, tmp_path):
     assert "ModelError: cannot download the model 'acme/absent'" in error
     assert "quorum export --out DIR" in error
     assert not folders(tiny)
+
+
+@pytest.fixture
+def hub(tiny, tmp_path):
+    """Serves the tiny embedding model as Hugging Face does, and returns the variables that point a client at it."""
+    source = Path(tiny["embedding"])
+    files = {str(file.relative_to(source)): file.read_bytes() for file in source.rglob("*") if file.is_file()}
+    listing = [{"type": "file", "path": name, "size": len(body), "oid": "0"} for name, body in files.items()]
+
+    class Serve(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            name = self.path.partition("/resolve/")[2].partition("/")[2]
+            body = files[name] if name else json.dumps(listing if "/tree/" in self.path else {}).encode()
+            self.send_response(200)
+            self.send_header("Content-Length", len(body))
+            self.send_header("ETag", hashlib.sha256(body).hexdigest())
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("X-HF-Warning", "unauthenticated; Set a token for faster downloads.")
+            self.end_headers()
+            return body
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
+
+    with HTTPServer(("127.0.0.1", 0), Serve) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "hub")}
+        server.shutdown()
+
+
+def test_a_download_prints_one_line(tiny, hub):
+    export_models(**tiny)
+    # TQDM_POSITION makes the hub's client draw its bars in a pipe, as it does in a terminal.
+    with start(tiny | {"embedding": "acme/tiny"}, **hub, TQDM_POSITION="-1") as process:
+        _, error = process.communicate("\n")
+
+    assert (process.returncode, error) == (
+        0,
+        "Downloading and exporting the embedding model acme/tiny for its first use; this can take a few minutes\n",
+    )
+
+
+def test_under_json_logs_each_export_is_one_json_line_that_names_any_damage(tiny, capsys, caplog):
+    caplog.set_level("WARNING", "gateway")  # So that the level is restored afterwards.
+    with json_logs("warning"):
+        (export_models(**tiny)[1] / "int8.onnx").unlink()
+        export_models(**tiny)
+
+    _, _, repair = (json.loads(line)["message"] for line in capsys.readouterr().err.splitlines())
+    assert "again" in repair
+    assert "int8.onnx" in repair
 
 
 def test_only_one_copy_of_the_weights_is_downloaded():
