@@ -9,7 +9,7 @@ from gateway.pipeline.deliberation import Attempt, FailedSample, Sample, SentOnc
 from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.outcome import Finished, Handler, Listener, Outcome, Relay
 from gateway.pipeline.request.finish import finish, without_a_sample
-from gateway.pipeline.request.withheld import error_event
+from gateway.pipeline.request.withheld import error_body
 from gateway.pipeline.sampling.calls import OpenCall
 from gateway.pipeline.shared import Shared
 from gateway.pipeline.stages.decide import decide
@@ -106,7 +106,8 @@ async def _events(
         raise
     finished = await on_end(sample)
     if finished.completion is None and finished.report.verdict == "unverified":
-        yield error_event(exchange.api, finished)  # The text has left, but the client must not take it for an answer.
+        # The text has left, but the client must not take it for an answer.
+        yield exchange.api.error_event(error_body(finished)[1])
         return
     for event in reader.close_with(closing, finished.report.as_json()):
         yield event

@@ -1,10 +1,8 @@
 """The error that a client gets in place of a withheld answer."""
 
 from gateway.pipeline.outcome import Finished
-from gateway.wire.apis.base import Api
 from gateway.wire.failures import envelope
 from gateway.wire.report import Report
-from gateway.wire.sse import Event
 from gateway.wire.types import Json
 
 
@@ -17,12 +15,6 @@ def is_final(finished: Finished) -> bool:
         or report.reason == "not_sampled"
         or bool(report.reason == "too_few_samples" and has_every_sample)
     )
-
-
-def error_event(api: Api, finished: Finished) -> Event:
-    _, body = error_body(finished)
-    body["error"]["reliability"] = body["reliability"]  # Of an event, an SDK's exception keeps only `error`.
-    return api.error_event(body)
 
 
 def error_body(finished: Finished) -> tuple[int, Json]:
@@ -40,7 +32,8 @@ def error_body(finished: Finished) -> tuple[int, Json]:
         sent_once = finished.deliberation and finished.deliberation.sent_once
         cause = ": ".join(filter(None, sent_once or [report.reason]))
         message = f"The answer could not be verified ({cause}), and the policy withholds it; see `on_unverified`."
-    return status, {**envelope(status, code, message), "reliability": report.as_json()}
+    reported = {"reliability": report.as_json()}  # An SDK's exception keeps only `error`, so it stands there too.
+    return status, {"error": envelope(status, code, message)["error"] | reported, **reported}
 
 
 def _failed_checks(report: Report) -> str:

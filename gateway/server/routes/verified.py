@@ -87,7 +87,7 @@ async def _stream(request: web.Request, exchange: Exchange, run: Handler) -> web
             elif stream.response is None:
                 return _whole(outcome)
             else:
-                events = [withheld.error_event(exchange.api, outcome)]
+                events = [exchange.api.error_event(withheld.error_body(outcome)[1])]
             response = await stream.start(_headers(outcome))
         except Exception as error:
             if stream.response is None or isinstance(error, ConnectionError):
