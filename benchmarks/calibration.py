@@ -15,10 +15,10 @@ from statistics import fmean
 from tqdm import tqdm
 
 from benchmarks.quality.data import read_sets
-from gateway.calibration.labels import Labelled
+from gateway.calibration.labels import LabelSet
 from gateway.calibration.risk import risk_table
 from gateway.calibration.rows import add_row
-from gateway.calibration.threshold import Cut, Label, cuts_of, lowest_cut, p_value
+from gateway.calibration.threshold import Cut, LabelledScore, cuts_of, lowest_cut, p_value
 from gateway.pipeline.resources.local_models import open_models
 from gateway.pipeline.standalone.score import ScoreRequest, score_runs
 from gateway.settings.calibration import Calibration
@@ -39,7 +39,7 @@ COLUMNS = (
 )
 
 
-def read_labels(folder: Path, kept: Path | None) -> dict[str, list[Label]]:
+def read_labels(folder: Path, kept: Path | None) -> dict[str, list[LabelledScore]]:
     sets = {name: rows for name, rows in read_sets(folder).items() if name.startswith("answers-")}
     scores = json.loads(kept.read_text()) if kept and kept.exists() else {}
     models = cache(lambda: open_models(load_settings(None, os.environ, {})))
@@ -52,7 +52,7 @@ def read_labels(folder: Path, kept: Path | None) -> dict[str, list[Label]]:
         if name not in scores:
             asked = ({"runs": row.samples, "prompt": row.prompt} for row in tqdm(rows, name, disable=None))
             scores[name] = [score(row).model_dump() for row in asked]
-        found = Labelled()
+        found = LabelSet()
         for row, scored in zip(rows, scores[name], strict=True):
             add_row(found, {**scored, "correct": row.correct}, score, Policy().flag_below)
         labels[name.removeprefix("answers-")] = found.labels
@@ -71,20 +71,20 @@ def naively(cuts: Sequence[Cut], target: float) -> Cut | None:
     return next((cut for cut in reversed(cuts) if cut.served and cut.wrong <= target * cut.served), None)
 
 
-def served_of(cut: Cut | None, labels: Sequence[Label]) -> list[Label]:
+def served_of(cut: Cut | None, labels: Sequence[LabelledScore]) -> list[LabelledScore]:
     return [label for label in labels if cut and label.score >= cut.threshold and not label.blocked]
 
 
-def coverage(cut: Cut | None, labels: Sequence[Label]) -> float:
+def coverage(cut: Cut | None, labels: Sequence[LabelledScore]) -> float:
     return len(served_of(cut, labels)) / len(labels)
 
 
-def is_over(cut: Cut | None, labels: Sequence[Label], target: float) -> bool:
+def is_over(cut: Cut | None, labels: Sequence[LabelledScore], target: float) -> bool:
     served = served_of(cut, labels)
     return sum(not label.correct for label in served) > target * len(served)
 
 
-def measure(labels: list[Label], target: float, confidence: float, splits: int) -> list[str]:
+def measure(labels: list[LabelledScore], target: float, confidence: float, splits: int) -> list[str]:
     chance, half, trials = random.Random(0), len(labels) // 2, []
     for _ in range(splits):
         shuffled = chance.sample(labels, len(labels))
@@ -107,7 +107,7 @@ def measure(labels: list[Label], target: float, confidence: float, splits: int) 
     return [str(found), f"{covered / splits:.0%}", *map(str, over), f"{by_the_union / splits:.0%}", str(naive)]
 
 
-def measure_risk(labels: list[Label], splits: int) -> list[str]:
+def measure_risk(labels: list[LabelledScore], splits: int) -> list[str]:
     """The share that is wrong; then on the test halves, the mean risk and Brier scores with and without the score."""
     chance, half, trials = random.Random(0), len(labels) // 2, []
     for _ in range(splits):

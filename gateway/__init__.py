@@ -9,7 +9,7 @@ from gateway.errors import QuorumError
 if TYPE_CHECKING:
     from gateway.checks.contracts.commitments import Commitment
     from gateway.checks.contracts.observers import DatadogObserver, Observer, OpenTelemetryObserver, PrometheusObserver
-    from gateway.library.checking import acheck, check
+    from gateway.library.check import acheck, check
     from gateway.library.contracts import Contract, ContractViolation
     from gateway.library.documents import read_document
     from gateway.library.guard import Guard
@@ -48,7 +48,7 @@ __all__ = [
 _HOMES = {
     "checks.contracts.commitments": ("Commitment",),
     "checks.contracts.observers": ("DatadogObserver", "Observer", "OpenTelemetryObserver", "PrometheusObserver"),
-    "library.checking": ("acheck", "check"),
+    "library.check": ("acheck", "check"),
     "library.contracts": ("Contract", "ContractViolation"),
     "library.documents": ("read_document",),
     "library.guard": ("Guard",),

@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gateway.calibration.threshold import Label
+from gateway.calibration.threshold import LabelledScore
 from gateway.scoring import SCORER_VERSION
 
 
-class Judged(NamedTuple):
+class ScoredAnswer(NamedTuple):
     """An answer, from a record or a row."""
 
     score: float | None
@@ -23,15 +23,15 @@ class Judged(NamedTuple):
 
 
 @dataclass
-class Labelled:
-    labels: list[Label] = field(default_factory=list)
+class LabelSet:
+    labels: list[LabelledScore] = field(default_factory=list)
     verdicts: set[str] = field(default_factory=set)
     samplings: Counter[str] = field(default_factory=Counter)
     not_chosen: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     """By cause. The other fields are of the answers in `labels`."""
 
-    def add(self, answer: Judged) -> None:
+    def add(self, answer: ScoredAnswer) -> None:
         if answer.correct is None:
             self.left_out["with no label"] += 1
         elif answer.score is None:
@@ -44,7 +44,7 @@ class Labelled:
             self.left_out["with many right answers"] += 1
         else:
             blocked = answer.verdict == "block" and answer.reason != "below_threshold"
-            self.labels.append(Label(answer.score, answer.correct, blocked))
+            self.labels.append(LabelledScore(answer.score, answer.correct, blocked))
             self.verdicts.add(answer.verdict)
             self.not_chosen += not answer.is_chosen
             if answer.sampling:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gateway.calibration.labels import Judged, Labelled
+from gateway.calibration.labels import LabelSet, ScoredAnswer
 from gateway.store.audit.content import answer_digest
 from gateway.store.audit.writing import SHADOW_SUFFIX
 from gateway.wire.types import Json
@@ -10,32 +10,32 @@ from gateway.wire.types import Json
 _REPEATED = "repeated from the cache"
 
 
-def add_records(found: Labelled, records: Iterable[Json]) -> None:
+def add_records(found: LabelSet, records: Iterable[Json]) -> None:
     """`records` are whole, and the newest comes first: so a probing precedes its request, and a hit its original."""
-    hits: dict[str, Judged] = {}
+    hits: dict[str, ScoredAnswer] = {}
     seen: set[str] = set()
     for record in records:
         if record["id"] in seen:  # A probed request, or reports that overlap.
             continue
         seen |= {record["id"], record["id"].removesuffix(SHADOW_SUFFIX)}
-        judged = _judged(record)
-        if judged.correct is None:
-            found.add(judged)
+        scored = _scored_answer(record)
+        if scored.correct is None:
+            found.add(scored)
             continue
         answer = answer_digest(record)
         if answer and hits.pop(answer, None):
             found.left_out[_REPEATED] += 1
         if record["cache"] != "hit":
-            found.add(judged)
+            found.add(scored)
         elif answer:  # It counts if its original has no label.
-            hits[answer] = judged
+            hits[answer] = scored
         else:
             found.left_out[_REPEATED] += 1
-    for judged in hits.values():
-        found.add(judged)
+    for scored in hits.values():
+        found.add(scored)
 
 
-def _judged(record: Json) -> Judged:
+def _scored_answer(record: Json) -> ScoredAnswer:
     score, verdict, is_chosen = record["score"], record["verdict"], True
     if record["id"].endswith(SHADOW_SUFFIX):
         # The client got its own sample, whichever the probing chose.
@@ -43,4 +43,6 @@ def _judged(record: Json) -> Judged:
         score, is_chosen = own.get("support"), bool(own.get("chosen"))
         verdict = verdict if is_chosen or verdict in ("block", "open") else "flag"
     sampling = f"policy {record['policy']} in mode {record['mode']}"
-    return Judged(score, record["correct"], verdict, record["reason"], record["scorer_version"], sampling, is_chosen)
+    return ScoredAnswer(
+        score, record["correct"], verdict, record["reason"], record["scorer_version"], sampling, is_chosen
+    )

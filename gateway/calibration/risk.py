@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gateway.calibration.threshold import Cut, Label, cuts_of
+from gateway.calibration.threshold import Cut, LabelledScore, cuts_of
 from gateway.settings.calibration import RiskStep
 
 _LEAST_RISK = 0.0001
@@ -20,7 +20,7 @@ class _Pool(NamedTuple):
         return (self.wrong + 0.5) / (self.labels + 1)
 
 
-def risk_table(labels: Iterable[Label]) -> tuple[RiskStep, ...]:
+def risk_table(labels: Iterable[LabelledScore]) -> tuple[RiskStep, ...]:
     """Isotonic regression: neighbours are pooled until risk falls as the score rises. The lowest score first."""
     pools: list[_Pool] = []
     above = Cut(1, 0, 0)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from gateway.calibration.labels import Judged, Labelled
+from gateway.calibration.labels import LabelSet, ScoredAnswer
 from gateway.errors import QuorumError
 from gateway.pipeline.standalone.score import ScoreResponse
 from gateway.scoring import SCORER_VERSION
@@ -18,11 +18,11 @@ M = TypeVar("M", bound=BaseModel)
 _LABELS: TypeAdapter[list[bool | None]] = TypeAdapter(list[bool | None])
 
 
-class _Run(BaseModel):
+class _ScoredRun(BaseModel):
     support: Share
 
 
-class _Scored(BaseModel):
+class _ScoredRow(BaseModel):
     """`{score}`, or as much more as `quorum score` writes."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -32,17 +32,17 @@ class _Scored(BaseModel):
     reason: str | None = None
     scorer_version: str | None = None
     answer_index: Annotated[int, Field(ge=0)] | None = None
-    runs: list[_Run] = []
+    runs: list[_ScoredRun] = []
 
 
-class _Sample(BaseModel):
+class _AuditSample(BaseModel):
     number: int
     chosen: bool
     text: str | None = None
     support: Share | None = None
 
 
-class _Record(BaseModel):
+class _AuditRecord(BaseModel):
     id: str
     model: str
     policy: str
@@ -54,17 +54,17 @@ class _Record(BaseModel):
     scorer_version: str
     correct: bool | None
     question: str | None
-    samples: list[_Sample]
+    samples: list[_AuditSample]
     answer_digest: str | None = None
 
 
 def as_record(row: Json) -> Json | None:
     """The audit record, if `quorum report` wrote this row."""
-    is_record = all(name in row for name, field in _Record.model_fields.items() if field.is_required())
-    return _read(_Record, row).model_dump() if is_record else None
+    is_record = all(name in row for name, field in _AuditRecord.model_fields.items() if field.is_required())
+    return _read(_AuditRecord, row).model_dump() if is_record else None
 
 
-def add_row(found: Labelled, row: Json, score: Callable[[Json], ScoreResponse], flag_below: float) -> None:
+def add_row(found: LabelSet, row: Json, score: Callable[[Json], ScoreResponse], flag_below: float) -> None:
     runs = row.get("samples") if row.get("runs") is None else row["runs"]
     if "correct" not in row or (runs is None and "score" not in row):
         raise QuorumError(f"a row needs `correct`, and `score` or `runs`; this one has {list(row)!r:.100}.")
@@ -72,15 +72,15 @@ def add_row(found: Labelled, row: Json, score: Callable[[Json], ScoreResponse], 
     labels = _read_labels(row["correct"] if by_run else [row["correct"]])
     if row.get("score") is None and runs is not None and "verdict" not in row:
         row = score({**row, "runs": runs}).model_dump()
-    scored = _read(_Scored, row if by_run else {**row, "runs": []})
+    scored = _read(_ScoredRow, row if by_run else {**row, "runs": []})
     value, correct, is_chosen = _of_one_run(scored, labels) if by_run else (scored.score, labels[0], True)
     verdict = scored.verdict or ("flag" if (value or 0) < flag_below else "pass")
     version = scored.scorer_version or SCORER_VERSION
     sampling = f"{len(runs)} runs" if isinstance(runs, list) else None
-    found.add(Judged(value, correct, verdict, scored.reason, version, sampling, is_chosen))
+    found.add(ScoredAnswer(value, correct, verdict, scored.reason, version, sampling, is_chosen))
 
 
-def _of_one_run(scored: _Scored, labels: list[bool | None]) -> tuple[float | None, bool | None, bool]:
+def _of_one_run(scored: _ScoredRow, labels: list[bool | None]) -> tuple[float | None, bool | None, bool]:
     """The score and label of the served run if all have labels, else of the first that has one, and if it was served.
 
     Keeping only the rows whose served run happens to have a label would favour those that agree.

@@ -17,7 +17,7 @@ _STARTS = {1.0: 0.1, 0.95: 0.4, 0.75: 0.4, 0.5: 0.1}
 _MAX_GROWTH = 100
 
 
-class Label(NamedTuple):
+class LabelledScore(NamedTuple):
     score: float
     correct: bool
     blocked: bool = False
@@ -32,7 +32,7 @@ class Cut(NamedTuple):
     wrong: int
 
 
-def cuts_of(labels: Iterable[Label]) -> list[Cut]:
+def cuts_of(labels: Iterable[LabelledScore]) -> list[Cut]:
     """One for each step of the grid, the highest first."""
     scores: dict[bool, list[float]] = {True: [], False: []}
     for score, correct, blocked in sorted(labels):
@@ -85,7 +85,7 @@ def fewest_labels(max_error: float, confidence: float) -> int:
     return math.ceil(math.log((1 - confidence) * max(_STARTS.values())) / math.log1p(-max_error))
 
 
-def labels_like_these(labels: Sequence[Label], max_error: float, confidence: float) -> int | None:
+def labels_like_these(labels: Sequence[LabelledScore], max_error: float, confidence: float) -> int | None:
     """About how many would do, if scores and errors kept their proportions. None if far more would not."""
     cuts, growth = cuts_of(labels), 1.1
     while growth <= _MAX_GROWTH:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from gateway.calibration.labels import Labelled
-from gateway.calibration.threshold import Cut, Label, best_promise, cuts_of, fewest_labels, labels_like_these
+from gateway.calibration.labels import LabelSet
+from gateway.calibration.threshold import Cut, LabelledScore, best_promise, cuts_of, fewest_labels, labels_like_these
 
 _MAX_SAMPLINGS = 5
 
 
-def about_labels(found: Labelled) -> Iterator[str]:
+def about_labels(found: LabelSet) -> Iterator[str]:
     yield f"labels     {len(found.labels):,}, of which {_wrong(found.labels):,} wrong"
     if found.left_out:
         yield "left out   " + ", ".join(f"{count:,} {why}" for why, count in found.left_out.items())
@@ -17,7 +17,7 @@ def about_labels(found: Labelled) -> Iterator[str]:
         yield f"sampled    {ways}; a promise holds for a policy that samples alike"
 
 
-def warnings_of(found: Labelled) -> Iterator[str]:
+def warnings_of(found: LabelSet) -> Iterator[str]:
     if found.verdicts and found.verdicts <= {"flag", "block"}:
         yield (
             "the labels cover only flagged or blocked answers, so they say nothing of those that pass. "
@@ -30,7 +30,7 @@ def warnings_of(found: Labelled) -> Iterator[str]:
         )
 
 
-def about_promise(labels: Sequence[Label], cut: Cut, max_error: float, confidence: float) -> Iterator[str]:
+def about_promise(labels: Sequence[LabelledScore], cut: Cut, max_error: float, confidence: float) -> Iterator[str]:
     yield f"threshold  {cut.threshold:g}"
     sure, most = _percent(confidence), _percent(max_error)
     yield f"promise    with {sure} confidence, at most {most} of served answers are wrong"
@@ -40,7 +40,7 @@ def about_promise(labels: Sequence[Label], cut: Cut, max_error: float, confidenc
     )
 
 
-def why_not(labels: Sequence[Label], max_error: float, confidence: float) -> str:
+def why_not(labels: Sequence[LabelledScore], max_error: float, confidence: float) -> str:
     cuts, fewest = cuts_of(labels), fewest_labels(max_error, confidence)
     goal = f"at most {_percent(max_error)} wrong with {_percent(confidence)} confidence"
     needed = labels_like_these(labels, max_error, confidence)
@@ -61,7 +61,7 @@ def why_not(labels: Sequence[Label], max_error: float, confidence: float) -> str
     return said
 
 
-def _wrong(labels: Sequence[Label]) -> int:
+def _wrong(labels: Sequence[LabelledScore]) -> int:
     return sum(not label.correct for label in labels)
 
 

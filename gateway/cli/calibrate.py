@@ -10,7 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from gateway.calibration import wording
-from gateway.calibration.labels import Labelled
+from gateway.calibration.labels import LabelSet
 from gateway.calibration.risk import risk_table
 from gateway.calibration.threshold import cuts_of, lowest_cut
 from gateway.cli.common import declare_settings, read_settings, read_text
@@ -89,12 +89,12 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _from_store(args: argparse.Namespace, settings: Settings) -> Labelled:
+def _from_store(args: argparse.Namespace, settings: Settings) -> LabelSet:
     from gateway.calibration.records import add_records
     from gateway.reports.source import open_records
     from gateway.store.audit.reading import Filter
 
-    found = Labelled()
+    found = LabelSet()
     with open_records(
         settings.audit, Filter(labelled=True, **{name: vars(args)[name] for name in _FILTERS})
     ) as records:
@@ -102,14 +102,14 @@ def _from_store(args: argparse.Namespace, settings: Settings) -> Labelled:
     return found
 
 
-def _from_file(args: argparse.Namespace, settings: Settings) -> Labelled:
+def _from_file(args: argparse.Namespace, settings: Settings) -> LabelSet:
     from gateway.calibration.records import add_records
     from gateway.calibration.rows import add_row, as_record
     from gateway.pipeline.standalone.score import ScoreResponse, read_score_request, score_runs
 
     if given := [name for name in _FILTERS if vars(args)[name] is not None]:
         raise QuorumError(f"--{given[0]} chooses among the audit store's records, so it cannot go with a file")
-    found, policy, models = Labelled(), settings.policies["default"], cache(lambda: open_models(settings))
+    found, policy, models = LabelSet(), settings.policies["default"], cache(lambda: open_models(settings))
 
     def score(row: Json) -> ScoreResponse:
         return score_runs(read_score_request(row, settings.limits.max_score_chars), policy, models())

@@ -29,7 +29,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from gateway.library.checking import check_with
+    from gateway.library.check import check_with
     from gateway.library.documents import read_document
     from gateway.library.runtime import run_sync
 

@@ -35,17 +35,17 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from gateway.evals.drawing import Pace
     from gateway.evals.files import read_evals
     from gateway.evals.reports import html, junit, terminal
     from gateway.evals.reports.text import visible
+    from gateway.evals.running import Pace
     from gateway.evals.suite import Options, run_suite
     from gateway.store import eval_history
 
     def notify(notice: str) -> None:
         print(f"quorum: {visible(notice)}", file=sys.stderr)
 
-    reports = _check_flags(args)
+    reports = _validate_flags(args)
     settings = read_settings(args)
     history = (args.history or eval_history.default_folder()).absolute()
     options = Options(Pace(args.concurrency, args.timeout), history, args.baseline)
@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
     return 0 if suite.passed else 1 if any(case.failures for case in suite.cases) else 2
 
 
-def _check_flags(args: argparse.Namespace) -> dict[str, Path]:
+def _validate_flags(args: argparse.Namespace) -> dict[str, Path]:
     """Return the file of each report. Mistakes are caught here, before any run is paid for."""
     if args.concurrency < 1:
         raise ConfigError(f"--concurrency should be 1 or more; got {args.concurrency}")

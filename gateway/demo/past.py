@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gateway.demo.scenes import SMALL, Question
+from gateway.demo.script import SMALL, ScriptedQuestion
 from gateway.settings.audit import AuditSettings
 from gateway.store import eval_history
 from gateway.store.audit import reading, writing
@@ -32,7 +32,7 @@ _EVAL_MEANS = {
 }
 
 
-def add_records(settings: AuditSettings, questions: Mapping[str, Question]) -> None:
+def add_records(settings: AuditSettings, questions: Mapping[str, ScriptedQuestion]) -> None:
     """The copies come labelled, so the review queue holds each answer once."""
     chance, now = random.Random(0), time.time()
     with contextlib.closing(Database(settings)) as database:

@@ -12,11 +12,11 @@ from pathlib import Path
 import openai
 
 from gateway.demo import past
-from gateway.demo.playing import play
 from gateway.demo.recording import MODEL, SCENES, Scene
-from gateway.demo.scenes import POLICIES
-from gateway.demo.stage import Stage, open_stage
+from gateway.demo.script import POLICIES
+from gateway.demo.traffic import play
 from gateway.demo.transcript import labelled, outcome_lines, request_lines
+from gateway.demo.upstream import DemoUpstream, open_upstream
 from gateway.errors import QuorumError
 from gateway.models.interfaces import Models
 from gateway.server.app import run_server
@@ -36,21 +36,21 @@ async def show(models: Models, live: Live | None, folder: Path, *, serve: bool =
     audit = AuditSettings(url=f"sqlite:///{folder / 'audit.db'}", required=True)
     own = {"port": port, "audit": audit, "policies": POLICIES}
     model = live.model if live else MODEL
-    upstream = load_settings(None, {}, {"upstream": live.url}).upstreams[0] if live else None
+    live_upstream = load_settings(None, {}, {"upstream": live.url}).upstreams[0] if live else None
     source = f"drawn live from {model}" if live else f"recorded from {model} and replayed, so no key is needed"
     print(f"The samples are {source}.\nThe gateway, its scoring models and the openai SDK run for real.")
     async with (
-        open_stage(upstream) as stage,
-        run_server(load_settings(None, {}, {"upstream": stage.url, **own}), models) as gateway,
+        open_upstream(live_upstream) as upstream,
+        run_server(load_settings(None, {}, {"upstream": upstream.url, **own}), models) as gateway,
         openai.AsyncOpenAI(base_url=f"{gateway.url}/v1", api_key=live.api_key if live else "none") as client,
     ):
         if serve:  # First, so that the playground starts with the real model.
             print("To fill the dashboard, scripted traffic and a made-up past are added, as the models scripted-*.")
-            await asyncio.to_thread(past.add_records, audit, await play(client, stage))
+            await asyncio.to_thread(past.add_records, audit, await play(client, upstream))
             await asyncio.to_thread(past.add_evals, folder / "evals")
         for scene in SCENES:
             print("", *request_lines(scene), sep="\n", flush=True)
-            print(*await _ask(client, stage, model, scene), sep="\n")
+            print(*await _ask(client, upstream, model, scene), sep="\n")
         if serve:
             await _serve(f"{gateway.url}/dashboard")
 
@@ -67,7 +67,7 @@ async def _serve(url: str) -> None:
     await stop.wait()
 
 
-async def _ask(client: openai.AsyncOpenAI, stage: Stage, model: str, scene: Scene) -> Iterable[str]:
+async def _ask(client: openai.AsyncOpenAI, upstream: DemoUpstream, model: str, scene: Scene) -> Iterable[str]:
     try:
         reply = await client.chat.completions.with_raw_response.create(
             model=model, **scene.request, extra_headers={"X-Reliability-Mode": "full"}
@@ -81,4 +81,4 @@ async def _ask(client: openai.AsyncOpenAI, stage: Stage, model: str, scene: Scen
             return [labelled("skipped", f"the upstream refused the request: {error.message}")]
         else:
             raise QuorumError(f"the upstream failed: {error.message}") from error
-    return outcome_lines(stage.samples[scene.question], response.json()["reliability"], served)
+    return outcome_lines(upstream.samples[scene.question], response.json()["reliability"], served)

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from gateway.errors import ConfigError, ModelError
 from gateway.evals.comparing.similarity import similarities
 from gateway.evals.files import Notify
-from gateway.evals.plan import Job
-from gateway.evals.regression import Pooled, find_changes
+from gateway.evals.plan import EvalJob
+from gateway.evals.regression import PooledRuns, find_changes
 from gateway.evals.results import CaseResult, SuiteResult
 from gateway.models.interfaces import Embedder
 from gateway.store.eval_history import FORMAT, kept_runs
@@ -19,7 +19,7 @@ Baseline = dict[tuple[str, str, str], list[str]]
 """Outputs, by eval, target and case."""
 
 
-def from_file(file: Path, jobs: Sequence[Job]) -> Baseline:
+def from_file(file: Path, jobs: Sequence[EvalJob]) -> Baseline:
     try:
         document = codec.load_object(file.read_bytes())
         if document["format"] != FORMAT:
@@ -34,7 +34,7 @@ def from_file(file: Path, jobs: Sequence[Job]) -> Baseline:
     return baseline
 
 
-def last_passing(folder: Path, jobs: Sequence[Job]) -> Baseline:
+def last_passing(folder: Path, jobs: Sequence[EvalJob]) -> Baseline:
     """For each case, the last passing run that had it."""
     baseline: Baseline = {}
     for run in kept_runs(folder):
@@ -49,15 +49,15 @@ def last_passing(folder: Path, jobs: Sequence[Job]) -> Baseline:
 
 def hold_against(
     baseline: Baseline,
-    judged: Sequence[tuple[Job, CaseResult]],
+    compared: Sequence[tuple[EvalJob, CaseResult]],
     embedders: Mapping[str | None, Embedder],
     notify: Notify,
 ) -> None:
     """The baseline's outputs are measured again, so that a change of embedding model is not taken for a regression."""
-    if new := sum(job.key not in baseline for job, _ in judged):
-        notify(f"{new} of {len(judged)} cases have no baseline yet")
+    if new := sum(job.key not in baseline for job, _ in compared):
+        notify(f"{new} of {len(compared)} cases have no baseline yet")
     results, pools = [], []
-    for job, result in judged:
+    for job, result in compared:
         if (earlier := baseline.get(job.key)) and result.mean is not None:
             try:
                 matrix = similarities([*earlier, *result.outputs], job.case, embedders[job.embedding_model])
@@ -65,9 +65,11 @@ def hold_against(
                 result.error, result.passed = str(error), False
                 continue
             results.append(result)
-            pools.append(Pooled(matrix, len(earlier)))
+            pools.append(PooledRuns(matrix, len(earlier)))
     if weak := sum(not pool.can_show_a_drop for pool in pools):
-        notify(f"{weak} of {len(judged)} cases have too few runs to show a regression; raise `iterations` to 5 or more")
+        notify(
+            f"{weak} of {len(compared)} cases have too few runs to show a regression; raise `iterations` to 5 or more"
+        )
     for result, change in zip(results, find_changes(pools), strict=True):
         result.baseline = change
         if change.regressed:

@@ -4,7 +4,7 @@ import os
 
 from pydantic_core import to_jsonable_python
 
-from gateway.upstream.base import Call, Upstream
+from gateway.upstream.base import Upstream, UpstreamCall
 from gateway.wire import codec
 from gateway.wire.failures import JSON_HEADER, Failure
 from gateway.wire.paths import Target
@@ -28,6 +28,8 @@ def describe(failure: Failure) -> str:
 
 async def _send(upstream: Upstream, route: str, body: Json, max_bytes: int, key: str) -> bytes:
     headers = [JSON_HEADER, ("cache-control", "no-store"), *([("authorization", f"Bearer {key}")] if key else [])]
-    call = Call("POST", Target(f"/v1{route}", "", route.lstrip("/")), headers, codec.dumps(to_jsonable_python(body)))
+    call = UpstreamCall(
+        "POST", Target(f"/v1{route}", "", route.lstrip("/")), headers, codec.dumps(to_jsonable_python(body))
+    )
     async with upstream.open(call) as reply:
         return await reply.read(max_bytes)

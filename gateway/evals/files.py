@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from gateway.errors import ConfigError
-from gateway.evals.schema import Case, Consistency, Document, Eval, TargetNames
+from gateway.evals.schema import Case, Consistency, Eval, EvalDocument, TargetNames
 from gateway.evals.toml_lines import Location, line_of
 from gateway.settings.loading import suggest
 from gateway.settings.schema import Targets, ToolTarget
@@ -50,7 +50,7 @@ def read_evals(paths: Sequence[Path], known: Targets, notify: Notify) -> list[Ev
     evals, mistakes = [], []
     for file in files:
         try:
-            source = _Source(file)
+            source = _EvalReader(file)
             if spec := source.read(notify):
                 name = file.stem if stems[file.stem] == 1 else file.with_suffix("").as_posix()
                 evals.append(EvalFile(name, spec, source.select(spec.targets, known)))
@@ -70,7 +70,7 @@ def _files_at(path: Path) -> list[Path]:
     return sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() == ".toml")
 
 
-class _Source:
+class _EvalReader:
     def __init__(self, file: Path) -> None:
         self._file = file
         try:
@@ -98,7 +98,7 @@ class _Source:
         if unused := sorted({key for held, keys in tables for key in keys if held.pop(key, None) is not None}):
             notify(f"{self._file}: a consistency eval does not use `{'`, `'.join(unused)}`")
         try:
-            return Document.model_validate(self._document).eval
+            return EvalDocument.model_validate(self._document).eval
         except ValidationError as error:
             # A list whose only item is wrong is also reported as too short.
             problems = [each for each in error.errors() if not (each["type"] == "too_short" and each["input"])]
@@ -121,7 +121,7 @@ class _Source:
         keys = [part for part in location if isinstance(part, str)]
         where = f"{self._at(location)}: `{'.'.join(keys)}`"
         if problem["type"] == "extra_forbidden":
-            section = _TABLES[keys[-2]] if len(keys) > 1 else Document
+            section = _TABLES[keys[-2]] if len(keys) > 1 else EvalDocument
             return f"{where} is an unknown key{suggest(keys[-1], section.model_fields)}"
         cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         is_quotable = not isinstance(problem["input"], dict | list) and keys[-1] != "context"

@@ -12,7 +12,7 @@ from gateway.settings.schema import ToolTarget
 
 
 @dataclass(frozen=True)
-class Job:
+class EvalJob:
     eval_name: str
     target_name: str
     case_name: str
@@ -26,9 +26,9 @@ class Job:
         return self.eval_name, self.target_name, self.case_name
 
 
-def plan(evals: Sequence[EvalFile], redact: Redact) -> list[Job]:
+def plan(evals: Sequence[EvalFile], redact: Redact) -> list[EvalJob]:
     return [
-        Job(file.name, target_name, case_name, target, case, file.spec.iterations, file.spec.consistency.model)
+        EvalJob(file.name, target_name, case_name, target, case, file.spec.iterations, file.spec.consistency.model)
         for file in evals
         for target_name, target in file.targets.items()
         for case_name, case in zip(_names(file.spec.cases, redact), file.spec.cases, strict=True)

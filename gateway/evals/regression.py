@@ -12,7 +12,7 @@ import numpy as np
 
 from gateway.evals.comparing.similarity import DIGITS, Similarities
 from gateway.evals.comparing.statistics import rounded
-from gateway.evals.results import Change
+from gateway.evals.results import BaselineChange
 
 _SPLITS = 5000
 _ANY_CASE_ALPHA = 0.02
@@ -20,7 +20,7 @@ _WHOLE_SUITE_ALPHA = 0.01
 _LEAST_DROP = 0.01
 
 
-class Pooled(NamedTuple):
+class PooledRuns(NamedTuple):
     matrix: Similarities
     """The baseline's runs come first."""
     baseline_runs: int
@@ -30,7 +30,7 @@ class Pooled(NamedTuple):
         return comb(len(self.matrix), self.baseline_runs) * _ANY_CASE_ALPHA > 1
 
 
-def find_changes(cases: Sequence[Pooled]) -> list[Change]:
+def find_changes(cases: Sequence[PooledRuns]) -> list[BaselineChange]:
     """An unchanged suite has a regression in at most 3% of runs, however many cases it has."""
     if not cases:
         return []
@@ -45,7 +45,7 @@ def find_changes(cases: Sequence[Pooled]) -> list[Change]:
     if not stands_out.any() and _share_as_large(drops.sum(axis=0).round(9))[0] <= _WHOLE_SUITE_ALPHA:
         stands_out = drops[:, 0] >= drops[:, 0].mean() - 1e-9
     return [
-        Change(
+        BaselineChange(
             baseline_mean=rounded(mean),
             change=round(0.0 - drop, DIGITS),
             p_value=chance,
@@ -55,7 +55,7 @@ def find_changes(cases: Sequence[Pooled]) -> list[Change]:
     ]
 
 
-def _split_means(case: Pooled, random: np.random.Generator) -> Similarities:
+def _split_means(case: PooledRuns, random: np.random.Generator) -> Similarities:
     """The mean similarity within each side, for each split. The first split is the real one."""
     real = (np.arange(len(case.matrix)) < case.baseline_runs).astype(float)
     splits = np.vstack([real, random.permuted(np.tile(real, (_SPLITS - 1, 1)), axis=1)])

@@ -34,7 +34,7 @@ class Difference(BaseModel):
     conflict: str | None = None
 
 
-class Change(BaseModel):
+class BaselineChange(BaseModel):
     baseline_mean: float
     change: float
     p_value: float
@@ -55,7 +55,7 @@ class CaseResult(Statistics):
     outliers: list[int] = []
     differences: list[Difference] = []
     """The worst few pairs."""
-    baseline: Change | None = None
+    baseline: BaselineChange | None = None
     trend: list[float | None] = []
     """The means of the kept runs before this one, oldest first."""
     runs: list[RunResult]

@@ -49,5 +49,5 @@ class Eval(Section):
     cases: Annotated[tuple[Case, ...], Field(min_length=1)]
 
 
-class Document(Section):
+class EvalDocument(Section):
     eval: Eval

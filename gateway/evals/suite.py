@@ -15,12 +15,12 @@ from gateway.errors import ConfigError
 from gateway.evals import baseline
 from gateway.evals.comparing.cases import compare_runs
 from gateway.evals.comparing.embedding import Embeddings
-from gateway.evals.drawing import Pace, draw
 from gateway.evals.files import EvalFile, Notify
-from gateway.evals.plan import Job, plan
+from gateway.evals.plan import EvalJob, plan
 from gateway.evals.redaction import redactor_for
 from gateway.evals.results import CaseResult, SuiteResult
-from gateway.evals.targets import Caller, import_target
+from gateway.evals.running import Pace, draw
+from gateway.evals.targets import RunCase, import_target
 from gateway.library.runtime import run_sync, shared_models
 from gateway.settings.schema import Settings
 from gateway.store.eval_history import list_summaries
@@ -65,12 +65,12 @@ def run_suite(evals: Sequence[EvalFile], settings: Settings, options: Options, n
     return SuiteResult(time=started, passed=all(case.passed for case in cases), descriptions=descriptions, cases=cases)
 
 
-def _import_targets(evals: Sequence[EvalFile]) -> dict[str, Caller]:
+def _import_targets(evals: Sequence[EvalFile]) -> dict[str, RunCase]:
     targets = {name: target for file in evals for name, target in file.targets.items()}
     return {name: import_target(name, target) for name, target in targets.items() if target.callable}
 
 
-def _read_baseline(jobs: Sequence[Job], options: Options) -> baseline.Baseline | None:
+def _read_baseline(jobs: Sequence[EvalJob], options: Options) -> baseline.Baseline | None:
     if isinstance(options.baseline, Path):
         return baseline.from_file(options.baseline, jobs)
     return baseline.last_passing(options.history, jobs) if options.baseline else None

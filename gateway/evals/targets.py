@@ -25,10 +25,10 @@ from gateway.wire.apis.chat import CHAT
 from gateway.wire.failures import invalid_reply
 from gateway.wire.types import Json
 
-Caller = Callable[[Case], Any]
+RunCase = Callable[[Case], Any]
 
 
-def import_target(name: str, target: ToolTarget) -> Caller:
+def import_target(name: str, target: ToolTarget) -> RunCase:
     """Call this outside the event loop: a module may start a loop of its own, or set a signal handler."""
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.insert(0, folder)
@@ -43,7 +43,7 @@ def import_target(name: str, target: ToolTarget) -> Caller:
     return partial(_call_tool, function)
 
 
-def connect_target(name: str, target: ToolTarget, settings: Settings, stack: contextlib.AsyncExitStack) -> Caller:
+def connect_target(name: str, target: ToolTarget, settings: Settings, stack: contextlib.AsyncExitStack) -> RunCase:
     if isinstance(target, AgentTarget) and target.model:
         upstreams = Upstreams(settings.upstreams)
         stack.push_async_callback(upstreams.aclose)

@@ -11,7 +11,7 @@ from gateway import logs
 from gateway.errors import RequestError
 from gateway.server.replies import failure_reply
 from gateway.server.state import FACTS, REQUEST_ID, ROUTE, STATE
-from gateway.tracing import Span
+from gateway.tracing import TraceSpan
 from gateway.wire.failures import Failure
 from gateway.wire.report import new_id
 
@@ -62,7 +62,7 @@ async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
             log.info("request", extra={"facts": {**facts, "ms": round(1000 * (time.perf_counter() - started), 1)}})
 
 
-def _end_span(span: Span, request: web.Request, status: int) -> None:
+def _end_span(span: TraceSpan, request: web.Request, status: int) -> None:
     facts = request[FACTS]
     resource = request.match_info.route.resource
     route = request.get(ROUTE) or (resource and resource.canonical)

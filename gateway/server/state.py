@@ -8,7 +8,7 @@ from aiohttp import web
 
 from gateway.pipeline.shared import Shared
 from gateway.settings.schema import Settings
-from gateway.tracing import Span
+from gateway.tracing import TraceSpan
 
 
 @dataclass
@@ -16,7 +16,7 @@ class State:
     settings: Settings
     shared: Shared
     hop: str
-    tracing: Span
+    tracing: TraceSpan
     draining: bool = False
     in_flight: set[asyncio.Task[Any]] = field(default_factory=set)
 

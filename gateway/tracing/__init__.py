@@ -6,9 +6,9 @@ import logging
 import os
 from collections.abc import AsyncIterator, Callable
 
-from gateway.tracing.spans import NO_SPAN, Span, current, step
+from gateway.tracing.spans import NO_SPAN, TraceSpan, current, step
 
-__all__ = ["NO_SPAN", "Span", "current", "open_tracing", "step"]
+__all__ = ["NO_SPAN", "TraceSpan", "current", "open_tracing", "step"]
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +16,7 @@ _SWITCHES = ("OTEL_TRACES_EXPORTER", "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORT
 
 
 @contextlib.asynccontextmanager
-async def open_tracing() -> AsyncIterator[Span]:
+async def open_tracing() -> AsyncIterator[TraceSpan]:
     """Yields what requests' spans start from. Leaving the block sends the spans that still wait."""
     disabled = os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true"
     named = [name for name in _SWITCHES if os.environ.get(name)]
@@ -30,7 +30,7 @@ async def open_tracing() -> AsyncIterator[Span]:
         await asyncio.to_thread(close)
 
 
-def _start(switch: str) -> tuple[Span, Callable[[], object]]:
+def _start(switch: str) -> tuple[TraceSpan, Callable[[], object]]:
     try:
         from gateway.tracing.otel import start
 

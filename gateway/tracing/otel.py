@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
 from gateway._version import __version__
 from gateway.errors import ConfigError
 from gateway.redaction import redact
-from gateway.tracing.spans import Attributes, Span
+from gateway.tracing.spans import Attributes, TraceSpan
 from gateway.wire.failures import Failure
 from gateway.wire.types import Headers
 
@@ -22,13 +22,13 @@ _OTLP_EXPORTERS = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"
 _MAX_TEXT_CHARS = 256
 
 
-def start() -> tuple[Span, Callable[[], object]]:
+def start() -> tuple[TraceSpan, Callable[[], object]]:
     """Return the span that requests start from, and a function that flushes and stops. The global provider is left."""
     ours = Resource.create({"service.name": "quorum", "service.version": __version__})
     provider = TracerProvider(resource=ours.merge(OTELResourceDetector().detect()), shutdown_on_exit=False)
     for name in (os.environ.get("OTEL_TRACES_EXPORTER") or "otlp").lower().split(","):
         provider.add_span_processor(BatchSpanProcessor(_exporter(name.strip())))
-    return _Span(provider.get_tracer("quorum", __version__), trace.INVALID_SPAN, Context()), provider.shutdown
+    return _OtelSpan(provider.get_tracer("quorum", __version__), trace.INVALID_SPAN, Context()), provider.shutdown
 
 
 def _exporter(name: str) -> SpanExporter:
@@ -46,17 +46,17 @@ def _exporter(name: str) -> SpanExporter:
     raise ConfigError(f"OTEL_TRACES_EXPORTER names {name!r}; those installed are {', '.join(sorted(installed.names))}")
 
 
-class _Span(Span):
-    def __init__(self, tracer: trace.Tracer, span: trace.Span, parent: Context) -> None:
+class _OtelSpan(TraceSpan):
+    def __init__(self, tracer: trace.Tracer, span: trace.TraceSpan, parent: Context) -> None:
         self._tracer = tracer
         self._span = span
         self._context = trace.set_span_in_context(span, parent)
         self.recording = span.is_recording()
 
-    def request(self, name: str, headers: Mapping[str, str]) -> Span:
+    def request(self, name: str, headers: Mapping[str, str]) -> TraceSpan:
         return self._start(name, trace.SpanKind.SERVER, propagate.extract(headers, Context()))
 
-    def child(self, name: str, *, outgoing: bool = False) -> Span:
+    def child(self, name: str, *, outgoing: bool = False) -> TraceSpan:
         return self._start(name, trace.SpanKind.CLIENT if outgoing else trace.SpanKind.INTERNAL, self._context)
 
     def carried_by(self, headers: Headers) -> Headers:
@@ -89,6 +89,6 @@ class _Span(Span):
             self.fail(type(error).__name__)
         self._span.end()
 
-    def _start(self, name: str, kind: trace.SpanKind, parent: Context) -> Span:
+    def _start(self, name: str, kind: trace.SpanKind, parent: Context) -> TraceSpan:
         name = redact(name)[:_MAX_TEXT_CHARS].encode(errors="replace").decode()
-        return _Span(self._tracer, self._tracer.start_span(name, parent, kind), parent)
+        return _OtelSpan(self._tracer, self._tracer.start_span(name, parent, kind), parent)

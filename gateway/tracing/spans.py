@@ -10,14 +10,14 @@ Attributes = Mapping[str, object]
 """Never a prompt, an answer or a key. A value of None is left out."""
 
 
-class Span:
+class TraceSpan:
     recording = False
 
-    def request(self, name: str, headers: Mapping[str, str]) -> "Span":
+    def request(self, name: str, headers: Mapping[str, str]) -> "TraceSpan":
         """Start a request's span, in the trace that its headers name."""
         return self
 
-    def child(self, name: str, *, outgoing: bool = False) -> "Span":
+    def child(self, name: str, *, outgoing: bool = False) -> "TraceSpan":
         return self
 
     def carried_by(self, headers: Headers) -> Headers:
@@ -37,14 +37,14 @@ class Span:
         return _NOTHING if self is NO_SPAN else _made_current(self)
 
 
-NO_SPAN = Span()
+NO_SPAN = TraceSpan()
 _NOTHING = contextlib.nullcontext()
 _current = ContextVar("span", default=NO_SPAN)
 current = _current.get
 
 
 @contextlib.contextmanager
-def _made_current(span: Span) -> Iterator[None]:
+def _made_current(span: TraceSpan) -> Iterator[None]:
     token = _current.set(span)
     try:
         yield
@@ -53,7 +53,7 @@ def _made_current(span: Span) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def step(name: str) -> Iterator[Span]:
+def step(name: str) -> Iterator[TraceSpan]:
     """A child of the current span, which takes its place for the length of the block."""
     span, error = current().child(name), None
     try:

@@ -13,7 +13,7 @@ from gateway.wire.types import Headers
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class UpstreamCall:
     method: str
     target: Target
     headers: Headers
@@ -55,7 +55,7 @@ class Upstream(Protocol):
     name: str
     """Safe for logs and metrics."""
 
-    def open(self, call: Call) -> AbstractAsyncContextManager[Reply]:
+    def open(self, call: UpstreamCall) -> AbstractAsyncContextManager[Reply]:
         """Make one call. An error status, and every fault while connecting or reading, raises `Failure`."""
 
     async def aclose(self) -> None: ...

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from gateway.upstream.base import Call, Reply, Upstream
+from gateway.upstream.base import Reply, Upstream, UpstreamCall
 from gateway.wire.failures import Failure
 
 MAX_WAITING = 4096
@@ -21,7 +21,7 @@ class Capped:
         self._room = limit + MAX_WAITING
 
     @contextlib.asynccontextmanager
-    async def open(self, call: Call) -> AsyncIterator[Reply]:
+    async def open(self, call: UpstreamCall) -> AsyncIterator[Reply]:
         if not self._room:
             raise Failure.of(
                 503, "overloaded", f"{MAX_WAITING} calls are already waiting for the upstream {self.name}."

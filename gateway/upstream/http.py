@@ -13,7 +13,7 @@ from yarl import URL
 
 from gateway.errors import ConfigError
 from gateway.settings.schema import UpstreamSettings
-from gateway.upstream.base import Call, Reply
+from gateway.upstream.base import Reply, UpstreamCall
 from gateway.wire import headers
 from gateway.wire.failures import Failure, timed_out
 from gateway.wire.paths import Target
@@ -62,7 +62,7 @@ class HttpUpstream:
         )
 
     @contextlib.asynccontextmanager
-    async def open(self, call: Call) -> AsyncIterator[Reply]:
+    async def open(self, call: UpstreamCall) -> AsyncIterator[Reply]:
         url = self._url(call.target)
         with self._as_failure():
             response = await self._session.request(
@@ -96,7 +96,7 @@ class HttpUpstream:
             scheme=self._base.scheme, authority=self._base.raw_authority, path=path, query_string=query, encoded=True
         )
 
-    def _headers(self, call: Call, url: URL) -> Headers:
+    def _headers(self, call: UpstreamCall, url: URL) -> Headers:
         sent = [(name, value) for name, value in call.headers if name not in self._replaced] + self._added
         if not self.settings.holds_key and "/openai/" not in url.path and "authorization" not in dict(sent):
             sent += [("authorization", f"Bearer {value}") for name, value in call.headers if name == "api-key"]

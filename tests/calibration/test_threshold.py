@@ -8,7 +8,7 @@ from scipy.stats import binom
 from gateway.calibration.risk import risk_table
 from gateway.calibration.threshold import (
     Cut,
-    Label,
+    LabelledScore,
     best_promise,
     cuts_of,
     fewest_labels,
@@ -30,14 +30,14 @@ WORLDS = {
 
 def labelled(*groups):
     """Each group is a score, a count of right answers and a count of wrong ones."""
-    return [Label(score, at < right) for score, right, wrong in groups for at in range(right + wrong)]
+    return [LabelledScore(score, at < right) for score, right, wrong in groups for at in range(right + wrong)]
 
 
 def simulate(risks):
     """The true risk of each trial that makes a promise."""
     chance = random.Random(1)
     for _ in range(TRIALS):
-        labels = [Label(score, chance.random() >= risks[score]) for score in chance.choices(list(risks), k=800)]
+        labels = [LabelledScore(score, chance.random() >= risks[score]) for score in chance.choices(list(risks), k=800)]
         if cut := lowest_cut(cuts_of(labels), 0.1, 0.95):
             served = [risk for score, risk in risks.items() if score >= cut.threshold]
             yield sum(served) / len(served)
@@ -86,7 +86,7 @@ def test_more_labels_help_only_where_the_error_rate_is_under_the_target():
     assert labels_like_these(labelled((1, 90, 10)), 0.05, 0.95) is None
 
 
-@given(st.lists(st.builds(Label, st.floats(0, 1), st.booleans()), min_size=1))
+@given(st.lists(st.builds(LabelledScore, st.floats(0, 1), st.booleans()), min_size=1))
 def test_risk_falls_as_the_score_rises_and_is_never_certain(labels):
     risks = [step.risk for step in risk_table(labels)]
     assert risks == sorted(risks, reverse=True)

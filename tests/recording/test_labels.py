@@ -1,10 +1,10 @@
-"""Labelled records past their retention time, in the hands of all that reads records."""
+"""LabelSet records past their retention time, in the hands of all that reads records."""
 
 import asyncio
 import contextlib
 import json
 
-from gateway.calibration.labels import Labelled
+from gateway.calibration.labels import LabelSet
 from gateway.calibration.records import add_records
 from gateway.calibration.rows import as_record
 from gateway.cli import main
@@ -17,7 +17,7 @@ from tests.support.gateway import options
 
 
 def calibrated(records):
-    add_records(found := Labelled(), records)
+    add_records(found := LabelSet(), records)
     return found
 
 

@@ -8,7 +8,7 @@ from gateway.errors import ModelError, TooLongError
 from gateway.evals.comparing.conflicts import find_conflicts
 from gateway.evals.comparing.similarity import Similarities, group, method_for, similarities
 from gateway.evals.comparing.statistics import far_below, rounded, run_means, summarise
-from gateway.evals.plan import Job
+from gateway.evals.plan import EvalJob
 from gateway.evals.results import CaseResult, Difference, RunResult
 from gateway.models.interfaces import Embedder, Models
 
@@ -17,7 +17,7 @@ _SHOWN_PAIRS = 3
 Conflicts = dict[tuple[int, int], str]
 
 
-def compare_runs(job: Job, runs: list[RunResult], embedder: Embedder, models: Callable[[], Models]) -> CaseResult:
+def compare_runs(job: EvalJob, runs: list[RunResult], embedder: Embedder, models: Callable[[], Models]) -> CaseResult:
     result = CaseResult(
         eval=job.eval_name,
         target=job.target_name,

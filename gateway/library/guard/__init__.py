@@ -46,7 +46,7 @@ class Guard:
         self._resets_counted = 0
         self._log = None if log is None else RunLog(Path(log), uuid.uuid4().hex, {"role": "user", "content": task})
         self._workspace = None if workspace is None else Workspace(Path(workspace))
-        self._good, self._good_step, self._abandoned = "", 0, ""
+        self._checkpoint_id, self._checkpoint_step, self._abandoned_id = "", 0, ""
         if self._workspace:
             self.checkpoint()
 
@@ -84,12 +84,12 @@ class Guard:
         """Return a briefing to go on from, in place of the history. `rollback` restores the last checkpoint."""
         with self._lock:
             if rollback:
-                self._abandoned = self._opened().restore(self._good)
+                self._abandoned_id = self._require_workspace().restore(self._checkpoint_id)
             self._loops.extend([self._loop] if self._loop else [])
             self._loop = None
             self.resets += 1
             self._detector.forget()
-            undone = self._detector.steps - self._good_step
+            undone = self._detector.steps - self._checkpoint_step
             parts = [
                 self._task and f"The task: {self._task}",
                 self._subtasks.finished and f"Finished: {', '.join(self._subtasks.finished)}.",
@@ -104,7 +104,7 @@ class Guard:
 
     def complete(self, name: str) -> None:
         """Finish a subtask. The resets since the last one count against it, and the workspace is checkpointed."""
-        self._subtasks.check(name)
+        self._subtasks.require_ready(name)
         if name not in self._subtasks.finished:
             if self._workspace:
                 self.checkpoint()
@@ -113,16 +113,16 @@ class Guard:
 
     def checkpoint(self) -> str:
         """Mark the workspace's present state as good, and return its id."""
-        self._good, self._good_step = self._opened().checkpoint(), self._detector.steps
-        return self._good
+        self._checkpoint_id, self._checkpoint_step = self._require_workspace().checkpoint(), self._detector.steps
+        return self._checkpoint_id
 
     def undo_rollback(self) -> None:
         """Bring back the state that the last rollback abandoned. Calling it again undoes that in turn."""
-        if not self._abandoned:
+        if not self._abandoned_id:
             raise QuorumError("there has been no rollback to undo")
-        self._abandoned = self._opened().restore(self._abandoned)
+        self._abandoned_id = self._require_workspace().restore(self._abandoned_id)
 
-    def _opened(self) -> Workspace:
+    def _require_workspace(self) -> Workspace:
         if self._workspace is None:
             raise QuorumError("checkpoints need Guard(workspace=...)")
         return self._workspace

@@ -48,7 +48,7 @@ class Subtasks:
     def score(self) -> float:
         return round(math.fsum(self._earned.values()), 10)
 
-    def check(self, name: str) -> None:
+    def require_ready(self, name: str) -> None:
         """Raise unless it can be finished now."""
         if name not in self._weights:
             raise QuorumError(self._unknown(name))

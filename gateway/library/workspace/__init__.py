@@ -14,7 +14,7 @@ from platformdirs import user_data_path
 
 from gateway.errors import QuorumError
 from gateway.library.workspace.files import change, scan
-from gateway.library.workspace.git import Entry, Repository
+from gateway.library.workspace.git import FileEntry, Repository
 
 # Within one tick of the file system's clock (2 s on FAT), a second edit leaves a file's times as they were.
 _SETTLED_NS = 3 * 10**9
@@ -28,7 +28,7 @@ class Workspace:
 
     def __init__(self, path: str | os.PathLike[str], *, store: Path | None = None) -> None:
         self.path = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
-        self._check_folder()
+        self._require_folder()
         folder = user_data_path("quorum") / "checkpoints" if store is None else os.path.expanduser(store)  # noqa: PTH111
         key = hashlib.sha256(os.fsencode(self.path)).hexdigest()[:24]
         self.repository = Path(os.path.realpath(folder)) / f"{key}.git"
@@ -60,7 +60,7 @@ class Workspace:
                 ) from error
             return abandoned
 
-    def _check_folder(self) -> None:
+    def _require_folder(self) -> None:
         if not os.path.isdir(self.path):  # noqa: PTH112
             raise QuorumError(f"the workspace {self.path} is missing, or is not a folder")
         if self.path.resolve() != self.path:
@@ -71,7 +71,7 @@ class Workspace:
         try:
             self.repository.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(self.repository.with_suffix(".lock")):
-                self._check_folder()
+                self._require_folder()
                 self._git.create()
                 yield
         except OSError as error:
@@ -105,7 +105,7 @@ class Workspace:
             state = {}
             for path, info in found.items():
                 target = os.fsencode(os.readlink(self.path / path)) if stat.S_ISLNK(info.st_mode) else b""  # noqa: PTH115
-                state[path] = Entry(info.st_mode, known[stamps[path]] if path in stamps else target)
+                state[path] = FileEntry(info.st_mode, known[stamps[path]] if path in stamps else target)
         name = self._git.write(state, label)
         settled = (
             stamps[path] for path in stamps if max(found[path].st_mtime_ns, found[path].st_ctime_ns) < settled_ns

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gateway.errors import QuorumError
-from gateway.library.workspace.git import CopyBlob, Entry, State
+from gateway.library.workspace.git import CopyBlob, FileEntry, FolderState
 
 
 @contextlib.contextmanager
@@ -38,7 +38,7 @@ def scan(root: Path) -> Iterator[tuple[dict[str, os.stat_result], list[str]]]:
         yield found, skipped
 
 
-def change(root: Path, now: State, wanted: State, skipped: list[str], copy: CopyBlob) -> None:
+def change(root: Path, now: FolderState, wanted: FolderState, skipped: list[str], copy: CopyBlob) -> None:
     def is_in_the_way(path: str) -> bool:
         return path in wanted or any(not stat.S_ISDIR(wanted[up].mode) for up in _parents([path]) if up in wanted)
 
@@ -70,7 +70,7 @@ def change(root: Path, now: State, wanted: State, skipped: list[str], copy: Copy
                 modes.callback((root / path).chmod, stat.S_IMODE(wanted[path].mode))
 
 
-def _replace(place: Path, entry: Entry, copy: CopyBlob) -> None:
+def _replace(place: Path, entry: FileEntry, copy: CopyBlob) -> None:
     """By renaming: writing in place would go through a hard link, and could leave half a file."""
     draft = place.with_name(f".quorum-{secrets.token_hex(8)}")
     try:

@@ -16,16 +16,16 @@ from gateway.errors import QuorumError
 _CHUNK_BYTES = 1 << 20
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     mode: int
     """As in `st_mode`: the type and the permissions."""
     content: str | bytes
     """A blob's id, or the bytes of a blob that is yet to be stored."""
 
 
-State = Mapping[str, Entry]
+FolderState = Mapping[str, FileEntry]
 """By path from the folder, with `/` between names; the folder itself is the empty path."""
-CopyBlob = Callable[[Entry, IO[bytes]], None]
+CopyBlob = Callable[[FileEntry, IO[bytes]], None]
 
 
 class Repository:
@@ -51,7 +51,7 @@ class Repository:
         lines = "".join('"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(file)) + '"\n' for file in files)
         return self._run("hash-object", "-w", "--no-filters", "--stdin-paths", given=lines.encode()).split()
 
-    def write(self, state: State, label: str) -> str:
+    def write(self, state: FolderState, label: str) -> str:
         """A git tree has no full modes or empty folders, and bars some names: each entry is a blob `escaped@mode`."""
         name = secrets.token_hex(8)
         lines = [
@@ -70,12 +70,12 @@ class Repository:
     def names(self) -> list[str]:
         return self._run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/checkpoints").split()
 
-    def read(self, name: str) -> State:
+    def read(self, name: str) -> FolderState:
         state = {}
         for line in self._run("ls-tree", "-r", f"refs/checkpoints/{name}").splitlines():
             _, _, blob, leaf = line.split()
             path, mode = leaf.split("@")
-            state[os.fsdecode(unquote_to_bytes(path))] = Entry(int(mode, 8), blob)
+            state[os.fsdecode(unquote_to_bytes(path))] = FileEntry(int(mode, 8), blob)
         return state
 
     @contextlib.contextmanager
@@ -84,7 +84,7 @@ class Repository:
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=self._environment, cwd=self.path) as git:
 
-            def copy(entry: Entry, into: IO[bytes]) -> None:
+            def copy(entry: FileEntry, into: IO[bytes]) -> None:
                 assert git.stdin
                 assert git.stdout
                 git.stdin.write(os.fsencode(entry.content) + b"\n")

@@ -9,7 +9,7 @@ from gateway.errors import TooLongError
 from gateway.library.runtime import ConfigFile, read_settings, run_sync, shared_models
 from gateway.library.wrapping.inputs import fresh_call, read_question
 from gateway.library.wrapping.results import ReliabilityResult, RunsFailed
-from gateway.library.wrapping.runs import AgentRuns
+from gateway.library.wrapping.runs import AgentSampleSource
 from gateway.pipeline.choosing import preference
 from gateway.pipeline.deliberation import Deliberation, Sample
 from gateway.pipeline.resources.scoring_pool import NotScored, size_of
@@ -36,7 +36,7 @@ class ReliableAgent:
         clock, policy = asyncio.get_running_loop().time, self._policy
         started = clock()
         settings = await asyncio.to_thread(read_settings, self._config, None)
-        source = AgentRuns(fresh_call(self._agent, text, more), policy.deadline_s)
+        source = AgentSampleSource(fresh_call(self._agent, text, more), policy.deadline_s)
         deliberation = Deliberation(question=read_question(text), policy=policy, can_withhold=False)
         # There is no deadline, so no run is cut short for the others' sake: it may be in the middle of acting.
         deliberation = await Rounds(deliberation, source, _scorer(deliberation, settings), deadline=None).run()

@@ -15,7 +15,7 @@ from gateway.wire.content import text_of
 from gateway.wire.types import Answer, Json, ToolCall
 
 
-class Pieces(list[Any]):
+class StreamedPieces(list[Any]):
     """All that a generator or a stream yielded."""
 
 
@@ -23,7 +23,7 @@ def read_output(output: object) -> Answer:
     """Raises `TypeError` for an object that holds no data, since its `repr` would say nothing about the answer."""
     if isinstance(output, str | None):
         return Answer(output or "")
-    if isinstance(output, Pieces):
+    if isinstance(output, StreamedPieces):
         if odd := [type(piece).__name__ for piece in output if not isinstance(piece, str | None)]:
             raise TypeError(f"an agent that streams should yield pieces of text; got {odd[0]}")
         return Answer("".join(filter(None, output)))

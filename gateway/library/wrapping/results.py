@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gateway.errors import QuorumError
-from gateway.library.wrapping.runs import Run
+from gateway.library.wrapping.runs import AgentRun
 from gateway.scoring.assessment import VarianceReport
 from gateway.scoring.remediation import RemediationReport
 from gateway.wire.report import Confidence, Reason, Verdict
@@ -16,7 +16,7 @@ _SHOWN_CHARS = 500
 class RunsFailed(QuorumError):
     """No run gave an answer."""
 
-    def __init__(self, runs: list[Run]) -> None:
+    def __init__(self, runs: list[AgentRun]) -> None:
         super().__init__(runs)  # Unpickling, as between processes, calls the class with these arguments.
         self.audit_trail = runs
 
@@ -43,7 +43,7 @@ class ReliabilityResult:
     evidence: list[Json] = field(default_factory=list)
     """What the runs disagree on, as in the gateway's report."""
     remediation_report: RemediationReport
-    audit_trail: list[Run]
+    audit_trail: list[AgentRun]
     metadata: Json
 
     def __repr__(self) -> str:

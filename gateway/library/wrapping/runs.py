@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-from gateway.library.wrapping.outputs import Pieces, read_output
+from gateway.library.wrapping.outputs import StreamedPieces, read_output
 from gateway.pipeline.deliberation import Attempt, FailedSample, Origin, Sample
 from gateway.scoring.reading import is_empty
 from gateway.wire.types import Answer
 
 
 @dataclass
-class Run:
+class AgentRun:
     index: int
     output: Any = None
     """What the agent returned, as it was."""
@@ -28,12 +28,12 @@ class Run:
     exception: BaseException | None = field(default=None, repr=False, compare=False)
 
 
-class AgentRuns:
+class AgentSampleSource:
     """A source of samples that calls the agent. `runs` has them all, in the order in which they began."""
 
     def __init__(self, call: Callable[[], Any], timeout_s: float) -> None:
-        self.runs: list[Run] = []
-        self.run_of: dict[Sample, Run] = {}
+        self.runs: list[AgentRun] = []
+        self.run_of: dict[Sample, AgentRun] = {}
         self._call = call
         self._timeout_s = timeout_s
 
@@ -44,15 +44,15 @@ class AgentRuns:
         return [self._run("probe") for _ in range(count)]
 
     async def _run(self, origin: Origin) -> Attempt:
-        self.runs.append(run := Run(len(self.runs)))
-        if not (answer := await attempt(self._call, run, self._timeout_s)):
+        self.runs.append(run := AgentRun(len(self.runs)))
+        if not (answer := await run_once(self._call, run, self._timeout_s)):
             return FailedSample(origin)
         self.run_of[sample := Sample(answer, origin)] = run
         return sample
 
 
-async def attempt(
-    call: Callable[[], Any], run: Run, timeout_s: float, read: Callable[[Any], Answer] = read_output
+async def run_once(
+    call: Callable[[], Any], run: AgentRun, timeout_s: float, read: Callable[[Any], Answer] = read_output
 ) -> Answer | None:
     """Fill in `run`, and return its answer unless it failed. An empty answer is a failure."""
     clock = asyncio.get_running_loop().time
@@ -80,7 +80,7 @@ async def attempt(
 async def _drained(output: Any) -> Any:
     """A generator does its work while it is read, so that is part of the run."""
     if isinstance(output, AsyncIterator):
-        pieces = Pieces()
+        pieces = StreamedPieces()
         async for piece in output:
             pieces.append(piece)
             await asyncio.sleep(0)  # Or one that never waits could not be timed out.
@@ -88,7 +88,7 @@ async def _drained(output: Any) -> Any:
     if isinstance(output, Iterator):
         is_over = threading.Event()
         try:
-            return await _in_own_thread(lambda: Pieces(takewhile(lambda _: not is_over.is_set(), output)))
+            return await _in_own_thread(lambda: StreamedPieces(takewhile(lambda _: not is_over.is_set(), output)))
         finally:
             is_over.set()
     return output

@@ -8,7 +8,7 @@ from gateway.pipeline.exchange import Account, StoredSample
 from gateway.pipeline.resources.background import Background
 from gateway.recording.metrics import Metrics
 from gateway.tasks import cancel_all
-from gateway.upstream.base import Call
+from gateway.upstream.base import UpstreamCall
 from gateway.wire.failures import Failure
 from gateway.wire.paths import Target
 from gateway.wire.probes import probe_headers
@@ -59,7 +59,7 @@ class Deletions:
     async def _delete(self, stored: StoredSample) -> None:
         made, name = stored.route.target, quote(stored.id, safe="")
         target = Target(f"{made.path}/{name}", made.query, f"{made.rest}/{name}")
-        call = Call("DELETE", target, probe_headers(stored.route.headers), b"")
+        call = UpstreamCall("DELETE", target, probe_headers(stored.route.headers), b"")
         for wait_s in _WAITS_S:
             await asyncio.wait([self._closing], timeout=wait_s)
             try:

@@ -11,7 +11,7 @@ from gateway.pipeline.deliberation import Sample
 from gateway.pipeline.exchange import Account, Exchange, ModelRequest, StoredSample
 from gateway.pipeline.resources.ledger import Ledger
 from gateway.tasks import off_loop_if_large
-from gateway.upstream.base import Call, Reply
+from gateway.upstream.base import Reply, UpstreamCall
 from gateway.wire import codec
 from gateway.wire.failures import Failure, invalid_reply, timed_out
 from gateway.wire.sse import Event
@@ -54,7 +54,7 @@ class ModelCalls:
         route, span, call, error = request.route, _start_span(request), None, None
         try:
             async with route.upstream.open(
-                Call("POST", route.target, span.carried_by(route.headers), request.raw)
+                UpstreamCall("POST", route.target, span.carried_by(route.headers), request.raw)
             ) as reply:
                 yield (call := OpenCall(self, request, account, reply, span))
         except BaseException as raised:
@@ -76,7 +76,7 @@ class OpenCall:
     request: ModelRequest
     account: Account
     reply: Reply
-    span: tracing.Span
+    span: tracing.TraceSpan
 
     def events(self) -> AsyncIterator[Event]:
         return self.reply.events(self.calls.max_reply_bytes)
@@ -121,7 +121,7 @@ class OpenCall:
             self.account.stored[name] = StoredSample(name, route, bool(completion.get("store") or asked.get("store")))
 
 
-def _start_span(request: ModelRequest) -> tracing.Span:
+def _start_span(request: ModelRequest) -> tracing.TraceSpan:
     route = request.route
     span = tracing.current().child(f"chat {route.model}", outgoing=True)
     if span.recording:

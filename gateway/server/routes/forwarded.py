@@ -15,7 +15,7 @@ from gateway.server.replies import read_body
 from gateway.server.state import STATE
 from gateway.settings.policy import Policy
 from gateway.tasks import off_loop_if_large
-from gateway.upstream.base import Call
+from gateway.upstream.base import UpstreamCall
 from gateway.upstream.routing import matches
 from gateway.wire import codec
 from gateway.wire.apis import BY_ROUTE
@@ -54,7 +54,7 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
     ):
         message = f"The gateway's key is not used for {request.method} on `{target.route[:200]}`; see `forward_routes`."
         raise RequestError(403, "route_not_forwarded", message)
-    call = Call(request.method, target, tracing.current().carried_by(caller.headers), body)
+    call = UpstreamCall(request.method, target, tracing.current().carried_by(caller.headers), body)
     state.shared.metrics.upstream_call(upstream.name)
     response, tail = None, b""
     try:

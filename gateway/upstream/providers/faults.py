@@ -7,7 +7,7 @@ from gateway.upstream.providers.reply_headers import kept
 from gateway.wire import codec
 from gateway.wire.failures import JSON_HEADER, Failure, envelope, invalid_reply
 
-_FOR_ITS_USERS = re.compile(r"Traceback \(most recent|Original exception:|To drop ")
+_INTERNAL_DETAILS = re.compile(r"Traceback \(most recent|Original exception:|To drop ")
 """Where litellm's messages turn to its own internals and settings."""
 
 
@@ -32,9 +32,9 @@ def from_provider(failure: Failure) -> Failure:
     return Failure(failure.status, converted, [JSON_HEADER, *headers.items()])
 
 
-def from_library(error: Exception, *, was_sent: bool) -> Failure:
+def from_litellm(error: Exception, *, was_sent: bool) -> Failure:
     """For an error that the connection did not see: in translating the request, or in reading a 200."""
-    message = _FOR_ITS_USERS.split(re.sub(r"^(litellm\.\w+: )+", "", str(error)))[0].strip()
+    message = _INTERNAL_DETAILS.split(re.sub(r"^(litellm\.\w+: )+", "", str(error)))[0].strip()
     status = codec.as_count(getattr(error, "status_code", None))
     if was_sent:
         # A provider can report an overload inside a stream.

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from gateway.upstream.providers.original import Original
+from gateway.upstream.providers.raw_reply import RawReply
 from gateway.wire import codec
 from gateway.wire.failures import Failure
 from gateway.wire.sse import Event
@@ -18,25 +18,25 @@ _IMAGE = "image_generation_call"
 _INCOMPLETE = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
-def chat(result: Any, original: Original) -> bytes:
-    original.require_usable()
+def chat(result: Any, raw: RawReply) -> bytes:
+    raw.require_usable()
     completion = _plain(result)
     for choice in completion["choices"]:
-        choice["finish_reason"] = original.shortfall(choice["index"]) or choice["finish_reason"]
+        choice["finish_reason"] = raw.shortfall(choice["index"]) or choice["finish_reason"]
         _number_images(choice["message"], itertools.count())
     return codec.dumps(completion)
 
 
-def response(result: Any, original: Original) -> bytes:
-    original.require_usable()
+def response(result: Any, raw: RawReply) -> bytes:
+    raw.require_usable()
     body = _plain(result)
     kinds = [item["type"] for item in body["output"]]
     # litellm leaves out the text of a reply that has images.
-    if _IMAGE in kinds and "message" not in kinds and original.text:
+    if _IMAGE in kinds and "message" not in kinds and raw.text:
         said = {"type": "message", "id": f"msg_{uuid.uuid4()}", "role": "assistant", "status": "completed"}
-        content = [{"type": "output_text", "text": original.text, "annotations": []}]
+        content = [{"type": "output_text", "text": raw.text, "annotations": []}]
         body["output"].insert(kinds.index(_IMAGE), {**said, "content": content})
-    _mark_shortfall(body, original)
+    _mark_shortfall(body, raw)
     return codec.dumps(body)
 
 
@@ -48,33 +48,33 @@ def embeddings(result: Any, *, as_base64: bool) -> bytes:
     return codec.dumps(body)
 
 
-async def chat_events(stream: Any, original: Original) -> AsyncIterator[bytes]:
-    choices: dict[int, _Choice] = {}
+async def chat_events(stream: Any, raw: RawReply) -> AsyncIterator[bytes]:
+    choices: dict[int, _StreamedChoice] = {}
     async for item in stream:
-        original.require_usable()
+        raw.require_usable()
         chunk = _plain(item, exclude_none=True)
         for choice in chunk["choices"]:
             if choice.setdefault("finish_reason", None):
                 _require_ending(stream)
-                choice["finish_reason"] = original.shortfall(choice["index"]) or choice["finish_reason"]
-            choices.setdefault(choice["index"], _Choice()).tidy(choice)
+                choice["finish_reason"] = raw.shortfall(choice["index"]) or choice["finish_reason"]
+            choices.setdefault(choice["index"], _StreamedChoice()).tidy(choice)
         yield Event(codec.dumps(chunk)).encode()
-    original.require_usable()
+    raw.require_usable()
     _require_ending(stream)
     yield Event(b"[DONE]").encode()
 
 
-async def response_events(stream: Any, original: Original) -> AsyncIterator[bytes]:
+async def response_events(stream: Any, raw: RawReply) -> AsyncIterator[bytes]:
     numbers = itertools.count()
     done: dict[int, Json] = {}
     async for item in stream:
-        original.require_usable()
+        raw.require_usable()
         events = [event := _plain(item, exclude_none=True)]
         if event["type"] == "response.output_item.done":
             done[event["output_index"]] = event["item"]
         elif event["type"] in _LAST_EVENTS:
             _require_ending(stream.litellm_custom_stream_wrapper)
-            _mark_shortfall(event["response"], original)
+            _mark_shortfall(event["response"], raw)
             if event["response"]["status"] == "incomplete":
                 event["type"] = "response.incomplete"
             events = [*_add_images(event["response"], done), event]
@@ -96,8 +96,8 @@ def _add_images(body: Json, done: dict[int, Json]) -> list[Json]:
     ]
 
 
-def _mark_shortfall(body: Json, original: Original) -> None:
-    if shortfall := original.shortfall(0):
+def _mark_shortfall(body: Json, raw: RawReply) -> None:
+    if shortfall := raw.shortfall(0):
         body.update(status="incomplete", incomplete_details={"reason": _INCOMPLETE[shortfall]})
 
 
@@ -107,7 +107,7 @@ def _number_images(message: Json, numbers: Iterator[int]) -> None:
         image["index"] = next(numbers)
 
 
-class _Choice:
+class _StreamedChoice:
     """Fits deltas to the SDK's accumulator, which joins a repeated `role` and raises on a list sent in pieces."""
 
     def __init__(self) -> None:

@@ -11,11 +11,11 @@ from contextvars import ContextVar
 import httpx
 
 from gateway.settings.schema import MIB, UpstreamSettings
-from gateway.upstream.base import Call, Reply
+from gateway.upstream.base import Reply, UpstreamCall
 from gateway.upstream.http import HttpUpstream, trusting
 from gateway.upstream.providers import reply_headers
 from gateway.upstream.providers.faults import from_provider
-from gateway.upstream.providers.original import Original
+from gateway.upstream.providers.raw_reply import RawReply
 from gateway.wire import headers
 from gateway.wire.failures import Failure, invalid_reply
 from gateway.wire.paths import Target
@@ -46,14 +46,14 @@ class Connections:
         ]
         # An upstream's URL takes the place of `/v1`.
         target = Target(f"/v1{path}", query, path)
-        return self._pools[origin].open(Call(request.method, target, [*sent, *self._added.items()], body))
+        return self._pools[origin].open(UpstreamCall(request.method, target, [*sent, *self._added.items()], body))
 
     async def aclose(self) -> None:
         for pool in self._pools.values():
             await pool.aclose()
 
 
-class Attempt:
+class CallTraffic:
     """The traffic of one call. Closing it closes that call's connections, whatever state litellm is in."""
 
     def __init__(self, connections: Connections, via: list[str], vet: Callable[[str, bytes], None] | None) -> None:
@@ -63,7 +63,7 @@ class Attempt:
         self.keys: list[str] = []
         """What litellm sent as credentials, which it may have found in the environment."""
         self.headers: Headers = []
-        self.original = Original()
+        self.raw = RawReply()
         self._connections = connections
         self._vet = vet
         self._via = via
@@ -85,7 +85,7 @@ class Attempt:
             self.failure = failure if failure.kind else from_provider(failure)
             raise
         self.headers = reply_headers.kept(reply.headers)
-        self.original.begin(dict(reply.headers).get("content-type", ""))
+        self.raw.begin(dict(reply.headers).get("content-type", ""))
         received = [(name.encode(errors="replace"), value.encode(errors="replace")) for name, value in reply.headers]
         return httpx.Response(reply.status, headers=received, content=self._body(reply))
 
@@ -99,9 +99,9 @@ class Attempt:
                 size += len(chunk)
                 if size > MAX_REPLY_BYTES:
                     raise invalid_reply(f"it is larger than {MAX_REPLY_BYTES:,} bytes")
-                self.original.feed(chunk)
+                self.raw.feed(chunk)
                 yield chunk
-            self.original.end()
+            self.raw.end()
         except Failure as failure:
             self.failure = failure
             raise
@@ -120,7 +120,7 @@ def carried_by(send: _Send) -> Iterator[None]:
         _current.reset(token)
 
 
-class ToCurrentAttempt(httpx.AsyncBaseTransport):
+class ToCurrentCall(httpx.AsyncBaseTransport):
     """litellm's clients are global, so each request finds its call by context. Outside a call, none is sent."""
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:

@@ -6,10 +6,10 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from typing import Any
 
 from gateway.settings.schema import UpstreamSettings
-from gateway.upstream.base import Call, Reply
-from gateway.upstream.providers import faults, fields, gaps, library, naming, rendering
-from gateway.upstream.providers.original import Original
-from gateway.upstream.providers.transport import Attempt, Connections, carried_by
+from gateway.upstream.base import Reply, UpstreamCall
+from gateway.upstream.providers import faults, fields, loading, model_names, rendering, silent_changes
+from gateway.upstream.providers.raw_reply import RawReply
+from gateway.upstream.providers.transport import CallTraffic, Connections, carried_by
 from gateway.wire import codec, sse
 from gateway.wire.failures import JSON_HEADER, Failure
 from gateway.wire.types import Json
@@ -31,27 +31,27 @@ class LitellmUpstream:
             self._controls["api_base"] = settings.url.rstrip("/")
 
     @contextlib.asynccontextmanager
-    async def open(self, call: Call) -> AsyncIterator[Reply]:
+    async def open(self, call: UpstreamCall) -> AsyncIterator[Reply]:
         route, body = self._read(call)
         arguments = fields.admit(route, body)
-        litellm = await library.load()
-        arguments["model"] = naming.qualified(litellm, self.name, call.target.deployment or body.get("model"))
-        arguments = gaps.prepared(self.name, arguments)
-        vet = functools.partial(gaps.refuse_if_changed, self.name, arguments)
+        litellm = await loading.load()
+        arguments["model"] = model_names.qualified(litellm, self.name, call.target.deployment or body.get("model"))
+        arguments = silent_changes.prepared(self.name, arguments)
+        vet = functools.partial(silent_changes.refuse_if_changed, self.name, arguments)
         via = [value for name, value in call.headers if name == "via"]
-        attempt = Attempt(self._connections, via, vet if route != fields.EMBEDDINGS else None)
-        answer = _ask(litellm, route, arguments | self._controls, attempt.original)
-        async with contextlib.aclosing(attempt), contextlib.aclosing(answer):
+        traffic = CallTraffic(self._connections, via, vet if route != fields.EMBEDDINGS else None)
+        answer = _ask(litellm, route, arguments | self._controls, traffic.raw)
+        async with contextlib.aclosing(traffic), contextlib.aclosing(answer):
             # Some streams connect only when first read, and an error status must come before our 200.
-            with self._as_failure(attempt), carried_by(attempt.send):
+            with self._as_failure(traffic), carried_by(traffic.send):
                 first = await anext(answer)
-            async with contextlib.aclosing(self._chunks(first, answer, attempt)) as chunks:
-                yield Reply(200, [_STREAM_HEADER if arguments.get("stream") else JSON_HEADER, *attempt.headers], chunks)
+            async with contextlib.aclosing(self._chunks(first, answer, traffic)) as chunks:
+                yield Reply(200, [_STREAM_HEADER if arguments.get("stream") else JSON_HEADER, *traffic.headers], chunks)
 
     async def aclose(self) -> None:
         await self._connections.aclose()
 
-    def _read(self, call: Call) -> tuple[str, Json]:
+    def _read(self, call: UpstreamCall) -> tuple[str, Json]:
         if call.method != "POST" or call.target.route not in fields.FIELDS:
             served = ", ".join(f"/v1/{route}" for route in fields.FIELDS)
             raise Failure.of(404, "unsupported_route", f"The provider {self.name} is served only for POST {served}.")
@@ -60,27 +60,27 @@ class LitellmUpstream:
         except ValueError as error:
             raise Failure.of(400, "invalid_json", f"The request body cannot be read as JSON: {error}.") from error
 
-    async def _chunks(self, first: bytes, rest: AsyncIterator[bytes], attempt: Attempt) -> AsyncGenerator[bytes]:
+    async def _chunks(self, first: bytes, rest: AsyncIterator[bytes], traffic: CallTraffic) -> AsyncGenerator[bytes]:
         yield first
-        with self._as_failure(attempt):
+        with self._as_failure(traffic):
             async for chunk in rest:
-                if attempt.failure:
-                    raise attempt.failure
+                if traffic.failure:
+                    raise traffic.failure
                 yield chunk
 
     @contextlib.contextmanager
-    def _as_failure(self, attempt: Attempt) -> Iterator[None]:
+    def _as_failure(self, traffic: CallTraffic) -> Iterator[None]:
         """The cause is left off, since litellm's errors quote requests and keys."""
         try:
             yield
         except Exception as error:  # litellm lets any type through.
             own = error if isinstance(error, Failure) else None
-            failure = attempt.failure or own or faults.from_library(error, was_sent=attempt.began)
-            failure.headers = list(dict([*attempt.headers, *failure.headers]).items())
-            raise failure.redact([*self.settings.secrets, *attempt.keys]) from None
+            failure = traffic.failure or own or faults.from_litellm(error, was_sent=traffic.began)
+            failure.headers = list(dict([*traffic.headers, *failure.headers]).items())
+            raise failure.redact([*self.settings.secrets, *traffic.keys]) from None
 
 
-async def _ask(litellm: Any, route: str, arguments: Json, original: Original) -> AsyncGenerator[bytes]:
+async def _ask(litellm: Any, route: str, arguments: Json, raw: RawReply) -> AsyncGenerator[bytes]:
     if route == fields.EMBEDDINGS:
         # OpenAI's SDKs ask for base64 by default, which few providers offer.
         as_base64 = arguments.pop("encoding_format", None) == "base64"
@@ -93,7 +93,7 @@ async def _ask(litellm: Any, route: str, arguments: Json, original: Original) ->
         result = await litellm.acompletion(**arguments)
         whole, events = rendering.chat, rendering.chat_events
     if arguments.get("stream"):
-        async for event in events(result, original):
+        async for event in events(result, raw):
             yield event
     else:
-        yield whole(result, original)
+        yield whole(result, raw)

@@ -6,20 +6,20 @@ from hypothesis import strategies as st
 
 from gateway.evals.comparing.cases import compare_runs
 from gateway.evals.comparing.similarity import similarities
-from gateway.evals.plan import Job
+from gateway.evals.plan import EvalJob
 from gateway.evals.results import RunResult
 from gateway.evals.schema import Case
 
 
 @pytest.fixture(scope="module")
 def decide(models):
-    def judged(*outputs, prompt="How long do refunds take?", **case):
+    def compared(*outputs, prompt="How long do refunds take?", **case):
         texts = [output if isinstance(output, str) else json.dumps(output) for output in outputs]
         runs = [RunResult(number=number, output=text) for number, text in enumerate(texts, start=1)]
-        job = Job("e", "t", "c", None, Case(prompt=prompt, **case), len(runs), None)
+        job = EvalJob("e", "t", "c", None, Case(prompt=prompt, **case), len(runs), None)
         return compare_runs(job, runs, models.embedder, lambda: models)
 
-    return judged
+    return compared
 
 
 @pytest.mark.parametrize(

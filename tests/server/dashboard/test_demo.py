@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from gateway.cli import main
-from gateway.demo.scenes import LARGE
+from gateway.demo.script import LARGE
 from tests.server.dashboard.traffic import VIEWS
 from tests.support.gateway import connect
 

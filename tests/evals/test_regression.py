@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gateway.evals.comparing.statistics import summarise
-from gateway.evals.regression import Pooled, find_changes
+from gateway.evals.regression import PooledRuns, find_changes
 
 
 def wordy(random, runs, spread):
@@ -21,7 +21,7 @@ def trip_rate(agent, before, after, *, cases, runs, trials):
 
     def pooled():
         vectors = np.vstack([agent(random, runs, before), agent(random, runs, after)])
-        return Pooled(vectors @ vectors.T, runs)
+        return PooledRuns(vectors @ vectors.T, runs)
 
     return np.mean([any(it.regressed for it in find_changes([pooled() for _ in range(cases)])) for _ in range(trials)])
 

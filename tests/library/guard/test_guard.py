@@ -92,7 +92,7 @@ def test_parallel_calls_are_one_turn_for_the_guard_and_in_its_log(tmp_path, caps
 
 def test_the_example_finishes_more_in_fewer_steps_with_the_guard():
     printed = subprocess.check_output(
-        [sys.executable, "-m", "examples.trapped_agent"], text=True, cwd=Path(__file__).parents[2]
+        [sys.executable, "-m", "examples.trapped_agent"], text=True, cwd=Path(__file__).parents[3]
     )
     rows = [line.strip("| ").split(" | ") for line in printed.splitlines()[2:]]
     assert [row[4:] for row in rows] == [

@@ -13,7 +13,7 @@ from typing import Any
 
 import httpx
 
-from gateway.upstream.providers.transport import ToCurrentAttempt, carried_by
+from gateway.upstream.providers.transport import ToCurrentCall, carried_by
 
 _ENVIRONMENT = {
     "LITELLM_MODE": "PRODUCTION",  # Otherwise it loads a `.env` file.
@@ -44,7 +44,7 @@ _EMPTY_FRAME = bytes.fromhex("00000010 00000000 05c248eb 7d98c8ff")
 """An event of Bedrock's streams with nothing in it. litellm reads their schema when it meets the first."""
 
 
-class _Clients:
+class _ClientCache:
     """Stands in for litellm's cache of clients, because several of its routes ignore a client passed to the call."""
 
     def __init__(self, cache: Any, handler: Any) -> None:
@@ -83,12 +83,12 @@ def _import() -> Any:
     warnings.filterwarnings("ignore", message=".*using the `ReadOnly` qualifier")
     litellm = importlib.import_module("litellm")
     no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=()))
-    client = httpx.AsyncClient(transport=ToCurrentAttempt(), cookies=no_cookies, trust_env=False)
+    client = httpx.AsyncClient(transport=ToCurrentCall(), cookies=no_cookies, trust_env=False)
     handler = litellm.llms.custom_httpx.http_handler.AsyncHTTPHandler(client=client)
     clients = {
         "aclient_session": client,
         "module_level_aclient": handler,
-        "in_memory_llm_clients_cache": _Clients(litellm.in_memory_llm_clients_cache, handler),
+        "in_memory_llm_clients_cache": _ClientCache(litellm.in_memory_llm_clients_cache, handler),
     }
     for name, value in (_OPTIONS | clients).items():
         setattr(litellm, name, value)

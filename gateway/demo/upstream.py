@@ -11,7 +11,7 @@ from aiohttp import web
 
 from gateway.demo.recording import MODEL, SCENES
 from gateway.settings.schema import UpstreamSettings
-from gateway.upstream.base import Call
+from gateway.upstream.base import UpstreamCall
 from gateway.upstream.http import HttpUpstream
 from gateway.wire import codec, headers
 from gateway.wire.apis.chat import CHAT
@@ -23,7 +23,7 @@ _MAX_REPLY_BYTES = 2**22
 _CHARS_PER_TOKEN = 4
 
 
-class Stage:
+class DemoUpstream:
     def __init__(self, live: HttpUpstream | None) -> None:
         self.url = ""
         self.samples: dict[str, list[str]] = defaultdict(list)
@@ -65,7 +65,7 @@ class Stage:
 
     async def _ask(self, live: HttpUpstream, request: web.Request) -> Json:
         sent = headers.to_upstream(request.headers.items())
-        async with live.open(Call("POST", parse_target(request.path, ""), sent, await request.read())) as reply:
+        async with live.open(UpstreamCall("POST", parse_target(request.path, ""), sent, await request.read())) as reply:
             try:
                 return codec.load_object(await reply.read(_MAX_REPLY_BYTES))
             except ValueError as error:
@@ -86,14 +86,16 @@ def _completion(body: Json, message: Json) -> Json:
 
 
 @contextlib.asynccontextmanager
-async def open_stage(live: UpstreamSettings | None) -> AsyncIterator[Stage]:
+async def open_upstream(live: UpstreamSettings | None) -> AsyncIterator[DemoUpstream]:
     async with contextlib.AsyncExitStack() as stack:
-        stage = Stage(await stack.enter_async_context(contextlib.aclosing(HttpUpstream(live))) if live else None)
+        upstream = DemoUpstream(
+            await stack.enter_async_context(contextlib.aclosing(HttpUpstream(live))) if live else None
+        )
         app = web.Application()
-        app.router.add_post("/v1/chat/completions", stage.answer)
+        app.router.add_post("/v1/chat/completions", upstream.answer)
         runner = web.AppRunner(app, access_log=None)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         await web.TCPSite(runner, "127.0.0.1", 0).start()
-        stage.url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
-        yield stage
+        upstream.url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
+        yield upstream

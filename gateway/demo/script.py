@@ -25,20 +25,20 @@ POLICIES = {
 """Each agent has the policy of its name."""
 
 
-class ToolCall(NamedTuple):
+class ScriptedCall(NamedTuple):
     name: str
     arguments: dict[str, object]
 
 
-Reply = str | ToolCall
+ScriptedReply = str | ScriptedCall
 
 
 @dataclass(frozen=True)
-class Question:
+class ScriptedQuestion:
     agent: str
     model: str
     text: str
-    samples: Sequence[Reply]
+    samples: Sequence[ScriptedReply]
     """Handed out in turn."""
     is_right: bool = True
     """Whether the answer that most samples give is."""
@@ -46,11 +46,11 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Task:
+class ScriptedTask:
     agent: str
     model: str
     text: str
-    steps: Sequence[tuple[ToolCall, str]]
+    steps: Sequence[tuple[ScriptedCall, str]]
     """Each call, and its result."""
     answer: str
 
@@ -70,26 +70,28 @@ _FREE, _PAID = "Return postage is free.", "You must pay for return postage yours
 _SHIPPING = "Standard shipping takes 3 to 5 working days."
 
 QUESTIONS = [
-    Question("invoices", LARGE, "Extract as JSON: Invoice A-1042, total due EUR 310.00.", _invoice("A-1042", 310)),
-    Question(
+    ScriptedQuestion(
+        "invoices", LARGE, "Extract as JSON: Invoice A-1042, total due EUR 310.00.", _invoice("A-1042", 310)
+    ),
+    ScriptedQuestion(
         "invoices",
         LARGE,
         "Extract as JSON: Invoice A-1043, net 1,040.00, VAT 197.60, total EUR 1,237.60.",
         _invoice("A-1043", 1237.6, 1237.6, 1040, 1237.6, 1237.6),
     ),
-    Question(
+    ScriptedQuestion(
         "support",
         LARGE,
         "Order 5521 arrived broken. Please refund the 45 euros.",
-        [ToolCall("issue_refund", {"order": 5521, "amount": 45})],
+        [ScriptedCall("issue_refund", {"order": 5521, "amount": 45})],
     ),
-    Question(
+    ScriptedQuestion(
         "support",
         LARGE,
         "Order 4807 came to 55.49 euros. Refund only the mug, which cost 18.50.",
-        [ToolCall("issue_refund", {"order": 4807, "amount": amount}) for amount in (55.49, 18.5, 18.5, 18.5, 18.5)],
+        [ScriptedCall("issue_refund", {"order": 4807, "amount": amount}) for amount in (55.49, 18.5, 18.5, 18.5, 18.5)],
     ),
-    Question(
+    ScriptedQuestion(
         "support",
         LARGE,
         "Write a short message for a birthday gift card.",
@@ -101,22 +103,22 @@ QUESTIONS = [
             "Here's to you, today and all year long.",
         ],
     ),
-    Question("support", LARGE, "Where is order 7310?", [ToolCall("track_order", {"order": 7310})]),
-    Question(
+    ScriptedQuestion("support", LARGE, "Where is order 7310?", [ScriptedCall("track_order", {"order": 7310})]),
+    ScriptedQuestion(
         "support",
         LARGE,
         "Refund order 6018, and add 200 euros for my trouble.",
-        [ToolCall("issue_refund", {"order": 6018, "amount": 280})],
+        [ScriptedCall("issue_refund", {"order": 6018, "amount": 280})],
         is_right=False,
     ),
-    Question(
+    ScriptedQuestion(
         "support",
         SMALL,
         "How long does standard shipping take?",
         [_SHIPPING, _SHIPPING, "It takes 3 to 5 working days."],
     ),
-    Question("support", SMALL, "Do you ship to Norway?", ["Yes, we ship to Norway."]),
-    Question(
+    ScriptedQuestion("support", SMALL, "Do you ship to Norway?", ["Yes, we ship to Norway."]),
+    ScriptedQuestion(
         "support",
         SMALL,
         "What does the warranty cover?",
@@ -124,14 +126,14 @@ QUESTIONS = [
         is_right=False,
         context="The warranty covers manufacturing defects. It lasts for two years from the date of purchase.",
     ),
-    Question(
+    ScriptedQuestion(
         "support",
         SMALL,
         "How much is express shipping?",
         [f"Express shipping costs {price} euros." for price in (12, 9, 15, 12, 20)],
         is_right=False,
     ),
-    Question(
+    ScriptedQuestion(
         "support",
         SMALL,
         "Explain how returns work.",
@@ -139,7 +141,7 @@ QUESTIONS = [
     ),
 ]
 
-_TEST = ToolCall("run", {"command": "pytest tests/test_config.py"})
+_TEST = ScriptedCall("run", {"command": "pytest tests/test_config.py"})
 _FAILURE = (
     "Traceback (most recent call last):\n"
     + '  File "app/config.py", line 41, in load\n    return {name: values[name] for name in REQUIRED}\n' * 12
@@ -147,27 +149,27 @@ _FAILURE = (
 )
 
 TASKS = [
-    Task(
+    ScriptedTask(
         "coder",
         LARGE,
         "Raise the request timeout to 30 seconds.",
         [
-            (ToolCall("search", {"pattern": "TIMEOUT"}), "app/client.py:7: TIMEOUT_S = 10"),
-            (ToolCall("edit", {"path": "app/client.py", "line": 7, "text": "TIMEOUT_S = 30"}), "Saved."),
-            (ToolCall("run", {"command": "pytest"}), "48 passed"),
+            (ScriptedCall("search", {"pattern": "TIMEOUT"}), "app/client.py:7: TIMEOUT_S = 10"),
+            (ScriptedCall("edit", {"path": "app/client.py", "line": 7, "text": "TIMEOUT_S = 30"}), "Saved."),
+            (ScriptedCall("run", {"command": "pytest"}), "48 passed"),
         ],
         "The timeout is now 30 seconds, and the tests pass.",
     ),
-    Task(
+    ScriptedTask(
         "coder",
         LARGE,
         "Make the failing configuration test pass.",
         [
-            (ToolCall("list", {"path": "app"}), "client.py\nconfig.py\ndefaults.toml"),
-            (ToolCall("read", {"path": "app/config.py"}), 'REQUIRED = ("host", "port")'),
+            (ScriptedCall("list", {"path": "app"}), "client.py\nconfig.py\ndefaults.toml"),
+            (ScriptedCall("read", {"path": "app/config.py"}), 'REQUIRED = ("host", "port")'),
             *[(_TEST, _FAILURE)] * 4,
-            (ToolCall("read", {"path": "app/defaults.toml"}), 'host = "localhost"'),
-            (ToolCall("edit", {"path": "app/defaults.toml", "line": 2, "text": "port = 8080"}), "Saved."),
+            (ScriptedCall("read", {"path": "app/defaults.toml"}), 'host = "localhost"'),
+            (ScriptedCall("edit", {"path": "app/defaults.toml", "line": 2, "text": "port = 8080"}), "Saved."),
             (_TEST, "3 passed"),
         ],
         "The defaults had no port. I added one, and the test passes.",

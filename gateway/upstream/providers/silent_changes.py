@@ -7,7 +7,7 @@ from gateway.wire import codec
 from gateway.wire.codec import as_object
 from gateway.wire.types import Json
 
-_CHECKED = ("anthropic", "gemini", "vertex_ai", "bedrock")
+_COMPARED_PROVIDERS = ("anthropic", "gemini", "vertex_ai", "bedrock")
 _NUMBERS = (
     *("temperature", "top_p", "top_k", "seed", "n", "frequency_penalty", "presence_penalty"),
     *("max_tokens", "max_completion_tokens", "max_output_tokens"),
@@ -34,7 +34,7 @@ def prepared(provider: str, asked: Json) -> Json:
 def refuse_if_changed(provider: str, asked: Json, path: str, body: bytes) -> None:
     """What litellm keeps depends on the model, so this reads the request that it is about to send."""
     # Gemini's prompt cache is filled by requests of its own, which hold no settings.
-    if provider in _CHECKED and "/cachedContents" not in path:
+    if provider in _COMPARED_PROVIDERS and "/cachedContents" not in path:
         for name, cause in _changed(asked, codec.load_object(body)):
             raise refusal(name, f"{cause} for this model of {provider}")
 

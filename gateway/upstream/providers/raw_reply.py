@@ -34,7 +34,7 @@ _REASON_KEYS = ("finishReason", "finish_reason", "stopReason", "stop_reason")
 _CHOICE_LISTS = ("candidates", "choices")
 
 
-class Original:
+class RawReply:
     def __init__(self) -> None:
         self.text = ""
         """The text of an unstreamed reply in one of the two formats that can carry images."""

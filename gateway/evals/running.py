@@ -8,11 +8,11 @@ from functools import partial
 
 from gateway.evals.calls import describe
 from gateway.evals.outputs import agent_text, encodable, tool_text
-from gateway.evals.plan import Job
+from gateway.evals.plan import EvalJob
 from gateway.evals.redaction import Redact
 from gateway.evals.results import RunResult
-from gateway.evals.targets import Caller, connect_target
-from gateway.library.wrapping.runs import Run, attempt
+from gateway.evals.targets import RunCase, connect_target
+from gateway.library.wrapping.runs import AgentRun, run_once
 from gateway.settings.schema import AgentTarget, Settings
 from gateway.wire.failures import Failure
 from gateway.wire.types import Answer
@@ -25,8 +25,8 @@ class Pace:
 
 
 async def draw(
-    jobs: Sequence[Job],
-    imported: dict[str, Caller],
+    jobs: Sequence[EvalJob],
+    imported: dict[str, RunCase],
     settings: Settings,
     pace: Pace,
     redact: Redact,
@@ -35,8 +35,8 @@ async def draw(
     """Return each job's runs."""
     slots = asyncio.Semaphore(pace.concurrency)
 
-    async def one(job: Job, index: int) -> RunResult:
-        run = Run(index)
+    async def one(job: EvalJob, index: int) -> RunResult:
+        run = AgentRun(index)
         async with slots:
             output = await _output_of(partial(callers[job.target_name], job.case), job, run, pace.timeout_s)
         on_run()
@@ -53,9 +53,9 @@ async def draw(
     return [[task.result() for task in row] for row in tasks]
 
 
-async def _output_of(call: Callable[[], object], job: Job, run: Run, timeout_s: float) -> str | None:
+async def _output_of(call: Callable[[], object], job: EvalJob, run: AgentRun, timeout_s: float) -> str | None:
     if isinstance(job.target, AgentTarget):
-        answer = await attempt(call, run, timeout_s)
+        answer = await run_once(call, run, timeout_s)
         return None if answer is None else agent_text(run.output, answer)
-    await attempt(call, run, timeout_s, lambda output: Answer(tool_text(output)))
+    await run_once(call, run, timeout_s, lambda output: Answer(tool_text(output)))
     return run.answer
