@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from gateway.checks.contracts.commitments import Commitment
     from gateway.checks.contracts.observers import DatadogObserver, Observer, OpenTelemetryObserver, PrometheusObserver
     from gateway.library.check import acheck, check
-    from gateway.library.contracts import Contract, ContractViolation
+    from gateway.library.contracts import Contract
+    from gateway.library.contracts.execution import ContractViolation
     from gateway.library.documents import read_document
     from gateway.library.guard import Guard
     from gateway.library.guard.langgraph import LoopError, guard_node
@@ -49,7 +50,8 @@ _HOMES = {
     "checks.contracts.commitments": ("Commitment",),
     "checks.contracts.observers": ("DatadogObserver", "Observer", "OpenTelemetryObserver", "PrometheusObserver"),
     "library.check": ("acheck", "check"),
-    "library.contracts": ("Contract", "ContractViolation"),
+    "library.contracts": ("Contract",),
+    "library.contracts.execution": ("ContractViolation",),
     "library.documents": ("read_document",),
     "library.guard": ("Guard",),
     "library.guard.langgraph": ("LoopError", "guard_node"),

@@ -42,7 +42,5 @@ def _scored_answer(record: Json) -> ScoredAnswer:
         own: Json = next((sample for sample in record["samples"] if sample["number"] == 0), {})
         score, is_chosen = own.get("support"), bool(own.get("chosen"))
         verdict = verdict if is_chosen or verdict in ("block", "open") else "flag"
-    sampling = f"policy {record['policy']} in mode {record['mode']}"
-    return ScoredAnswer(
-        score, record["correct"], verdict, record["reason"], record["scorer_version"], sampling, is_chosen
-    )
+    sampling, version = f"policy {record['policy']} in mode {record['mode']}", record["scorer_version"]
+    return ScoredAnswer(score, record["correct"], verdict, record["reason"], version, sampling, is_chosen)

@@ -16,9 +16,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"quorum {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for module in (serve, demo, export, score, check, watch, eval, calibrate, report, config):
-        module.declare(
-            commands.add_parser(module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__)
-        )
+        name, summary = module.__name__.rpartition(".")[2], module.__doc__
+        module.declare(command := commands.add_parser(name, help=summary, description=summary))
+        command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
     try:
         return int(args.run(args))

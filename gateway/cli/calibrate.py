@@ -44,7 +44,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
     for name in _FILTERS[1:]:
         parser.add_argument(f"--{name}", help=f"only this {name}'s records")
     declare_settings(parser)
-    parser.set_defaults(run=run)
 
 
 def _share(text: str) -> float:
@@ -94,10 +93,8 @@ def _from_store(args: argparse.Namespace, settings: Settings) -> LabelSet:
     from gateway.reports.source import open_records
     from gateway.store.audit.reading import Filter
 
-    found = LabelSet()
-    with open_records(
-        settings.audit, Filter(labelled=True, **{name: vars(args)[name] for name in _FILTERS})
-    ) as records:
+    found, chosen = LabelSet(), Filter(labelled=True, **{name: vars(args)[name] for name in _FILTERS})
+    with open_records(settings.audit, chosen) as records:
         add_records(found, records)
     return found
 

@@ -25,7 +25,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
         kind: Json = {"action": argparse.BooleanOptionalAction} if field.annotation is bool else {"metavar": "VALUE"}
         parser.add_argument(f"--{name.replace('_', '-')}", help=f"{field.description} ({field.default})", **kind)
     declare_settings(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:

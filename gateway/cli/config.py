@@ -12,7 +12,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
     check = parser.add_subparsers(required=True).add_parser("check", help="validate the settings, and summarise them")
     check.add_argument("file", nargs="?", type=Path, help="the same as --config")
     declare_settings(check)
-    check.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -31,15 +31,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--timeout", type=float, default=120, metavar="SECONDS", help="for each run (120)")
     parser.add_argument("--upstream", metavar="URL", help="the base URL for agents that are a model")
     declare_settings(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
     from gateway.evals.files import read_evals
     from gateway.evals.reports import html, junit, terminal
     from gateway.evals.reports.text import visible
-    from gateway.evals.running import Pace
-    from gateway.evals.suite import Options, run_suite
+    from gateway.evals.suite import run_suite
     from gateway.store import eval_history
 
     def notify(notice: str) -> None:
@@ -48,11 +46,11 @@ def run(args: argparse.Namespace) -> int:
     reports = _validate_flags(args)
     settings = read_settings(args)
     history = (args.history or eval_history.default_folder()).absolute()
-    options = Options(Pace(args.concurrency, args.timeout), history, args.baseline)
+    limits = {"concurrency": args.concurrency, "timeout_s": args.timeout}
     try:
         evals = read_evals(args.paths, settings.targets, notify)
         with contextlib.redirect_stdout(sys.stderr):  # What a target prints must not spoil a report.
-            suite = run_suite(evals, settings, options, notify)
+            suite = run_suite(evals, settings, notify, history=history, against=args.baseline, **limits)
     except ConfigError as error:
         raise ConfigError(visible(str(error))) from error
 

@@ -12,7 +12,6 @@ from gateway.wire.types import Json
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="or - for standard input")
     declare_settings(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:

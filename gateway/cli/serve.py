@@ -6,6 +6,7 @@ import logging
 import signal
 import sys
 from collections.abc import Callable
+from functools import partial
 
 from gateway.cli.common import declare_settings, read_settings
 from gateway.cli.serving import announce, new_loop, reload, tune_interpreter
@@ -25,17 +26,16 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", help="default: 8400")
     parser.add_argument("--redis", metavar="URL", help="cache in Redis; default: in memory")
     parser.add_argument("--workers", metavar="N", help="processes that serve, at most one per core; default: 1")
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = read_settings(args)
+    settings, read_again = read_settings(args), partial(read_settings, args)
     with json_logs(settings.log_level):
         if settings.workers > 1:
-            return _supervise(settings, lambda: read_settings(args))
+            return _supervise(settings, read_again)
         models = open_models(settings)
         with asyncio.Runner(loop_factory=new_loop) as runner:
-            runner.run(_serve(settings, models, lambda: read_settings(args)))
+            runner.run(_serve(settings, models, read_again))
     return 0
 
 

@@ -17,7 +17,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="or - for standard input")
     parser.add_argument("--window", type=int, default=5, metavar="STEPS", help="for the entropy (default: 5)")
     parser.add_argument("--entropy-threshold", type=float, default=1.5, metavar="BITS", help="(default: 1.5)")
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -80,6 +80,5 @@ def add_evals(folder: Path) -> None:
             for case, mean in zip(_EVAL_MEANS, means, strict=True)
         ]
         passed = all(case["passed"] for case in cases)
-        eval_history.keep(
-            folder, {"format": eval_history.FORMAT, "time": moment.isoformat(), "passed": passed, "cases": cases}
-        )
+        run = {"format": eval_history.FORMAT, "time": moment.isoformat(), "passed": passed, "cases": cases}
+        eval_history.keep(folder, run)

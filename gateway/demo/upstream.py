@@ -88,9 +88,8 @@ def _completion(body: Json, message: Json) -> Json:
 @contextlib.asynccontextmanager
 async def open_upstream(live: UpstreamSettings | None) -> AsyncIterator[DemoUpstream]:
     async with contextlib.AsyncExitStack() as stack:
-        upstream = DemoUpstream(
-            await stack.enter_async_context(contextlib.aclosing(HttpUpstream(live))) if live else None
-        )
+        live_api = await stack.enter_async_context(contextlib.aclosing(HttpUpstream(live))) if live else None
+        upstream = DemoUpstream(live_api)
         app = web.Application()
         app.router.add_post("/v1/chat/completions", upstream.answer)
         runner = web.AppRunner(app, access_log=None)

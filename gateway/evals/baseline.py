@@ -54,8 +54,9 @@ def hold_against(
     notify: Notify,
 ) -> None:
     """The baseline's outputs are measured again, so that a change of embedding model is not taken for a regression."""
+    total = len(compared)
     if new := sum(job.key not in baseline for job, _ in compared):
-        notify(f"{new} of {len(compared)} cases have no baseline yet")
+        notify(f"{new} of {total} cases have no baseline yet")
     results, pools = [], []
     for job, result in compared:
         if (earlier := baseline.get(job.key)) and result.mean is not None:
@@ -67,9 +68,7 @@ def hold_against(
             results.append(result)
             pools.append(PooledRuns(matrix, len(earlier)))
     if weak := sum(not pool.can_show_a_drop for pool in pools):
-        notify(
-            f"{weak} of {len(compared)} cases have too few runs to show a regression; raise `iterations` to 5 or more"
-        )
+        notify(f"{weak} of {total} cases have too few runs to show a regression; raise `iterations` to 5 or more")
     for result, change in zip(results, find_changes(pools), strict=True):
         result.baseline = change
         if change.regressed:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from gateway.evals.calls import describe
@@ -18,27 +17,22 @@ from gateway.wire.failures import Failure
 from gateway.wire.types import Answer
 
 
-@dataclass(frozen=True)
-class Pace:
-    concurrency: int
-    timeout_s: float
-
-
-async def draw(
+async def run_jobs(
     jobs: Sequence[EvalJob],
     imported: dict[str, RunCase],
     settings: Settings,
-    pace: Pace,
+    concurrency: int,
+    timeout_s: float,
     redact: Redact,
     on_run: Callable[[], object],
 ) -> list[list[RunResult]]:
     """Return each job's runs."""
-    slots = asyncio.Semaphore(pace.concurrency)
+    slots = asyncio.Semaphore(concurrency)
 
-    async def one(job: EvalJob, index: int) -> RunResult:
+    async def run_job_once(job: EvalJob, index: int) -> RunResult:
         run = AgentRun(index)
         async with slots:
-            output = await _output_of(partial(callers[job.target_name], job.case), job, run, pace.timeout_s)
+            output = await _output_of(partial(callers[job.target_name], job.case), job, run, timeout_s)
         on_run()
         if output is None:
             error = describe(run.exception) if isinstance(run.exception, Failure) else run.error or ""
@@ -49,7 +43,7 @@ async def draw(
         remote = {job.target_name: job.target for job in jobs if job.target_name not in imported}
         callers = imported | {name: connect_target(name, target, settings, stack) for name, target in remote.items()}
         async with asyncio.TaskGroup() as group:
-            tasks = [[group.create_task(one(job, index)) for index in range(job.iterations)] for job in jobs]
+            tasks = [[group.create_task(run_job_once(job, index)) for index in range(job.iterations)] for job in jobs]
     return [[task.result() for task in row] for row in tasks]
 
 

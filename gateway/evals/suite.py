@@ -3,7 +3,6 @@
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -16,11 +15,11 @@ from gateway.evals import baseline
 from gateway.evals.comparing.cases import compare_runs
 from gateway.evals.comparing.embedding import Embeddings
 from gateway.evals.files import EvalFile, Notify
-from gateway.evals.plan import EvalJob, plan
+from gateway.evals.plan import plan
 from gateway.evals.redaction import redactor_for
 from gateway.evals.results import CaseResult, SuiteResult
-from gateway.evals.running import Pace, draw
-from gateway.evals.targets import RunCase, import_target
+from gateway.evals.running import run_jobs
+from gateway.evals.targets import import_target
 from gateway.library.runtime import run_sync, shared_models
 from gateway.settings.schema import Settings
 from gateway.store.eval_history import list_summaries
@@ -28,52 +27,46 @@ from gateway.store.eval_history import list_summaries
 _TREND_RUNS = 19
 
 
-@dataclass(frozen=True)
-class Options:
-    pace: Pace
-    history: Path
-    baseline: Path | bool
-    """True for the last passing run."""
-
-
-def run_suite(evals: Sequence[EvalFile], settings: Settings, options: Options, notify: Notify) -> SuiteResult:
+def run_suite(
+    evals: Sequence[EvalFile],
+    settings: Settings,
+    notify: Notify,
+    *,
+    concurrency: int,
+    timeout_s: float,
+    history: Path,
+    against: Path | bool,
+) -> SuiteResult:
+    """`against` is the baseline: a result's file, True for the last passing run, or False for none."""
     started = datetime.now(UTC)
     contexts = [case.context for file in evals for case in file.spec.cases]
+    targets = {name: target for file in evals for name, target in file.targets.items()}
     try:
-        imported = _import_targets(evals)
+        imported = {name: import_target(name, target) for name, target in targets.items() if target.callable}
     except ConfigError as error:
         raise ConfigError(redactor_for(settings, contexts)(str(error))) from None
     redact = redactor_for(settings, contexts)  # After the imports, which may load a `.env` file.
     jobs = plan(evals, redact)
-    earlier = _read_baseline(jobs, options)
+    earlier = baseline.from_file(against, jobs) if isinstance(against, Path) else None
+    if against is True:
+        earlier = baseline.last_passing(history, jobs)
 
     with _progress("Running", "run", sum(job.iterations for job in jobs)) as bar:
-        drawn = run_sync(draw(jobs, imported, settings, options.pace, redact, bar.update))
+        all_runs = run_sync(run_jobs(jobs, imported, settings, concurrency, timeout_s, redact, bar.update))
     # Only now, since the models would take CPU time from runs that have a time limit.
-    embedders = {job.embedding_model: Embeddings(job.embedding_model, settings, options.pace.timeout_s) for job in jobs}
+    embedders = {job.embedding_model: Embeddings(job.embedding_model, settings, timeout_s) for job in jobs}
     cases = []
     with _progress("Comparing", "case", len(jobs)) as bar:
-        for job, runs in zip(jobs, drawn, strict=True):
+        for job, runs in zip(jobs, all_runs, strict=True):
             cases.append(compare_runs(job, runs, embedders[job.embedding_model], partial(shared_models, settings)))
             bar.update()
     if earlier is not None:
         baseline.hold_against(earlier, list(zip(jobs, cases, strict=True)), embedders, notify)
     for case in cases:
         case.error = case.error and redact(case.error)
-    _add_trends(cases, options.history)
+    _add_trends(cases, history)
     descriptions = {file.name: redact(file.spec.description) for file in evals}
     return SuiteResult(time=started, passed=all(case.passed for case in cases), descriptions=descriptions, cases=cases)
-
-
-def _import_targets(evals: Sequence[EvalFile]) -> dict[str, RunCase]:
-    targets = {name: target for file in evals for name, target in file.targets.items()}
-    return {name: import_target(name, target) for name, target in targets.items() if target.callable}
-
-
-def _read_baseline(jobs: Sequence[EvalJob], options: Options) -> baseline.Baseline | None:
-    if isinstance(options.baseline, Path):
-        return baseline.from_file(options.baseline, jobs)
-    return baseline.last_passing(options.history, jobs) if options.baseline else None
 
 
 def _add_trends(cases: Sequence[CaseResult], history: Path) -> None:

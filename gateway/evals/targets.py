@@ -14,8 +14,9 @@ from typing import Any
 from yarl import URL
 
 from gateway.errors import ConfigError, RequestError
-from gateway.evals.calls import post, post_as_client
+from gateway.evals.calls import post
 from gateway.evals.schema import Case
+from gateway.library.runtime import client_credentials
 from gateway.library.wrapping import frameworks
 from gateway.settings.schema import AgentTarget, Settings, ToolTarget, UpstreamSettings
 from gateway.upstream.http import HttpUpstream
@@ -44,6 +45,7 @@ def import_target(name: str, target: ToolTarget) -> RunCase:
 
 
 def connect_target(name: str, target: ToolTarget, settings: Settings, stack: contextlib.AsyncExitStack) -> RunCase:
+    limit = settings.limits.max_reply_bytes
     if isinstance(target, AgentTarget) and target.model:
         upstreams = Upstreams(settings.upstreams)
         stack.push_async_callback(upstreams.aclose)
@@ -53,8 +55,7 @@ def connect_target(name: str, target: ToolTarget, settings: Settings, stack: con
             raise ConfigError(f"the target `{name}`: none of `upstreams` serves `{target.model}`") from error
 
         async def ask_model(case: Case) -> Json:
-            request = _chat_request(target, case)
-            reply = await post_as_client(upstream, "/chat/completions", request, settings.limits.max_reply_bytes)
+            reply = await post(upstream, "/chat/completions", _chat_request(target, case), limit, client_credentials())
             try:
                 completion = codec.load_object(reply)
             except ValueError as error:
@@ -73,7 +74,7 @@ def connect_target(name: str, target: ToolTarget, settings: Settings, stack: con
         if not isinstance(target, AgentTarget):
             body |= body.pop("context", {})
         route = "/" if URL(url).path.endswith("/") else ""
-        reply = await post(endpoint, route, body, settings.limits.max_reply_bytes)
+        reply = await post(endpoint, route, body, limit, credentials=[])
         try:
             return codec.loads(reply)
         except ValueError:

@@ -28,7 +28,7 @@ from gateway.settings.loading import load_settings
 from gateway.settings.schema import Settings
 from gateway.store.counters import Counters
 from gateway.upstream.routing import Upstreams
-from gateway.wire.types import Usage
+from gateway.wire.types import Headers, Usage
 
 T = TypeVar("T")
 
@@ -89,13 +89,18 @@ def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
+def client_credentials() -> Headers:
+    """Outside the server there is no client to send a key, so `OPENAI_API_KEY` takes its place."""
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    return [("authorization", f"Bearer {key}")] if key else []
+
+
 @contextlib.asynccontextmanager
 async def open_judge(settings: Settings, model: str | None, spent: Usage) -> AsyncIterator[LlmJudge]:
     """`OPENAI_API_KEY` stands in for a client's key. Raises `NotRun` if there is no judge."""
     if not (model := model or settings.judge.model):
         raise NotRun("There is no judge: give a `model`, or set `judge.model`.")
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    headers = [("authorization", f"Bearer {key}")] if key else []
+    headers = client_credentials()
     deadline = asyncio.get_running_loop().time() + settings.policies["default"].checks.timeout_s
     async with contextlib.aclosing(Upstreams(settings.upstreams)) as upstreams:
         metrics = Metrics()

@@ -1,10 +1,11 @@
 """The cache's interface, and its in-memory form."""
 
+import contextlib
 from typing import Protocol
 
 from cachetools import TLRUCache
 
-_BYTES_PER_ENTRY = 300
+_ENTRY_BYTES = 300
 
 
 class Cache(Protocol):
@@ -18,7 +19,7 @@ class Cache(Protocol):
 class MemoryCache:
     def __init__(self, max_bytes: int) -> None:
         self._entries: TLRUCache[str, tuple[bytes, float]] = TLRUCache(
-            max_bytes, ttu=lambda _key, entry, now: now + entry[1], getsizeof=_size
+            max_bytes, ttu=lambda _key, entry, now: now + entry[1], getsizeof=lambda entry: len(entry[0]) + _ENTRY_BYTES
         )
 
     async def get(self, key: str) -> bytes | None:
@@ -26,9 +27,5 @@ class MemoryCache:
         return entry[0] if entry else None
 
     async def set(self, key: str, value: bytes, ttl_s: float) -> None:
-        if _size((value, ttl_s)) <= self._entries.maxsize:
+        with contextlib.suppress(ValueError):  # The value is larger than the whole cache.
             self._entries[key] = (value, ttl_s)
-
-
-def _size(entry: tuple[bytes, float]) -> int:
-    return len(entry[0]) + _BYTES_PER_ENTRY

@@ -1,5 +1,6 @@
 """The results of `quorum eval`, kept as one JSON file a run."""
 
+import contextlib
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -35,15 +36,13 @@ def default_folder() -> Path:
     return user_data_path("quorum") / "evals"
 
 
-def list_summaries(folder: Path | None = None) -> list[CaseSummary]:
+def list_summaries(folder: Path) -> list[CaseSummary]:
     """One for each case of each kept run, oldest first. It reads files, so a server calls it in a thread."""
     runs = []
-    for run in kept_runs(folder or default_folder()):
+    for run in kept_runs(folder):
         rows = [(run.get("time"), *map(case.get, CaseSummary._fields[1:])) for case in codec.as_objects(run["cases"])]
-        try:
+        with contextlib.suppress(ValidationError):
             runs.append(_SUMMARIES.validate_python(rows))
-        except ValidationError:
-            continue
     return [summary for run in reversed(runs) for summary in run]
 
 
@@ -69,12 +68,10 @@ def keep(folder: Path, run: Json) -> None:
     files, size = _newest_first(folder), 0
     last_passing = next((each for each in files if each.stem.endswith("passed")), None)
     for count, each in enumerate(files, start=1):
-        try:
+        with contextlib.suppress(FileNotFoundError):  # Another run dropped it first.
             size += each.stat().st_size
             if (count > MAX_RUNS or size > MAX_BYTES) and each not in (file, last_passing):
                 each.unlink()
-        except FileNotFoundError:  # Another run dropped it first.
-            continue
 
 
 def _newest_first(folder: Path) -> list[Path]:

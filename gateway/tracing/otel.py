@@ -70,8 +70,7 @@ class _OtelSpan(TraceSpan):
     def note(self, attributes: Attributes) -> None:
         for name, value in attributes.items():
             if isinstance(value, str):
-                # A lone surrogate cannot be encoded, and would cost the whole batch.
-                self._span.set_attribute(name, redact(value)[:_MAX_TEXT_CHARS].encode(errors="replace").decode())
+                self._span.set_attribute(name, _exportable(value))
             elif isinstance(value, int | float):
                 self._span.set_attribute(name, value)
 
@@ -90,5 +89,9 @@ class _OtelSpan(TraceSpan):
         self._span.end()
 
     def _start(self, name: str, kind: trace.SpanKind, parent: Context) -> TraceSpan:
-        name = redact(name)[:_MAX_TEXT_CHARS].encode(errors="replace").decode()
-        return _OtelSpan(self._tracer, self._tracer.start_span(name, parent, kind), parent)
+        return _OtelSpan(self._tracer, self._tracer.start_span(_exportable(name), parent, kind), parent)
+
+
+def _exportable(text: str) -> str:
+    # A lone surrogate cannot be encoded, and would make the exporter drop its whole batch of spans.
+    return redact(text)[:_MAX_TEXT_CHARS].encode(errors="replace").decode()

@@ -23,9 +23,8 @@ class Capped:
     @contextlib.asynccontextmanager
     async def open(self, call: UpstreamCall) -> AsyncIterator[Reply]:
         if not self._room:
-            raise Failure.of(
-                503, "overloaded", f"{MAX_WAITING} calls are already waiting for the upstream {self.name}."
-            )
+            message = f"{MAX_WAITING} calls are already waiting for the upstream {self.name}."
+            raise Failure.of(503, "overloaded", message)
         self._room -= 1
         try:
             async with self._turns, self._upstream.open(call) as reply:

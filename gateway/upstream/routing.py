@@ -8,7 +8,7 @@ from gateway.settings.schema import UpstreamSettings
 from gateway.upstream.base import Upstream
 from gateway.upstream.capped import Capped
 from gateway.upstream.http import HttpUpstream
-from gateway.upstream.providers import LitellmUpstream
+from gateway.upstream.providers.upstream import LitellmUpstream
 
 
 def matches(model: str, patterns: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ import asyncio
 import contextlib
 import socket
 from collections import deque
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine
 
 from gateway.server.listening import BACKLOG, host_to_bind, naming_the_address, url_of
 from gateway.settings.schema import Settings
@@ -47,10 +47,19 @@ class Dealer:
 
     async def supply(self, line: socket.socket) -> None:
         """Give a worker its share until it closes its line; what it has not confirmed by then goes to the others."""
-        with self._taking_turns(line) as unconfirmed, contextlib.suppress(OSError):
-            while confirmations := await asyncio.get_running_loop().sock_recv(line, _MAX_UNCONFIRMED):
-                for _ in confirmations:
-                    unconfirmed.popleft().close()
+        unconfirmed: deque[socket.socket] = deque()
+        line.setblocking(False)
+        self._lines.append((line, unconfirmed))
+        self._no_lines.clear()
+        try:
+            with contextlib.suppress(OSError):
+                while confirmations := await asyncio.get_running_loop().sock_recv(line, _MAX_UNCONFIRMED):
+                    for _ in confirmations:
+                        unconfirmed.popleft().close()
+        finally:
+            self._lines.remove((line, unconfirmed))
+            if not self._lines:
+                self._no_lines.set()
         for connection in unconfirmed:
             self._start(self._deal(connection))
 
@@ -66,19 +75,6 @@ class Dealer:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-
-    @contextlib.contextmanager
-    def _taking_turns(self, line: socket.socket) -> Iterator[deque[socket.socket]]:
-        unconfirmed: deque[socket.socket] = deque()
-        line.setblocking(False)
-        self._lines.append((line, unconfirmed))
-        self._no_lines.clear()
-        try:
-            yield unconfirmed
-        finally:
-            self._lines.remove((line, unconfirmed))
-            if not self._lines:
-                self._no_lines.set()
 
     async def _accept(self, listener: socket.socket) -> None:
         while True:

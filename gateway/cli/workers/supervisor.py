@@ -90,7 +90,7 @@ class _Supervisor:
             # All go by the first one's name, so that each knows a sibling's call as the gateway's own.
             self._hop = self._hop or hop
             async with self._updating:  # The settings may have changed while it started.
-                await worker.update(self._update())
+                await worker.update(Update(self._settings, self._hop, self._environ))
                 worker.serving = True
             log.info("Worker %d started", slot, extra={"facts": {"pid": worker.process.pid}})
             self._listen_once_all_serve()
@@ -112,11 +112,8 @@ class _Supervisor:
     async def _take(self, fresh: Settings) -> None:
         async with self._updating:
             self._settings, self._environ = self._settings.reloaded(fresh), dict(os.environ)
-            update = self._update()
+            update = Update(self._settings, self._hop, self._environ)
             await asyncio.gather(*(worker.update(update) for worker in self._workers.values() if worker.serving))
-
-    def _update(self) -> Update:
-        return Update(self._settings, self._hop, self._environ)
 
     def _fail(self, error: QuorumError) -> None:
         if not self._stopping.is_set():

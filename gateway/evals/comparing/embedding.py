@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gateway.errors import ModelError
-from gateway.evals.calls import describe, post_as_client
-from gateway.library.runtime import run_sync, shared_models
+from gateway.evals.calls import describe, post
+from gateway.library.runtime import client_credentials, run_sync, shared_models
 from gateway.models.interfaces import Matrix
 from gateway.settings.schema import Settings, UpstreamSettings
 from gateway.upstream.routing import Upstreams, matches
@@ -41,7 +41,7 @@ class Embeddings:
         try:
             async with contextlib.aclosing(Upstreams([self._upstream_for(model)])) as upstreams:
                 body, limit = {"model": model, "input": texts}, self._settings.limits.max_reply_bytes
-                reply = await post_as_client(upstreams.route(None, model)[1], "/embeddings", body, limit)
+                reply = await post(upstreams.route(None, model)[1], "/embeddings", body, limit, client_credentials())
             rows = sorted(codec.load_object(reply)["data"], key=lambda row: row.get("index") or 0)
             vectors = np.array([row["embedding"] for row in rows], np.float32)
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -25,15 +25,13 @@ def show(suite: SuiteResult, stream: TextIO) -> None:
 
     for (name, target), cases in groupby(suite.cases, lambda case: case.key[:2]):
         console.print(plain(visible(f"{name} / {target}  {suite.descriptions.get(name, '')}".strip()), "bold"))
-        figures = (Column(title, min_width=6) for title in ("Mean", "Min", "Needs", "SD", "95% CI", "Trend"))
-        table = Table(Column("Case", overflow="fold"), *figures, Column("Result", min_width=6), box=box.SIMPLE_HEAD)
-        table.pad_edge, table.collapse_padding = False, console.width < 100
-        for column in table.columns:
-            column.overflow = "fold"
+        titles = ("Mean", "Min", "Needs", "SD", "95% CI", "Trend", "Result")
+        headings = [Column("Case", overflow="fold"), *(Column(title, min_width=6, overflow="fold") for title in titles)]
+        table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=console.width < 100)
         for case in cases:
             numbers = map(figure, (case.mean, case.minimum, case.min_similarity, case.stdev))
             trend = _trend(case, with_bars=not console.options.ascii_only)
-            outliers = f"\noutliers: {_listed(case.outliers)}" if case.outliers else ""
+            outliers = "\noutliers: " + cut(", ".join(map(str, case.outliers)), 40) if case.outliers else ""
             bounds = interval(case).replace(" to ", "-")  # One line in 80 columns.
             outcome = Text(case.outcome, _COLOURS[case.outcome])
             table.add_row(plain(_title(case)) + Text(outliers, "dim"), *numbers, bounds, trend, outcome)
@@ -57,10 +55,6 @@ def show(suite: SuiteResult, stream: TextIO) -> None:
 
 def _title(case: CaseResult) -> str:
     return visible(cut(" ".join(case.case.split()), 70))
-
-
-def _listed(numbers: list[int]) -> str:
-    return cut(", ".join(map(str, numbers)), 40)
 
 
 def _trend(case: CaseResult, *, with_bars: bool) -> str:

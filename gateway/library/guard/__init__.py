@@ -3,7 +3,6 @@
 import json
 import os
 import threading
-import uuid
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,7 +15,6 @@ from gateway.errors import QuorumError
 from gateway.library.guard.run_log import RunLog
 from gateway.library.guard.subtasks import Plan, Subtasks
 from gateway.library.workspace import Workspace
-from gateway.wire.types import Json
 
 _REMEMBERED_STEPS = 1000
 _REMEMBERED_LOOPS = 16
@@ -44,8 +42,8 @@ class Guard:
         self._loops: deque[Loop] = deque(maxlen=_REMEMBERED_LOOPS)
         self._loop: Loop | None = None
         self._resets_counted = 0
-        self._log = None if log is None else RunLog(Path(log), uuid.uuid4().hex, {"role": "user", "content": task})
-        self._workspace = None if workspace is None else Workspace(Path(workspace))
+        self._log = None if log is None else RunLog(Path(log), task)
+        self._workspace = None if workspace is None else Workspace(workspace)
         self._checkpoint_id, self._checkpoint_step, self._abandoned_id = "", 0, ""
         if self._workspace:
             self.checkpoint()
@@ -77,7 +75,7 @@ class Guard:
             for number, (name, *texts) in numbered:
                 self._steps.append((number, Step(name, *(clip(text, MAX_BRIEFING_CHARS) for text in texts))))
             if self._log and steps:
-                self._log.add(*_as_messages(numbered))
+                self._log.add_turn(numbered)
         return loop
 
     def reset(self, *, rollback: bool = False) -> str:
@@ -99,7 +97,7 @@ class Guard:
             ]
             text = "\n\n".join(part for part in parts if part and isinstance(part, str))
             if self._log:
-                self._log.add({"role": "user", "content": text})
+                self._log.add_user_text(text)
         return text
 
     def complete(self, name: str) -> None:
@@ -126,15 +124,6 @@ class Guard:
         if self._workspace is None:
             raise QuorumError("checkpoints need Guard(workspace=...)")
         return self._workspace
-
-
-def _as_messages(turn: list[Numbered]) -> list[Json]:
-    calls = [
-        {"id": f"call_{number}", "type": "function", "function": {"name": step.name, "arguments": step.arguments}}
-        for number, step in turn
-    ]
-    results = [{"role": "tool", "tool_call_id": f"call_{number}", "content": step.result} for number, step in turn]
-    return [{"role": "assistant", "content": None, "tool_calls": calls}, *results]
 
 
 def _as_text(value: object) -> str:

@@ -1,8 +1,10 @@
 """Writes a run as one JSON Lines row that `quorum watch` reads. The row is whole after every step."""
 
 import os
+import uuid
 from pathlib import Path
 
+from gateway.checks.loops.distilling import Numbered
 from gateway.errors import QuorumError
 from gateway.wire import codec
 from gateway.wire.types import Json
@@ -11,13 +13,24 @@ _CLOSING = b"]}\n"
 
 
 class RunLog:
-    def __init__(self, file: Path, run_id: str, first: Json) -> None:
+    def __init__(self, file: Path, task: str) -> None:
         self._file = file.absolute()
-        self._opening = codec.dumps({"id": run_id, "messages": []}).removesuffix(b"]}")
+        self._opening = codec.dumps({"id": uuid.uuid4().hex, "messages": []}).removesuffix(b"]}")
         self._end = -1
-        self.add(first)
+        self.add_user_text(task)
 
-    def add(self, *messages: Json) -> None:
+    def add_user_text(self, text: str) -> None:
+        self._append({"role": "user", "content": text})
+
+    def add_turn(self, turn: list[Numbered]) -> None:
+        calls = [
+            {"id": f"call_{number}", "type": "function", "function": {"name": step.name, "arguments": step.arguments}}
+            for number, step in turn
+        ]
+        results = [{"role": "tool", "tool_call_id": f"call_{number}", "content": step.result} for number, step in turn]
+        self._append({"role": "assistant", "content": None, "tool_calls": calls}, *results)
+
+    def _append(self, *messages: Json) -> None:
         """If the file has grown meanwhile, the run goes on in a new row, so nothing is overwritten."""
         written = b",".join(map(codec.dumps, messages)) + _CLOSING
         try:

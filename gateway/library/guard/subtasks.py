@@ -24,12 +24,8 @@ class Subtasks:
             if not isinstance(name, str):
                 raise ConfigError("subtasks are a list of names, or a mapping from each name to its weight")
             given = plan[name] if isinstance(plan, Mapping) else {}
-            entry = {
-                "weight": 1 / len(names),
-                "depends_on": [],
-                **(given if isinstance(given, Mapping) else {"weight": given}),
-            }
-            weight, needs = entry.pop("weight"), entry.pop("depends_on")
+            entry = dict(given) if isinstance(given, Mapping) else {"weight": given}
+            weight, needs = entry.pop("weight", 1 / len(names)), entry.pop("depends_on", [])
             if entry or not (isinstance(weight, int | float) and 0 <= weight < math.inf):
                 raise ConfigError(f"the subtask {name!r} takes a `weight` of 0 or more, and `depends_on`")
             self._weights[name], self._needs[name] = weight, [needs] if isinstance(needs, str) else list(needs)

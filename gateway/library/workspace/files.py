@@ -11,6 +11,8 @@ from pathlib import Path
 from gateway.errors import QuorumError
 from gateway.library.workspace.git import CopyBlob, FileEntry, FolderState
 
+_JUNCTION_TAG = getattr(stat, "IO_REPARSE_TAG_MOUNT_POINT", -1)  # Only Windows has junctions.
+
 
 @contextlib.contextmanager
 def scan(root: Path) -> Iterator[tuple[dict[str, os.stat_result], list[str]]]:
@@ -23,9 +25,7 @@ def scan(root: Path) -> Iterator[tuple[dict[str, os.stat_result], list[str]]]:
             with contextlib.suppress(FileNotFoundError):
                 info = place.lstat()
                 folder, file = stat.S_ISDIR(info.st_mode), stat.S_ISREG(info.st_mode)
-                junction = folder and getattr(info, "st_reparse_tag", 0) == getattr(
-                    stat, "IO_REPARSE_TAG_MOUNT_POINT", -1
-                )
+                junction = folder and getattr(info, "st_reparse_tag", 0) == _JUNCTION_TAG
                 if _is_git(path) or junction or not (folder or file or stat.S_ISLNK(info.st_mode)):
                     skipped.append(path)
                     continue

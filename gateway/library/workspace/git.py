@@ -102,9 +102,8 @@ class Repository:
         command = [*self._command, *arguments]
         done = subprocess.run(command, input=given, capture_output=True, env=self._environment, cwd=self.path)
         if done.returncode:
-            raise QuorumError(
-                f"git {arguments[0]} failed in {self.path}: {done.stderr.decode(errors='replace')}".strip()
-            )
+            cause = done.stderr.decode(errors="replace")
+            raise QuorumError(f"git {arguments[0]} failed in {self.path}: {cause}".strip())
         return done.stdout.decode()
 
 

@@ -1,7 +1,6 @@
 """Imports litellm, which takes seconds and 200 MB, when a call first needs it."""
 
 import asyncio
-import contextlib
 import functools
 import importlib
 import logging
@@ -14,6 +13,8 @@ from typing import Any
 import httpx
 
 from gateway.upstream.providers.transport import ToCurrentCall, carried_by
+
+log = logging.getLogger(__name__)
 
 _ENVIRONMENT = {
     "LITELLM_MODE": "PRODUCTION",  # Otherwise it loads a `.env` file.
@@ -52,9 +53,8 @@ class _ClientCache:
         self._handler = handler
 
     def get_cache(self, key: str, *arguments: Any, **named: Any) -> Any:
-        return (
-            self._handler if key.startswith("async_httpx_client") else self._cache.get_cache(key, *arguments, **named)
-        )
+        is_client = key.startswith("async_httpx_client")
+        return self._handler if is_client else self._cache.get_cache(key, *arguments, **named)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._cache, name)
@@ -98,16 +98,20 @@ def _import() -> Any:
 
 async def _rehearse(litellm: Any) -> None:
     """litellm reads modules, a tokenizer and tables from disk on first use, which would be on the event loop."""
+    from openai import APIError  # litellm's errors derive from it, and importing it takes time.
+
     litellm.token_counter(text="Hi")
     with carried_by(_say_nothing):
         for model in _REHEARSED:
             # With a key and a region given, litellm looks for no credentials.
             call = {"model": model, "api_key": "none", "aws_region_name": "us-east-1", "max_retries": 0}
-            # The empty reply makes a call fail, after it has loaded what a real one needs.
-            with contextlib.suppress(Exception):
+            try:
                 async for _ in await litellm.aresponses(**call, input="Hi", stream=True, use_chat_completions_api=True):
                     pass
-    # This one succeeds, and so loads litellm's bookkeeping.
+            except APIError as error:
+                # One provider's wrong variable, such as GEMINI_API_BASE, must not stop the calls to the others.
+                log.warning("litellm failed to warm up for %s (%s); see its variables", model, type(error).__name__)
+    # A reply with content also loads litellm's bookkeeping of tokens and costs.
     asked = [{"role": "user", "content": "Hi"}]
     async for _ in await litellm.acompletion(_REHEARSED[0], asked, stream=True, mock_response="Hi"):
         pass

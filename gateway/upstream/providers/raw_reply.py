@@ -14,17 +14,10 @@ from gateway.wire.codec import as_object, as_objects, as_text
 from gateway.wire.failures import invalid_reply
 from gateway.wire.types import Json
 
-_WHOLE = {"stop", "end_turn", "stop_sequence", "complete", "finish", "eos", "eos_token"} | {
-    "tool_use",
-    "tool_call",
-    "tool_calls",
-    "function_call",
-}
-_CUT = {"length", "max_tokens", "model_length", "model_context_window_exceeded"} | {
-    "pause_turn",
-    "compaction",
-    "continuation",
-}
+_WHOLE = {"stop", "end_turn", "stop_sequence", "complete", "finish", "eos", "eos_token"}
+_WHOLE |= {"tool_use", "tool_call", "tool_calls", "function_call"}
+_CUT = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
+_CUT |= {"pause_turn", "compaction", "continuation"}
 _FILTERED = (
     {"content_filter", "content_filtered", "refusal", "guardrail_intervened", "error_toxic", "sensitive", "safety"}
     | {"recitation", "language", "blocklist", "prohibited_content", "spii", "model_armor", "escalation", "other"}
@@ -62,10 +55,10 @@ class RawReply:
             self._body.append(chunk)
 
     def end(self) -> None:
-        if self._events or self._frames:
-            for event in self._events.close() if self._events else ():
+        if self._events:
+            for event in self._events.close():
                 self._note(_parsed(event.data))
-        else:
+        elif not self._frames:
             reply = _parsed(b"".join(self._body))
             self._body.clear()
             self._note(reply)

@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 
 from gateway.errors import QuorumError
-from gateway.library import workspace as workspace_module
-from gateway.library.workspace import Workspace
+from gateway.library.workspace import Workspace, saving
 from gateway.library.workspace.git import Repository
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="uses POSIX modes, links and names")
@@ -190,7 +189,7 @@ def test_an_edit_that_keeps_size_and_time_is_seen(workspace, root):
 
 
 def test_unchanged_files_are_neither_read_again_nor_rewritten(workspace, root, monkeypatch):
-    monkeypatch.setattr(workspace_module, "_SETTLED_NS", -(10**9))
+    monkeypatch.setattr(saving, "_SETTLED_NS", -(10**9))
     put(root / "same")
     put(root / "edited")
     saved, before = workspace.checkpoint(), (root / "same").stat()
