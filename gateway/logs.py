@@ -1,4 +1,4 @@
-"""JSON logs, written by a thread so that a slow reader never blocks the event loop."""
+"""Writes JSON logs from a thread, so that a slow reader never blocks the event loop."""
 
 import contextlib
 import json

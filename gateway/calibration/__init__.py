@@ -1,1 +1,1 @@
-"""From labelled answers to a threshold with a promise, and a table of risks."""
+"""Turns labelled answers into a threshold with a promised error rate, and a table of the risk at each score."""

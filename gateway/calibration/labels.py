@@ -1,4 +1,4 @@
-"""Gathers labels, and what must be said about them."""
+"""Gathers the labelled answers that calibration can use, and counts those that it cannot."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from gateway.scoring import SCORER_VERSION
 
 
 class ScoredAnswer(NamedTuple):
-    """An answer, from a record or a row."""
+    """An answer's score and label, read from an audit record or from a row of a file."""
 
     score: float | None
     correct: bool | None
@@ -17,9 +17,9 @@ class ScoredAnswer(NamedTuple):
     reason: str | None
     scorer_version: str
     sampling: str | None
-    """In words, where it is known."""
+    """How the answer was sampled, in words for the summary, if that is known."""
     is_chosen: bool
-    """False where the label is for another sample than the consensus's."""
+    """This is False if the label is for a sample other than the one that the consensus chose."""
 
 
 @dataclass
@@ -29,7 +29,7 @@ class LabelSet:
     samplings: Counter[str] = field(default_factory=Counter)
     not_chosen: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
-    """By cause. The other fields are of the answers in `labels`."""
+    """How many answers were left out for each cause. The other fields describe only the answers in `labels`."""
 
     def add(self, answer: ScoredAnswer) -> None:
         if answer.correct is None:

@@ -11,11 +11,11 @@ _REPEATED = "repeated from the cache"
 
 
 def add_records(found: LabelSet, records: Iterable[Json]) -> None:
-    """`records` are whole, and the newest comes first: so a probing precedes its request, and a hit its original."""
+    """`records` must be whole and newest first, so a shadow record precedes its request, and a hit its original."""
     hits: dict[str, ScoredAnswer] = {}
     seen: set[str] = set()
     for record in records:
-        if record["id"] in seen:  # A probed request, or reports that overlap.
+        if record["id"] in seen:  # Its shadow record was read already, or two reports overlap.
             continue
         seen |= {record["id"], record["id"].removesuffix(SHADOW_SUFFIX)}
         scored = _scored_answer(record)
@@ -27,7 +27,7 @@ def add_records(found: LabelSet, records: Iterable[Json]) -> None:
             found.left_out[_REPEATED] += 1
         if record["cache"] != "hit":
             found.add(scored)
-        elif answer:  # It counts if its original has no label.
+        elif answer:  # A cache hit counts only if its original has no label.
             hits[answer] = scored
         else:
             found.left_out[_REPEATED] += 1
@@ -38,7 +38,7 @@ def add_records(found: LabelSet, records: Iterable[Json]) -> None:
 def _scored_answer(record: Json) -> ScoredAnswer:
     score, verdict, is_chosen = record["score"], record["verdict"], True
     if record["id"].endswith(SHADOW_SUFFIX):
-        # The client got its own sample, whichever the probing chose.
+        # In shadow mode the client got its own sample, whichever sample the consensus chose later.
         own: Json = next((sample for sample in record["samples"] if sample["number"] == 0), {})
         score, is_chosen = own.get("support"), bool(own.get("chosen"))
         verdict = verdict if is_chosen or verdict in ("block", "open") else "flag"

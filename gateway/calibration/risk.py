@@ -21,10 +21,10 @@ class _Pool(NamedTuple):
 
 
 def risk_table(labels: Iterable[LabelledScore]) -> tuple[RiskStep, ...]:
-    """Isotonic regression: neighbours are pooled until risk falls as the score rises. The lowest score first."""
+    """This is isotonic regression: neighbours are pooled until risk falls as the score rises. Low scores come first."""
     pools: list[_Pool] = []
     above = Cut(1, 0, 0)
-    for cut in cuts_of(label._replace(blocked=False) for label in labels):  # A block has a risk too.
+    for cut in cuts_of(label._replace(blocked=False) for label in labels):  # Blocked answers need a risk too.
         if cut.served > above.served:
             pool = _Pool(cut.threshold, cut.served - above.served, cut.wrong - above.wrong)
             while pools and _are_out_of_order(pool, pools[-1]):
@@ -36,5 +36,5 @@ def risk_table(labels: Iterable[LabelledScore]) -> tuple[RiskStep, ...]:
 
 
 def _are_out_of_order(lower: _Pool, higher: _Pool) -> bool:
-    """Also before smoothing, which alone would make a few right answers look risky."""
+    """The raw error rates are compared too, since smoothing alone would make a few right answers look risky."""
     return lower.risk <= higher.risk or lower.wrong * higher.labels <= higher.wrong * lower.labels

@@ -23,7 +23,7 @@ class _ScoredRun(BaseModel):
 
 
 class _ScoredRow(BaseModel):
-    """`{score}`, or as much more as `quorum score` writes."""
+    """A row with a `score`, and optionally the other fields that `quorum score` writes."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -59,7 +59,7 @@ class _AuditRecord(BaseModel):
 
 
 def as_record(row: Json) -> Json | None:
-    """The audit record, if `quorum report` wrote this row."""
+    """Return the row as an audit record if `quorum report` wrote it, else None."""
     is_record = all(name in row for name, field in _AuditRecord.model_fields.items() if field.is_required())
     return _read(_AuditRecord, row).model_dump() if is_record else None
 
@@ -81,9 +81,10 @@ def add_row(found: LabelSet, row: Json, score: Callable[[Json], ScoreResponse], 
 
 
 def _of_one_run(scored: _ScoredRow, labels: list[bool | None]) -> tuple[float | None, bool | None, bool]:
-    """The score and label of the served run if all have labels, else of the first that has one, and if it was served.
+    """Return one run's score, its label, and whether it was served.
 
-    Keeping only the rows whose served run happens to have a label would favour those that agree.
+    The served run is taken only if all runs have labels, else the first that has one. Keeping just the rows whose
+    served run happens to have a label would favour those that agree.
     """
     if len(labels) != len(scored.runs):
         raise QuorumError(f"`correct` has {len(labels)} labels for {len(scored.runs)} runs; use null for no label.")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 GRID = tuple(step / 100 for step in range(100, -1, -1))
 
 _STARTS = {1.0: 0.1, 0.95: 0.4, 0.75: 0.4, 0.5: 0.1}
-"""Where a share of the allowance enters. They must not depend on the labels, or on their scores."""
+"""The share of the allowance that enters at each threshold. These must not depend on the labels or their scores."""
 _MAX_GROWTH = 100
 
 
@@ -21,7 +21,7 @@ class LabelledScore(NamedTuple):
     score: float
     correct: bool
     blocked: bool = False
-    """By a conflict or a check, and so not served at any threshold."""
+    """A conflict or a check blocked the answer, so it is not served at any threshold."""
 
 
 class Cut(NamedTuple):
@@ -33,7 +33,7 @@ class Cut(NamedTuple):
 
 
 def cuts_of(labels: Iterable[LabelledScore]) -> list[Cut]:
-    """One for each step of the grid, the highest first."""
+    """Return a cut for each step of the grid, the highest threshold first."""
     scores: dict[bool, list[float]] = {True: [], False: []}
     for score, correct, blocked in sorted(labels):
         if not blocked:
@@ -46,7 +46,7 @@ def cuts_of(labels: Iterable[LabelledScore]) -> list[Cut]:
 
 
 def lowest_cut(cuts: Sequence[Cut], max_error: float, confidence: float) -> Cut | None:
-    """Of thresholds that serve the same answers it takes the highest, since no label speaks for those below."""
+    """If several thresholds serve the same answers, take the highest, since no label supports the lower ones."""
     best, allowance = None, 0.0
     for cut in cuts:
         allowance += (1 - confidence) * _STARTS.get(cut.threshold, 0)
@@ -58,7 +58,7 @@ def lowest_cut(cuts: Sequence[Cut], max_error: float, confidence: float) -> Cut 
 
 
 def p_value(cut: Cut, max_error: float) -> float:
-    """The chance of so few wrong answers if `max_error` of all were wrong; 1 where they are not fewer than that."""
+    """Return the chance of so few wrong answers if the true error rate were `max_error`, or 1 if they are no fewer."""
     _, served, wrong = cut
     if wrong >= served * max_error:
         return 1
@@ -73,7 +73,7 @@ def p_value(cut: Cut, max_error: float) -> float:
 
 
 def best_promise(cuts: Sequence[Cut], confidence: float) -> tuple[float, Cut] | None:
-    """The least `max_error`, in thousandths, that these labels allow."""
+    """Find the lowest `max_error`, in steps of 0.001, that these labels can promise."""
     targets = [step / 1000 for step in range(1, 1000)]
     at = bisect_left(targets, True, key=lambda target: lowest_cut(cuts, target, confidence) is not None)
     cut = lowest_cut(cuts, targets[at], confidence) if at < len(targets) else None
@@ -81,12 +81,12 @@ def best_promise(cuts: Sequence[Cut], confidence: float) -> tuple[float, Cut] | 
 
 
 def fewest_labels(max_error: float, confidence: float) -> int:
-    """If every one is right, and has a high score."""
+    """Return how many labels the promise needs at best, when all are right and have high scores."""
     return math.ceil(math.log((1 - confidence) * max(_STARTS.values())) / math.log1p(-max_error))
 
 
 def labels_like_these(labels: Sequence[LabelledScore], max_error: float, confidence: float) -> int | None:
-    """About how many would do, if scores and errors kept their proportions. None if far more would not."""
+    """Estimate how many labels like these the promise needs. Return None if even 100 times as many would not do."""
     cuts, growth = cuts_of(labels), 1.1
     while growth <= _MAX_GROWTH:
         grown = [Cut(cut.threshold, int(cut.served * growth), math.ceil(cut.wrong * growth)) for cut in cuts]

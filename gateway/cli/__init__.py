@@ -1,4 +1,4 @@
-"""The `quorum` command. Exit 0: fine; 1: a check failed; 2: could not run."""
+"""The `quorum` command. It exits with 0 if all is well, 1 if a check failed, and 2 if it could not run."""
 
 import argparse
 import sys

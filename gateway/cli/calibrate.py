@@ -112,7 +112,7 @@ def _from_file(args: argparse.Namespace, settings: Settings) -> LabelSet:
         return score_runs(read_score_request(row, settings.limits.max_score_chars), policy, models())
 
     def records() -> Iterator[Json]:
-        """Rows that are not audit records are added on the way."""
+        """Yield the audit records among the rows, and add every other row to `found` directly."""
         lines = tqdm(read_text(args.file).split("\n"), unit=" rows", leave=False, delay=1, disable=None)
         for number, line in enumerate(lines, start=1):
             try:

@@ -1,4 +1,4 @@
-"""What several commands share: settings and text files."""
+"""Reads the settings and text files that several commands take."""
 
 import argparse
 import io
@@ -22,21 +22,21 @@ def declare_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def read_settings(args: argparse.Namespace) -> Settings:
-    """May be called again, and then reads both files again."""
+    """A reload calls this again, which reads the settings file and the env file anew."""
     if args.env_file:
         from_file = _read_variables(args.env_file)
         for name in vars(args).get("added_variables", ()):
             os.environ.pop(name, None)
         args.added_variables = from_file.keys() - os.environ.keys()
         os.environ.update({name: from_file[name] for name in args.added_variables})
-    # Another program's: prometheus_client would write into that folder, or fail for want of it.
+    # These belong to another program. prometheus_client would write into that folder, or fail if it is missing.
     for name in ("PROMETHEUS_MULTIPROC_DIR", "prometheus_multiproc_dir"):
         os.environ.pop(name, None)
     return load_settings(args.config, os.environ, {flag: getattr(args, flag, None) for flag in _FLAGS})
 
 
 def read_text(file: Path) -> str:
-    """`-` is standard input."""
+    """The name `-` means standard input."""
     try:
         with open(sys.stdin.fileno() if str(file) == "-" else file, encoding="utf-8-sig") as opened:  # noqa: PTH123
             return opened.read()

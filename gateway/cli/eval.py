@@ -79,7 +79,7 @@ def _validate_flags(args: argparse.Namespace) -> dict[str, Path]:
     if not 0 < args.timeout <= 86_400:
         raise ConfigError(f"--timeout should be above 0 and at most 86400 seconds; got {args.timeout:g}")
     given: dict[str, Path] = {name: file for name in _FORMATS if (file := getattr(args, name))}
-    # Absolute, since a target may change the current folder.
+    # The paths are made absolute, since a target may change the current folder.
     reports = {name: file if file == _STDOUT else file.absolute() for name, file in given.items()}
     if len(set(reports.values())) < len(reports):
         raise ConfigError("each report needs a file of its own")

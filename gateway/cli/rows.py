@@ -1,4 +1,4 @@
-"""JSON Lines in, one row out for each row in."""
+"""Reads a JSON Lines file, and prints one row of results for each of its rows."""
 
 import json
 import sys

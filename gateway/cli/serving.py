@@ -1,4 +1,4 @@
-"""What serving has in common, with one process or several."""
+"""The start-up and reload code that a single server shares with the supervisor and its workers."""
 
 import asyncio
 import ctypes
@@ -26,7 +26,7 @@ def new_loop() -> asyncio.AbstractEventLoop:
 
 
 def tune_interpreter() -> None:
-    """For a process that only serves, once everything is loaded."""
+    """Call this once everything is loaded, and only in a process that does nothing but serve."""
     # What exists now stays for good, so collections need not walk it; a request's objects mostly die young.
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

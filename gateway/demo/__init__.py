@@ -1,1 +1,1 @@
-"""`quorum demo`: the real gateway and models, driven by the official SDK."""
+"""`quorum demo` sends requests through the real gateway and models, with the official SDK."""

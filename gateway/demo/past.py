@@ -1,4 +1,4 @@
-"""A made-up past, so that the demo has trends: back-dated copies of the scripted records, and eval results."""
+"""Makes up a past, so that the demo has trends: back-dated copies of the scripted records, and eval results."""
 
 import contextlib
 import math
@@ -33,7 +33,7 @@ _EVAL_MEANS = {
 
 
 def add_records(settings: AuditSettings, questions: Mapping[str, ScriptedQuestion]) -> None:
-    """The copies come labelled, so the review queue holds each answer once."""
+    """The copies are stored with labels, so that the review queue shows only each original."""
     chance, now = random.Random(0), time.time()
     with contextlib.closing(Database(settings)) as database:
         by_pair: dict[tuple[str, str], list[Json]] = defaultdict(list)
@@ -71,7 +71,7 @@ def _copy(record: Json, moment: float, chance: random.Random) -> writing.Entry:
 
 
 def add_evals(folder: Path) -> None:
-    """A run a day, with only what a trend reads."""
+    """Store one run for each day, with only the fields that a trend reads."""
     runs = list(zip(*_EVAL_MEANS.values(), strict=True))
     for number, means in enumerate(runs, start=1):
         moment = datetime.fromtimestamp(time.time() - _HOUR_S - (len(runs) - number) * _DAY_S, UTC)

@@ -1,4 +1,4 @@
-"""Scripted traffic for `quorum demo --serve`. No model wrote these samples; the gateway judges them for real."""
+"""Scripted traffic for `quorum demo --serve`. No model wrote these samples, but the gateway really scores them."""
 
 import json
 from collections.abc import Sequence
@@ -39,9 +39,9 @@ class ScriptedQuestion:
     model: str
     text: str
     samples: Sequence[ScriptedReply]
-    """Handed out in turn."""
+    """The upstream gives these in turn, and starts again after the last."""
     is_right: bool = True
-    """Whether the answer that most samples give is."""
+    """Whether the answer that most samples give is correct."""
     context: str | None = None
 
 
@@ -51,7 +51,7 @@ class ScriptedTask:
     model: str
     text: str
     steps: Sequence[tuple[ScriptedCall, str]]
-    """Each call, and its result."""
+    """Each step is a tool call and its result."""
     answer: str
 
 

@@ -44,7 +44,7 @@ async def show(models: Models, live: Live | None, folder: Path, *, serve: bool =
         run_server(load_settings(None, {}, {"upstream": upstream.url, **own}), models) as gateway,
         openai.AsyncOpenAI(base_url=f"{gateway.url}/v1", api_key=live.api_key if live else "none") as client,
     ):
-        if serve:  # First, so that the playground starts with the real model.
+        if serve:  # This goes first, so the playground starts with the recorded or live model.
             print("To fill the dashboard, scripted traffic and a made-up past are added, as the models scripted-*.")
             await asyncio.to_thread(past.add_records, audit, await play(client, upstream))
             await asyncio.to_thread(past.add_evals, folder / "evals")

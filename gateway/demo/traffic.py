@@ -13,7 +13,7 @@ from gateway.wire.types import Json
 
 
 async def play(client: openai.AsyncOpenAI, upstream: DemoUpstream) -> dict[str, ScriptedQuestion]:
-    """Return each question, by the id of its record."""
+    """Send every scripted task and question. Return the questions, keyed by the ids of their audit records."""
     for task in TASKS:
         messages: list[Json] = [{"role": "user", "content": task.text}]
         for call, result in task.steps:

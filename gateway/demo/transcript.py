@@ -1,4 +1,4 @@
-"""A scene as lines for the terminal."""
+"""Formats a scene and its outcome as lines for the terminal."""
 
 import textwrap
 from collections import Counter

@@ -33,7 +33,7 @@ class DemoUpstream:
 
     @contextlib.contextmanager
     def cued(self, model: str, question: str, messages: Sequence[Json]) -> Iterator[None]:
-        """Within the block every call gets these messages in turn; afterwards, calls with that model and question."""
+        """In the block, every call gets these messages in turn. Later, only calls with this model and question do."""
         self._cue = self._scripts[model, question] = itertools.cycle(messages)
         try:
             yield
@@ -53,7 +53,7 @@ class DemoUpstream:
         return web.json_response(completion)
 
     def _replay(self, body: Json, question: str) -> Json:
-        # By the question alone, which is all that the playground sends.
+        # A scene is found by its question alone, since that is all that the playground sends.
         recorded = next((scene.completions for scene in SCENES if scene.question == question), None)
         if not recorded or body.get("model") != MODEL:
             message = (

@@ -1,1 +1,1 @@
-"""Consistency evals."""
+"""`quorum eval` runs each case several times, and fails those whose outputs differ too much."""

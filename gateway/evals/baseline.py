@@ -1,4 +1,4 @@
-"""Finds the earlier runs that a suite is held against, and fails the cases that have regressed."""
+"""Finds the earlier outputs that a suite is compared with, and fails the cases that have regressed."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ from gateway.store.eval_history import FORMAT, kept_runs
 from gateway.wire import codec
 
 Baseline = dict[tuple[str, str, str], list[str]]
-"""Outputs, by eval, target and case."""
+"""The earlier outputs of each case, keyed by the names of its eval, target and case."""
 
 
 def from_file(file: Path, jobs: Sequence[EvalJob]) -> Baseline:
@@ -35,7 +35,7 @@ def from_file(file: Path, jobs: Sequence[EvalJob]) -> Baseline:
 
 
 def last_passing(folder: Path, jobs: Sequence[EvalJob]) -> Baseline:
-    """For each case, the last passing run that had it."""
+    """Take each case's outputs from the last passing run that included it."""
     baseline: Baseline = {}
     for run in kept_runs(folder):
         try:
@@ -47,7 +47,7 @@ def last_passing(folder: Path, jobs: Sequence[EvalJob]) -> Baseline:
     return baseline
 
 
-def hold_against(
+def fail_regressions(
     baseline: Baseline,
     compared: Sequence[tuple[EvalJob, CaseResult]],
     embedders: Mapping[str | None, Embedder],

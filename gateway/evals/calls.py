@@ -1,4 +1,4 @@
-"""One JSON POST to an upstream or an endpoint, past any cache."""
+"""Posts JSON to an upstream or an endpoint, asking it not to answer from a cache."""
 
 from pydantic_core import to_jsonable_python
 

@@ -41,7 +41,7 @@ class EvalFile:
     name: str
     spec: Eval
     targets: dict[str, ToolTarget]
-    """By the name that reports use: `NAME` for an agent, `tool:NAME` for a tool."""
+    """They are keyed by the name that reports use: `NAME` for an agent, `tool:NAME` for a tool."""
 
 
 def read_evals(paths: Sequence[Path], known: Targets, notify: Notify) -> list[EvalFile]:
@@ -87,7 +87,7 @@ class _EvalReader:
             raise ConfigError(f"{file}: it is nested too deeply") from None
 
     def read(self, notify: Notify) -> Eval | None:
-        """None for an eval of another type."""
+        """Return None for an eval whose type is not `consistency`."""
         table = as_object(self._document.get("eval"))
         kind = table.get("type")
         # A misspelt `consistency` must not switch a release gate off.

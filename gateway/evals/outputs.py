@@ -1,4 +1,4 @@
-"""An output as the text that is compared, shown and kept."""
+"""Turns a target's output into the text that is compared, shown and kept."""
 
 import json
 from collections.abc import Hashable, Sequence
@@ -11,7 +11,7 @@ from gateway.wire.types import Answer
 
 
 def agent_text(output: object, answer: Answer) -> str:
-    """Of a chat reply, only what it says counts, since its id is always new. Other data counts whole."""
+    """Only the content of a chat reply counts, since its id is always new. Other data is compared whole."""
     if answer.tool_calls:
         calls = [{"name": it.name, "arguments": parse_json(it.arguments) or it.arguments} for it in answer.tool_calls]
         return _dumps({"content": answer.text, "tool_calls": calls})
@@ -23,7 +23,7 @@ def agent_text(output: object, answer: Answer) -> str:
 
 
 def tool_text(output: object) -> str:
-    """Anything is a tool's output, nothing included. Text that reads as a JSON scalar is quoted: "1" is not 1."""
+    """A tool may return any value, even None. Text that reads as a JSON scalar is quoted, since "1" is not 1."""
     data = _as_data(output)
     return data if isinstance(data, str) and data.strip() and not is_scalar(data) else _dumps(data)
 
@@ -36,7 +36,7 @@ def is_scalar(text: str) -> bool:
 
 
 def identity_of(text: str, ignored: Sequence[str] = ()) -> Hashable:
-    """Equal for equal outputs only. In a JSON document, spacing and the order of keys do not count."""
+    """Return a key that only equal outputs share. In a JSON document, spacing and the order of keys do not count."""
     if parse_json(text) is None:
         return text
     try:

@@ -36,7 +36,7 @@ def plan(evals: Sequence[EvalFile], redact: Redact) -> list[EvalJob]:
 
 
 def _names(cases: Sequence[Case], redact: Redact) -> list[str]:
-    """By input and not by place, so that a new case leaves the others their trends."""
+    """A case is named by its input, not its position, so that adding a case does not break the others' trends."""
     names, seen = [], Counter[str]()
     for case in cases:
         context = case.context and json.dumps(case.context, ensure_ascii=False, sort_keys=True, default=str)

@@ -13,12 +13,12 @@ from gateway.settings.secrets import secrets_of
 Redact = Callable[[str], str]
 
 _SECRET_FIELD = re.compile(r"(?:(?:api|access|secret).?key|token|secret|password|authorization)$", re.I)
-"""Narrower than for a variable, since a tool's `key` or `sort_key` is rarely a credential."""
+"""This matches fewer names than for environment variables, since a tool's `key` or `sort_key` is rarely a secret."""
 
 
 def redactor_for(settings: Settings, contexts: Iterable[Any]) -> Redact:
     secrets = [*secrets_of(settings), *secrets_among(os.environ.items()), *_secrets_in(list(contexts))]
-    # Numbered, so that outputs that hold different keys stay different.
+    # The marks are numbered, so that outputs that hold different keys stay different.
     return partial(Redactor(secrets), mark="[redacted {}]")
 
 

@@ -22,7 +22,7 @@ _LEAST_DROP = 0.01
 
 class PooledRuns(NamedTuple):
     matrix: Similarities
-    """The baseline's runs come first."""
+    """The similarities of all runs, with the baseline's runs first."""
     baseline_runs: int
 
     @property
@@ -38,10 +38,10 @@ def find_changes(cases: Sequence[PooledRuns]) -> list[BaselineChange]:
     before, after = np.stack([_split_means(case, random) for case in cases], axis=1)
     drops = (before - after).round(9)
     chances = np.stack([_share_as_large(row) for row in drops])
-    # Westfall and Young: a case is held against the most extreme case of each split.
+    # Westfall and Young's correction for many tests: compare each case with the most extreme case of each split.
     extremes = chances.min(axis=0)
     stands_out = np.array([(extremes <= chance).mean() <= _ANY_CASE_ALPHA for chance in chances[:, 0]])
-    # Drops that are each within noise may not be so together.
+    # Many drops that each look like noise may together be too large for chance.
     if not stands_out.any() and _share_as_large(drops.sum(axis=0).round(9))[0] <= _WHOLE_SUITE_ALPHA:
         stands_out = drops[:, 0] >= drops[:, 0].mean() - 1e-9
     return [
@@ -56,7 +56,7 @@ def find_changes(cases: Sequence[PooledRuns]) -> list[BaselineChange]:
 
 
 def _split_means(case: PooledRuns, random: np.random.Generator) -> Similarities:
-    """The mean similarity within each side, for each split. The first split is the real one."""
+    """Return the mean similarity within each side of each split. The first split is the real one."""
     real = (np.arange(len(case.matrix)) < case.baseline_runs).astype(float)
     splits = np.vstack([real, random.permuted(np.tile(real, (_SPLITS - 1, 1)), axis=1)])
     sides = ((splits, real.sum()), (1 - splits, len(real) - real.sum()))

@@ -1,4 +1,4 @@
-"""What a run of evals found. This is the JSON report, and the file that is kept."""
+"""The results of a run of evals. These models define the JSON report and the files of the history."""
 
 from datetime import datetime
 
@@ -10,22 +10,22 @@ from gateway.store.eval_history import FORMAT
 
 class RunResult(BaseModel):
     number: int
-    """From 1."""
+    """Runs are numbered from 1."""
     output: str | None = None
     error: str | None = None
     duration_ms: float = 0
     similarity: float | None = None
-    """The mean against the other runs."""
+    """This run's mean similarity to the other runs."""
 
 
 class Statistics(BaseModel):
-    """Of the similarities of all pairs of runs."""
+    """A summary of the similarities of all pairs of runs."""
 
     mean: float | None = None
     minimum: float | None = None
     stdev: float | None = None
     interval: tuple[float, float] | None = None
-    """95%, for the mean."""
+    """The 95% confidence interval of the mean."""
 
 
 class Difference(BaseModel):
@@ -54,7 +54,7 @@ class CaseResult(Statistics):
     """Why the outputs could not be compared."""
     outliers: list[int] = []
     differences: list[Difference] = []
-    """The worst few pairs."""
+    """The few pairs of runs that differ most."""
     baseline: BaselineChange | None = None
     trend: list[float | None] = []
     """The means of the kept runs before this one, oldest first."""
@@ -78,5 +78,5 @@ class SuiteResult(BaseModel):
     time: datetime
     passed: bool
     descriptions: dict[str, str] = {}
-    """By eval."""
+    """Each eval's description, keyed by its name."""
     cases: list[CaseResult]

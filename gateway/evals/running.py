@@ -26,7 +26,6 @@ async def run_jobs(
     redact: Redact,
     on_run: Callable[[], object],
 ) -> list[list[RunResult]]:
-    """Return each job's runs."""
     slots = asyncio.Semaphore(concurrency)
 
     async def run_job_once(job: EvalJob, index: int) -> RunResult:

@@ -1,4 +1,4 @@
-"""An eval file's keys: AgentCI's consistency format, and three more for a case."""
+"""The keys of an eval file: AgentCI's consistency format, plus a case's `name`, `similarity` and `ignore_fields`."""
 
 from typing import Annotated, Any, Literal, Self
 

@@ -1,4 +1,4 @@
-"""Runs evals from start to end: draw, judge, hold against the baseline, add trends."""
+"""Runs a suite from start to end: runs the cases, compares their outputs, tests for regressions and adds trends."""
 
 import sys
 from collections import defaultdict
@@ -45,7 +45,7 @@ def run_suite(
         imported = {name: import_target(name, target) for name, target in targets.items() if target.callable}
     except ConfigError as error:
         raise ConfigError(redactor_for(settings, contexts)(str(error))) from None
-    redact = redactor_for(settings, contexts)  # After the imports, which may load a `.env` file.
+    redact = redactor_for(settings, contexts)  # Make it after the imports, which may load a `.env` file.
     jobs = plan(evals, redact)
     earlier = baseline.from_file(against, jobs) if isinstance(against, Path) else None
     if against is True:
@@ -53,7 +53,7 @@ def run_suite(
 
     with _progress("Running", "run", sum(job.iterations for job in jobs)) as bar:
         all_runs = run_sync(run_jobs(jobs, imported, settings, concurrency, timeout_s, redact, bar.update))
-    # Only now, since the models would take CPU time from runs that have a time limit.
+    # The models load only now, or they would take CPU time from runs that have a time limit.
     embedders = {job.embedding_model: Embeddings(job.embedding_model, settings, timeout_s) for job in jobs}
     cases = []
     with _progress("Comparing", "case", len(jobs)) as bar:
@@ -61,7 +61,7 @@ def run_suite(
             cases.append(compare_runs(job, runs, embedders[job.embedding_model], partial(shared_models, settings)))
             bar.update()
     if earlier is not None:
-        baseline.hold_against(earlier, list(zip(jobs, cases, strict=True)), embedders, notify)
+        baseline.fail_regressions(earlier, list(zip(jobs, cases, strict=True)), embedders, notify)
     for case in cases:
         case.error = case.error and redact(case.error)
     _add_trends(cases, history)
@@ -78,5 +78,5 @@ def _add_trends(cases: Sequence[CaseResult], history: Path) -> None:
 
 
 def _progress(title: str, unit: str, total: int) -> "tqdm[NoReturn]":
-    # In a CI log, each update is a line.
+    # Updates are rare outside a terminal, since each one adds a line to a CI log.
     return tqdm(desc=title, unit=unit, total=total, mininterval=0.1 if sys.stderr.isatty() else 30, maxinterval=60)

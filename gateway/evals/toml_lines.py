@@ -11,7 +11,7 @@ _MARK = "quorum-marked-key"
 
 
 def line_of(text: str, location: Location) -> int:
-    """The line of the key or list item in valid TOML; for one that is absent, the line of what should hold it."""
+    """Return the line of a key or list item in valid TOML. For a missing one, return the line of its parent."""
     whole = _parse(text)
     while location and not _holds(whole, location):
         location = location[:-1]
@@ -19,7 +19,7 @@ def line_of(text: str, location: Location) -> int:
         return 1
     *above, key = location
     if isinstance(key, str):
-        # The key is written where renaming it changes the right table.
+        # Rename each occurrence of the key in turn. The right one is that whose new name appears in the right table.
         for found in re.finditer(rf"(?<![\w-]){re.escape(key)}(?![\w-])", text):
             if _holds(_parse(text[: found.start()] + _MARK + text[found.end() :]), (*above, _MARK)):
                 return text.count("\n", 0, found.start()) + 1

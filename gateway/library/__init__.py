@@ -1,1 +1,1 @@
-"""In-process use, with no server."""
+"""The parts of Quorum that run inside a user's Python program, with no server."""

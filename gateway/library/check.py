@@ -1,4 +1,4 @@
-"""`check` and `acheck`."""
+"""Checks one text against its sources, or has a judge rule on its claims, with no server."""
 
 import asyncio
 import contextlib
@@ -34,7 +34,7 @@ def check(
 async def acheck(
     text: str, *, config: ConfigFile = None, upstream: str | None = None, **options: Unpack[CheckOptions]
 ) -> CheckResult:
-    """As `check`, without blocking the event loop."""
+    """Do what `check` does, without blocking the event loop."""
     for name in options.keys() - CheckOptions.__annotations__.keys():
         raise TypeError(f"`{name}` is no option of a check{suggest(name, CheckOptions.__annotations__)}")
     return await check_with(await asyncio.to_thread(read_settings, config, upstream), {"text": text, **options})

@@ -1,4 +1,4 @@
-"""Documents as text."""
+"""Reads PDF, Word, Excel and text files as text, so that an answer can be checked against them."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ _OLE_SIGNATURE = bytes.fromhex("d0cf11e0")
 
 
 def read_document(path: str | os.PathLike[str]) -> str:
-    """The text of a local PDF, XLSX or Word file, which need the extra `documents`, or of any UTF-8 file.
+    """Read a local PDF, XLSX or Word file, which needs the extra `documents`, or any UTF-8 file.
 
     CSV is returned as written. The sources check finds its cells, as it does in any other context.
     """
@@ -109,7 +109,7 @@ def _cell_text(cell: Any, formula: Any) -> str:
 
 
 def _convert(converter: Any, data: bytes, **options: bool) -> str:
-    """Not through `MarkItDown`, which fetches URLs and passes a damaged file off as plain text."""
+    """This calls a converter directly, since `MarkItDown` fetches URLs and reads a damaged file as plain text."""
     from markitdown import MissingDependencyException, ResourceLimitExceeded, StreamInfo
 
     try:

@@ -60,7 +60,7 @@ async def in_thread(job: Callable[[], T]) -> T:
 
 
 def run_sync(work: Coroutine[Any, Any, T]) -> T:
-    """Also works where an event loop is running, as in a notebook.
+    """Wait for a coroutine from plain code, even where an event loop is already running, as in a notebook.
 
     Every call uses one loop, because an agent's async client stays bound to the loop that it first ran on.
     """
@@ -71,12 +71,12 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
     try:
         return future.result()
     finally:
-        future.cancel()  # After Ctrl-C.
+        future.cancel()  # This stops the work if Ctrl-C ended the wait.
 
 
 @cached({}, lock=threading.Lock())
 def _loop_of(process: int) -> asyncio.AbstractEventLoop:
-    """A forked process has none of its parent's threads."""
+    """Each process starts a loop of its own, since a forked one has none of its parent's threads."""
     loop = asyncio.new_event_loop()
 
     def run() -> None:
@@ -97,7 +97,7 @@ def client_credentials() -> Headers:
 
 @contextlib.asynccontextmanager
 async def open_judge(settings: Settings, model: str | None, spent: Usage) -> AsyncIterator[LlmJudge]:
-    """`OPENAI_API_KEY` stands in for a client's key. Raises `NotRun` if there is no judge."""
+    """Raises `NotRun` if neither `model` nor the settings name a judge."""
     if not (model := model or settings.judge.model):
         raise NotRun("There is no judge: give a `model`, or set `judge.model`.")
     headers = client_credentials()

@@ -13,7 +13,7 @@ _FIGURES = ("score", "contradiction", "variance", "risk")
 
 
 def read_verdict(source: object) -> Report | None:
-    """From a response, a raw response, a stream, its chunks or an error. None if it holds no report."""
+    """Find the report in a response, a raw response, a stream, its chunks or an error. Return None if there is none."""
     found = next(filter(None, _reports(source)), None)
     if found is None:
         return None
@@ -24,7 +24,7 @@ def read_verdict(source: object) -> Report | None:
 
 
 def _reports(source: Any) -> Iterator[Json | None]:
-    """The fullest first."""
+    """Yield each copy of the report that the source holds, the most complete one first."""
     if isinstance(source, list | tuple):
         for item in reversed(source):
             yield from _reports(item)
@@ -40,7 +40,7 @@ def _reports(source: Any) -> Iterator[Json | None]:
 
 
 def _in_http(response: Any) -> Iterator[Json | None]:
-    # A stream that is read here can still be iterated. One that is async or was begun cannot be, and has its headers.
+    # The caller can still iterate a stream that is read here. An async or begun one raises, so its headers are used.
     with contextlib.suppress(RuntimeError, ValueError):
         body = response.read()
         parser = sse.Parser()

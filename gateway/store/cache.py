@@ -1,4 +1,4 @@
-"""The cache's interface, and its in-memory form."""
+"""The interface of the reply cache, and the implementation that keeps it in memory."""
 
 import contextlib
 from typing import Protocol
@@ -9,7 +9,7 @@ _ENTRY_BYTES = 300
 
 
 class Cache(Protocol):
-    """Never raises and never holds a request up: a cache in trouble just misses."""
+    """A cache never raises or delays a request. When it is in trouble, it reports a miss."""
 
     async def get(self, key: str) -> bytes | None: ...
 

@@ -1,4 +1,4 @@
-"""The results of `quorum eval`, kept as one JSON file a run."""
+"""Keeps the results of `quorum eval`, as one JSON file for each run."""
 
 import contextlib
 import uuid
@@ -25,7 +25,7 @@ class CaseSummary(NamedTuple):
     target: str
     case: str
     mean: float | None
-    """None where fewer than two runs could be compared."""
+    """This is None if fewer than two runs could be compared."""
     passed: bool
 
 
@@ -37,7 +37,7 @@ def default_folder() -> Path:
 
 
 def list_summaries(folder: Path) -> list[CaseSummary]:
-    """One for each case of each kept run, oldest first. It reads files, so a server calls it in a thread."""
+    """Summarise each case of each kept run, oldest first. This reads files, so a server calls it in a thread."""
     runs = []
     for run in kept_runs(folder):
         rows = [(run.get("time"), *map(case.get, CaseSummary._fields[1:])) for case in codec.as_objects(run["cases"])]
@@ -47,7 +47,7 @@ def list_summaries(folder: Path) -> list[CaseSummary]:
 
 
 def kept_runs(folder: Path) -> Iterator[Json]:
-    """Newest first. A file that is damaged, or of another format, is passed over."""
+    """Yield the runs, newest first. A file that is damaged, or of another format, is passed over."""
     for file in _newest_first(folder):
         try:
             run = codec.load_object(file.read_bytes())

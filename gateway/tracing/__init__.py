@@ -1,4 +1,4 @@
-"""Traces, switched on by OpenTelemetry's own variables."""
+"""Exports traces when OpenTelemetry's own environment variables ask for them."""
 
 import asyncio
 import contextlib
@@ -17,7 +17,7 @@ _SWITCHES = ("OTEL_TRACES_EXPORTER", "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORT
 
 @contextlib.asynccontextmanager
 async def open_tracing() -> AsyncIterator[TraceSpan]:
-    """Yields what requests' spans start from. Leaving the block sends the spans that still wait."""
+    """Yield the parent of all requests' spans. Leaving the block sends the spans that are still waiting."""
     disabled = os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true"
     named = [name for name in _SWITCHES if os.environ.get(name)]
     if disabled or not named or os.environ.get("OTEL_TRACES_EXPORTER", "").strip().lower() == "none":
@@ -36,6 +36,6 @@ def _start(switch: str) -> tuple[TraceSpan, Callable[[], object]]:
 
         return start()
     except ModuleNotFoundError:
-        # No error: platforms set these variables for every program that they run.
+        # This is only a warning, because platforms set these variables for every program that they run.
         log.warning("%s is set, but nothing is traced: pip install 'quorum-gateway[otel]'", switch)
         return NO_SPAN, tuple

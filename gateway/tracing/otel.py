@@ -1,4 +1,4 @@
-"""The edge to OpenTelemetry's SDK, which reads the `OTEL_*` variables itself. Needs the extra `otel`."""
+"""Makes real spans with OpenTelemetry's SDK, which reads the `OTEL_*` variables itself. It needs the extra `otel`."""
 
 import asyncio
 import os
@@ -23,7 +23,7 @@ _MAX_TEXT_CHARS = 256
 
 
 def start() -> tuple[TraceSpan, Callable[[], object]]:
-    """Return the span that requests start from, and a function that flushes and stops. The global provider is left."""
+    """Return the parent of all requests' spans, and a function that flushes and stops. No global provider is set."""
     ours = Resource.create({"service.name": "quorum", "service.version": __version__})
     provider = TracerProvider(resource=ours.merge(OTELResourceDetector().detect()), shutdown_on_exit=False)
     for name in (os.environ.get("OTEL_TRACES_EXPORTER") or "otlp").lower().split(","):
@@ -47,7 +47,7 @@ def _exporter(name: str) -> SpanExporter:
 
 
 class _OtelSpan(TraceSpan):
-    def __init__(self, tracer: trace.Tracer, span: trace.TraceSpan, parent: Context) -> None:
+    def __init__(self, tracer: trace.Tracer, span: trace.Span, parent: Context) -> None:
         self._tracer = tracer
         self._span = span
         self._context = trace.set_span_in_context(span, parent)

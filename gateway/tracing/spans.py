@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from gateway.wire.types import Headers
 
 Attributes = Mapping[str, object]
-"""Never a prompt, an answer or a key. A value of None is left out."""
+"""A span's attributes must never hold a prompt, an answer or a key. A value of None is left out."""
 
 
 class TraceSpan:
@@ -54,7 +54,7 @@ def _made_current(span: TraceSpan) -> Iterator[None]:
 
 @contextlib.contextmanager
 def step(name: str) -> Iterator[TraceSpan]:
-    """A child of the current span, which takes its place for the length of the block."""
+    """Start a child of the current span, and make it the current one until the block ends."""
     span, error = current().child(name), None
     try:
         with span.as_current():

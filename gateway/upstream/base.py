@@ -1,4 +1,4 @@
-"""What every upstream offers: a call goes out, and a reply's bytes come back."""
+"""The interface of every upstream: a call goes out, and a reply's bytes come back."""
 
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
@@ -53,7 +53,7 @@ class Reply:
 class Upstream(Protocol):
     settings: UpstreamSettings
     name: str
-    """Safe for logs and metrics."""
+    """The name holds no key, so it is safe in logs and metrics."""
 
     def open(self, call: UpstreamCall) -> AbstractAsyncContextManager[Reply]:
         """Make one call. An error status, and every fault while connecting or reading, raises `Failure`."""

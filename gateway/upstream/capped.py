@@ -1,4 +1,4 @@
-"""A cap on an upstream's calls in flight."""
+"""Limits how many calls to one upstream are in flight at once."""
 
 import asyncio
 import contextlib
@@ -11,7 +11,7 @@ MAX_WAITING = 4096
 
 
 class Capped:
-    """The wait for a turn is bounded by the request's deadline."""
+    """A call's wait for its turn has no timeout here, since the request's deadline bounds it."""
 
     def __init__(self, upstream: Upstream, limit: int) -> None:
         self.settings = upstream.settings

@@ -1,4 +1,4 @@
-"""An OpenAI-compatible upstream, over aiohttp."""
+"""Calls an OpenAI-compatible upstream over aiohttp."""
 
 import contextlib
 import io
@@ -53,7 +53,7 @@ class HttpUpstream:
             self._replaced |= headers.CREDENTIALS | {"cookie", "openai-organization", "openai-project"}
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=trusting(settings.ca_file) if settings.ca_file else True),
-            # Not `trust_env`: it reads the environment for every call, and sends passwords from ~/.netrc.
+            # `trust_env` is avoided: it reads the environment for every call, and sends passwords from ~/.netrc.
             proxy=proxy_for(self._base),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_TIMEOUT_S, sock_read=settings.timeout_s),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -88,7 +88,7 @@ class HttpUpstream:
             path = base + target.path.removeprefix("/v1")
         elif self.settings.azure_root is not None:
             path = self.settings.azure_root + target.path
-        else:  # An Azure client in front of another provider.
+        else:  # The client uses Azure's paths, but the upstream is not Azure.
             path = f"{base}/{target.rest}"
         asked = [pair for pair in target.query.split("&") if unquote(pair.partition("=")[0]) not in self._base.query]
         query = "&".join(filter(None, (self._base.raw_query_string, *asked)))

@@ -35,7 +35,7 @@ class Upstreams:
         return deployment or named, upstream
 
     def named(self, name_or_url: str) -> Upstream:
-        """For a name or URL from the settings. A URL that no upstream has gets one that holds no key."""
+        """Find an upstream by a name or URL from the settings. An unknown URL gets a new upstream that holds no key."""
         url = name_or_url.rstrip("/")
         for upstream in self._upstreams:
             settings = upstream.settings

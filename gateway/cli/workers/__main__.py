@@ -1,4 +1,4 @@
-"""A worker. Its arguments are the descriptors of its channel and of its line for connections."""
+"""Runs one worker. Its arguments are two sockets' descriptors: the control channel, and the line for connections."""
 
 import asyncio
 import contextlib
@@ -51,7 +51,7 @@ async def _serve(start: Start, channel: Channel, line: socket.socket) -> None:
 
 
 async def _follow(channel: Channel, state: State, given: set[str]) -> None:
-    """`given` names the variables that came from the supervisor, as against those that libraries set here."""
+    """Apply the supervisor's updates. `given` names the variables that it set; those of libraries are left alone."""
     with contextlib.suppress(EOFError):
         while True:
             update: Update = await channel.receive()
@@ -64,7 +64,7 @@ async def _follow(channel: Channel, state: State, given: set[str]) -> None:
 
 
 def _end_with_the_supervisor() -> None:
-    """Standard input closes however the supervisor ends. A thread sees that while the models load, too."""
+    """Standard input closes however the supervisor ends. A thread notices that even while the models are loading."""
     os.read(0, 1)
     os.kill(os.getpid(), signal.SIGTERM)
 

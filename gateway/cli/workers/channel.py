@@ -1,4 +1,4 @@
-"""What a supervisor tells its workers. It holds keys, so it goes over a private socket pair and nowhere else."""
+"""The messages from a supervisor to its workers. They hold keys, so they travel only over a private socket pair."""
 
 import asyncio
 import pickle
@@ -12,7 +12,7 @@ from gateway.settings.schema import Settings
 
 @dataclass(frozen=True)
 class Start:
-    """Answered with the `QuorumError` that stopped the worker, or with a name for `Via` once it can serve."""
+    """The worker answers with its name for the `Via` header once it can serve, or with the error that stopped it."""
 
     settings: Settings
     slot: int
@@ -21,12 +21,12 @@ class Start:
 
 @dataclass(frozen=True)
 class Update:
-    """Answered with None once it is in force."""
+    """The worker answers with None once the new settings are in force."""
 
     settings: Settings
     hop: str
     environ: dict[str, str] = field(repr=False)
-    """Providers read their keys from it, and a reload reads the env file again."""
+    """The environment is sent too, since providers read their keys from it and a reload reads the env file again."""
 
 
 class Channel:

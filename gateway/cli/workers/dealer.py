@@ -15,7 +15,7 @@ from gateway.settings.schema import Settings
 from gateway.tasks import cancel_all
 
 _MAX_UNCONFIRMED = 64
-"""A worker this far behind loses its turn."""
+"""A worker that has this many connections yet to confirm is passed over."""
 _RETRY_S = 0.005
 
 
@@ -30,7 +30,7 @@ class Dealer:
         self._no_lines.set()
 
     async def bind(self) -> None:
-        """Finds a wrong address early. Clients are refused until `listen`."""
+        """Binding before the workers start finds a wrong address. Clients are refused until `listen` is called."""
         host, port = host_to_bind(self._settings), self._settings.port
         with naming_the_address(self._settings):
             server = await asyncio.get_running_loop().create_server(asyncio.Protocol, host, port, start_serving=False)
@@ -38,7 +38,7 @@ class Dealer:
             self._listeners = [listener.dup() for listener in server.sockets]
 
     def listen(self) -> str:
-        """Returns the URL."""
+        """Start accepting connections, and return the gateway's URL."""
         for listener in self._listeners:
             with naming_the_address(self._settings):
                 listener.listen(BACKLOG)

@@ -20,7 +20,7 @@ class Worker:
     process: asyncio.subprocess.Process
     channel: Channel
     line: socket.socket
-    """Carries client connections."""
+    """The socket over which the worker is handed clients' connections."""
     serving: bool = False
 
     async def start(self, start: Start) -> str:
@@ -44,7 +44,7 @@ class Worker:
             pass  # Its replacement gets the settings in force.
 
     def send_signal(self, number: int) -> None:
-        # Not the process's own method, which may reap it behind asyncio's back and lose the exit code.
+        # `Process.send_signal` is avoided, since it may reap the process behind asyncio's back and lose the exit code.
         if self.process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self.process.pid, number)
@@ -80,6 +80,6 @@ async def _run(*descriptors: int) -> asyncio.subprocess.Process:
         env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
         pass_fds=descriptors,
         stdin=asyncio.subprocess.PIPE,
-        # Out of the terminal's reach, so that one Ctrl-C does not arrive twice.
+        # Its own group is out of the terminal's reach, so one Ctrl-C does not arrive twice.
         process_group=0,
     )

@@ -25,7 +25,7 @@ _PAUSE_S = 0.25
 
 
 async def supervise(settings: Settings, read_again: Callable[[], Settings]) -> int:
-    """Returns the exit code."""
+    """Run the workers until a signal stops them, and return the exit code."""
     with worker_metrics.new_folder() as folder:
         async with contextlib.aclosing(Dealer(settings)) as dealer:
             await dealer.bind()
@@ -81,13 +81,13 @@ class _Supervisor:
                 await asyncio.sleep(_PAUSE_S * early_ends)
 
     async def _run_worker(self, slot: int) -> tuple[str, float]:
-        """Returns how it ended, and the seconds that it served."""
+        """Run one worker until it ends. Return how it ended, and the seconds that it served."""
         async with spawn() as worker:
             self._workers[slot] = worker
             if self._stopping.is_set():
                 worker.send_signal(signal.SIGKILL)
             hop = await worker.start(Start(self._settings, slot, self._metrics_folder))
-            # All go by the first one's name, so that each knows a sibling's call as the gateway's own.
+            # All workers use the first one's `Via` name, so each knows a sibling's call as the gateway's own.
             self._hop = self._hop or hop
             async with self._updating:  # The settings may have changed while it started.
                 await worker.update(Update(self._settings, self._hop, self._environ))

@@ -1,4 +1,4 @@
-"""Decides one case from its runs."""
+"""Decides whether one case passes, from the outputs of its runs."""
 
 from collections import Counter
 from collections.abc import Callable

@@ -27,7 +27,7 @@ from gateway.wire.codec import as_number
 from gateway.wire.types import Answer, Question
 
 _SAME_SUBJECT = 0.4
-"""In long outputs, two numbers are rivals only in sentences that share this much of their words."""
+"""In long outputs, two numbers are compared only if their sentences share this much of their words."""
 
 
 def find_conflicts(outputs: Sequence[str], case: Case, models: Callable[[], Models]) -> dict[tuple[int, int], str]:
@@ -37,7 +37,7 @@ def find_conflicts(outputs: Sequence[str], case: Case, models: Callable[[], Mode
         return {}
     answers, policy = [Answer(text) for text in distinct], Policy(ignore_fields=case.ignore_fields)
     context = Context(answers, Question(case.prompt or ""), policy, ModelCache(models()))
-    if not context.intent.is_open:  # The gateway only flags where a request may be open. A gate has no such middle.
+    if not context.intent.is_open:  # An eval cannot flag a doubtful case, so doubt counts as not open.
         context.intent = context.intent._replace(open=0)
     ballots = cast_ballots(context)
     read = cache(lambda text: read_prose(text, context.ask.language))
@@ -66,7 +66,7 @@ def _contradicts(relation: Relation | None) -> bool:
 
 
 def _changes_a_number(one: Any, other: Any, read: Callable[[str], Prose]) -> bool:
-    """Stricter than the scorer, which allows rounding, a range within a range, and any number after an open request."""
+    """This is stricter than the scorer, which allows rounding, nested ranges, and any number in an open request."""
     if frozen(one) == frozen(other):
         return False
     sides = [value.values if isinstance(value, Items) else (value,) for value in (one, other)]
@@ -89,7 +89,7 @@ def _changes_a_number(one: Any, other: Any, read: Callable[[str], Prose]) -> boo
 
 
 def _statements(prose: Prose) -> set[tuple[Hashable, Hashable]]:
-    """Each sentence's words and units, then its numbers: a number may change to one that the text has elsewhere."""
+    """Pair each sentence's words and units with its numbers, to catch a change to a number that is used elsewhere."""
     return {
         (
             (terms.words, terms.negations, tuple(value.unit for value in terms.values)),
@@ -101,7 +101,7 @@ def _statements(prose: Prose) -> set[tuple[Hashable, Hashable]]:
 
 
 def _own_numbers(one: Prose, other: Prose) -> list[tuple[Terms, list[Value], set[str]]]:
-    """Each sentence with numbers that the other text lacks: values, and words with digits, as in `v1.2.3` or `A17`."""
+    """Find the sentences with numbers that the other text lacks: values, or words with digits such as `v1.2.3`."""
     found = []
     for sentence in one.sentences:
         values = [it for it in sentence.terms.values if not any(map(it.equals_exactly, other.terms.values))]

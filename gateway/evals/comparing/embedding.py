@@ -1,4 +1,4 @@
-"""The embeddings behind semantic similarity: the local model's, or a provider's."""
+"""Embeds texts for semantic similarity, with the local model or a provider's."""
 
 import contextlib
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""How alike each pair of outputs is, from 0 to 1. Only equal outputs give 1."""
+"""Measures how alike each pair of outputs is, from 0 to 1. Only equal outputs give 1."""
 
 import re
 from collections.abc import Sequence
@@ -64,7 +64,7 @@ def similarities(outputs: Sequence[str], case: Case, embedder: Embedder) -> Simi
 
 
 def _parts(one: str, other: str, ours: Fields | None, theirs: Fields | None) -> list[float | tuple[str, str]]:
-    """What a pair's similarity is the mean of: scores, and pairs of texts that are yet to be embedded."""
+    """Return the parts whose mean is the pair's similarity. Each is a score, or two texts yet to be embedded."""
     if ours is None and theirs is None:
         return [(one, other)]
     if ours is None or theirs is None:

@@ -7,7 +7,7 @@ from gateway.evals.results import Statistics
 
 _RESAMPLES = 2000
 _FAR_BELOW = 4.5
-"""In median absolute deviations, which is three standard deviations of a normal distribution."""
+"""The unit is the median absolute deviation. For a normal distribution, this is three standard deviations."""
 _LEAST_GAP = 0.05
 
 
@@ -34,7 +34,7 @@ def far_below(means: Similarities) -> list[int]:
 
 
 def rounded(similarity: float) -> float:
-    """Never up to 1, which would claim equal outputs."""
+    """A value below 1 is never rounded up to 1, which would claim that the outputs are equal."""
     return 1.0 if similarity >= 1 else min(round(float(similarity), DIGITS), NEARLY_EQUAL)
 
 

@@ -1,1 +1,1 @@
-"""A result as a terminal table, JUnit XML or HTML."""
+"""Renders a suite's result as a terminal table, JUnit XML or HTML."""

@@ -1,4 +1,4 @@
-"""One HTML file that needs nothing else: its styles and plots are inline, and it has no script."""
+"""Renders a result as one self-contained HTML file, with inline styles and plots and no script."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup

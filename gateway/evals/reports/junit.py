@@ -1,4 +1,4 @@
-"""JUnit XML: a test suite for each eval, and a test case for each target and case."""
+"""Renders a result as JUnit XML, with a test suite for each eval and a test case for each target and case."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby

@@ -1,4 +1,4 @@
-"""A table for each eval and target, then what went wrong in each case that did not pass."""
+"""Prints a table for each eval and target, then what went wrong in each case that did not pass."""
 
 from itertools import groupby
 from typing import TextIO
@@ -32,7 +32,7 @@ def show(suite: SuiteResult, stream: TextIO) -> None:
             numbers = map(figure, (case.mean, case.minimum, case.min_similarity, case.stdev))
             trend = _trend(case, with_bars=not console.options.ascii_only)
             outliers = "\noutliers: " + cut(", ".join(map(str, case.outliers)), 40) if case.outliers else ""
-            bounds = interval(case).replace(" to ", "-")  # One line in 80 columns.
+            bounds = interval(case).replace(" to ", "-")  # This keeps a row on one line in 80 columns.
             outcome = Text(case.outcome, _COLOURS[case.outcome])
             table.add_row(plain(_title(case)) + Text(outliers, "dim"), *numbers, bounds, trend, outcome)
         console.print(table)
@@ -58,7 +58,7 @@ def _title(case: CaseResult) -> str:
 
 
 def _trend(case: CaseResult, *, with_bars: bool) -> str:
-    """The recent means, and the change from the baseline or else from the run before."""
+    """Draw the recent means as bars, followed by the change from the baseline or else from the run before."""
     earlier = [mean for mean in case.trend if mean is not None]
     if case.mean is None or not (earlier or case.baseline):
         return "-"

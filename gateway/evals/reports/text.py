@@ -9,7 +9,7 @@ from gateway.evals.results import CaseResult, Difference, SuiteResult
 Marked = list[tuple[str, bool]]
 """The pieces of a text, each with whether the other text lacks it."""
 
-# Controls, direction overrides, and what XML forbids.
+# These are control characters, text direction overrides, and the characters that XML forbids.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _CONTEXT_CHARS = 80
 

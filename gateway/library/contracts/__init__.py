@@ -1,4 +1,4 @@
-"""Contracts for an agent that runs in this process."""
+"""Declares the commitments that an agent in this process must keep."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,7 @@ from gateway.wire.types import Usage
 
 
 class Contract:
-    """`model`, `upstream` and `config` choose the judge, as for `check`."""
+    """A set of commitments. `model`, `upstream` and `config` choose the judge, as they do for `check`."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class Contract:
 
     @classmethod
     def draft(cls, task: str, *, tools: Sequence[str] = (), **arguments: Any) -> Self:
-        """Have the judge write commitments for a task. They are terms only, so read them before you rely on them."""
+        """Have the judge write commitments for a task. They have no verifiers, so read them before relying on them."""
         return run_sync(cls.adraft(task, tools=tools, **arguments))
 
     @classmethod
@@ -55,7 +55,7 @@ class Contract:
         return contract
 
     def execution(self) -> Execution:
-        """Within its `with` block, and the tasks started there, it records this contract's tools."""
+        """Return an execution, which records this contract's tools in its `with` block and the tasks started there."""
         return Execution(self)
 
     @overload
@@ -72,7 +72,7 @@ class Contract:
     @overload
     def actuator(self, *, block: bool = False) -> Callable[[Tool], Tool]: ...
     def actuator(self, tool: Tool | None = None, *, block: bool = False) -> Tool | Callable[[Tool], Tool]:
-        """Record the calls of a tool that acts. With `block`, a call is verified first, and may be stopped."""
+        """Record the calls of a tool that acts. With `block`, each call is checked first, and may be stopped."""
         decorate = functools.partial(recorded, contract=self, kind="actuator", block=block)
         return decorate if tool is None else decorate(tool)
 

@@ -33,7 +33,7 @@ class ContractViolation(QuorumError):
 
 
 class Execution(Record):
-    """One run of an agent."""
+    """The record of one run of an agent: its context, tool calls and output."""
 
     def __init__(self, contract: "Contract") -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class Execution(Record):
         """Calls that were stopped before they acted. They are not among `tool_calls`."""
         self._contract = contract
         self._tokens: list[Token[Mapping[Contract, Execution]]] = []
-        # Calls are verified in turn, or one that is about to be stopped would count against those beside it.
+        # Calls are checked one at a time, or a call that is about to be stopped would count against the others.
         self._thread_turn = threading.RLock()
         self._task_turns: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
 
@@ -62,7 +62,7 @@ class Execution(Record):
         self.tool_calls.append(ToolUse(name, snapshot(arguments), snapshot(result)))
 
     def add_context(self, context: Any) -> None:
-        """Text or data that the agent was given."""
+        """Record text or data that the agent was given."""
         self.context.append(snapshot(context))
 
     def add_output(self, text: str) -> None:
@@ -126,7 +126,7 @@ class Execution(Record):
 
     @contextlib.contextmanager
     def _proposing(self, use: ToolUse) -> Iterator[None]:
-        """The call is on record while it is verified, so that calls made side by side count against one limit."""
+        """The call is on record while it is checked, so that calls made side by side count against one limit."""
         self.tool_calls.append(use)
         try:
             yield

@@ -1,4 +1,4 @@
-"""Watches an agent that runs in this process."""
+"""Watches an agent in this process for loops, and resets it when it is stuck."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _REMEMBERED_LOOPS = 16
 
 
 class Guard:
-    """One for each run. With a `workspace`, its present state is the first checkpoint."""
+    """Make one guard for each run of an agent. The present state of a `workspace` is its first checkpoint."""
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class Guard:
         return self.watch_parallel([(name, args, result)])
 
     def watch_parallel(self, calls: Iterable[tuple[str, object, object]]) -> Loop | None:
-        """As `watch`, for the calls that the model made in one turn, before it saw any of their results."""
+        """Do what `watch` does for the calls that the model made in one turn, before it saw any of their results."""
         steps = [Step(name, _as_text(args), _as_text(result)) for name, args, result in calls]
         with self._lock:
             numbered = list(enumerate(steps, start=self._detector.steps + 1))
@@ -79,7 +79,7 @@ class Guard:
         return loop
 
     def reset(self, *, rollback: bool = False) -> str:
-        """Return a briefing to go on from, in place of the history. `rollback` restores the last checkpoint."""
+        """Return a briefing that replaces the agent's history. `rollback` also restores the last checkpoint."""
         with self._lock:
             if rollback:
                 self._abandoned_id = self._require_workspace().restore(self._checkpoint_id)

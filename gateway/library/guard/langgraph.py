@@ -1,4 +1,4 @@
-"""The loop watch as a LangGraph node."""
+"""A LangGraph node that finds loops, and replaces the looping history with a briefing."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ class LoopError(QuorumError):
 
 
 def guard_node(state: Any, *, window: int = 5, entropy_threshold: float = 1.5) -> dict[str, Any]:
-    """Goes between the tools and the model. All that it knows is in `messages`, so one graph can serve many threads."""
+    """Put this node between the tools and the model. It keeps no state, so one graph can serve many threads."""
     from langchain_core.messages import RemoveMessage, convert_to_openai_messages
     from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
@@ -28,7 +28,7 @@ def guard_node(state: Any, *, window: int = 5, entropy_threshold: float = 1.5) -
     for original in state["messages"] if isinstance(state, dict) else state.messages:
         converted = convert_to_openai_messages([original])
         messages += converted
-        # What is kept keeps its id and its provider's fields, unless it also holds tool results.
+        # Reusing the original message keeps its id and provider's fields. One that was split up cannot be reused.
         originals += [original] if len(converted) == 1 else converted
     loop = watch(messages, LoopWatch(window=window, entropy_threshold=entropy_threshold)).loop
     if loop is None:

@@ -1,4 +1,4 @@
-"""Writes a run as one JSON Lines row that `quorum watch` reads. The row is whole after every step."""
+"""Writes a run as one JSON Lines row that `quorum watch` reads. The row is valid JSON after every step."""
 
 import os
 import uuid
@@ -31,7 +31,7 @@ class RunLog:
         self._append({"role": "assistant", "content": None, "tool_calls": calls}, *results)
 
     def _append(self, *messages: Json) -> None:
-        """If the file has grown meanwhile, the run goes on in a new row, so nothing is overwritten."""
+        """If another writer has added to the file, the run goes on in a new row, so nothing is overwritten."""
         written = b",".join(map(codec.dumps, messages)) + _CLOSING
         try:
             with os.fdopen(os.open(self._file, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:

@@ -1,4 +1,4 @@
-"""A task's weighted parts, and how gracefully they were finished."""
+"""Tracks a task's weighted subtasks, and scores each by how few resets it took."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from gateway.errors import ConfigError, QuorumError
 from gateway.settings.loading import suggest
 
 Plan = Sequence[str] | Mapping[str, float | Mapping[str, Any]]
-"""Names, which weigh the same; or by name a weight, or `{"weight": ..., "depends_on": [...]}`."""
+"""A list of names that weigh the same, or a mapping from each name to a weight or to `{weight, depends_on}`."""
 
 _COST_OF_A_RESET = 0.2
 
@@ -24,7 +24,7 @@ class Subtasks:
             if not isinstance(name, str):
                 raise ConfigError("subtasks are a list of names, or a mapping from each name to its weight")
             given = plan[name] if isinstance(plan, Mapping) else {}
-            entry = dict(given) if isinstance(given, Mapping) else {"weight": given}
+            entry: dict[str, Any] = dict(given) if isinstance(given, Mapping) else {"weight": given}
             weight, needs = entry.pop("weight", 1 / len(names)), entry.pop("depends_on", [])
             if entry or not (isinstance(weight, int | float) and 0 <= weight < math.inf):
                 raise ConfigError(f"the subtask {name!r} takes a `weight` of 0 or more, and `depends_on`")
@@ -45,7 +45,6 @@ class Subtasks:
         return round(math.fsum(self._earned.values()), 10)
 
     def require_ready(self, name: str) -> None:
-        """Raise unless it can be finished now."""
         if name not in self._weights:
             raise QuorumError(self._unknown(name))
         if missing := [needed for needed in self._needs[name] if needed not in self._earned]:

@@ -1,4 +1,4 @@
-"""Checkpoints of a folder, kept outside it."""
+"""Saves and restores checkpoints of a folder, which are stored outside that folder."""
 
 import contextlib
 import hashlib
@@ -41,7 +41,7 @@ class Workspace:
             return save(self.path, self._git, label)[0]
 
     def restore(self, checkpoint: str) -> str:
-        """Returns the id of the state that it abandons; restoring that undoes the rollback."""
+        """Bring the folder back to a checkpoint. Restoring the id that this returns undoes the rollback."""
         with self._locked():
             if checkpoint not in self._git.names():
                 raise QuorumError(f"{self.path} has no checkpoint {checkpoint!r} in {self.repository}")

@@ -16,7 +16,7 @@ _JUNCTION_TAG = getattr(stat, "IO_REPARSE_TAG_MOUNT_POINT", -1)  # Only Windows 
 
 @contextlib.contextmanager
 def scan(root: Path) -> Iterator[tuple[dict[str, os.stat_result], list[str]]]:
-    """The files, links and folders, all readable until the block ends; and the paths that are never saved."""
+    """Yield the files, links and folders, made readable until the block ends, and the paths that are never saved."""
     found, skipped, waiting = {}, [], [""]
     with contextlib.ExitStack() as modes:
         while waiting:
@@ -71,7 +71,7 @@ def change(root: Path, now: FolderState, wanted: FolderState, skipped: list[str]
 
 
 def _replace(place: Path, entry: FileEntry, copy: CopyBlob) -> None:
-    """By renaming: writing in place would go through a hard link, and could leave half a file."""
+    """A draft is renamed over the file, since writing in place would go through a hard link or leave half a file."""
     draft = place.with_name(f".quorum-{secrets.token_hex(8)}")
     try:
         if stat.S_ISLNK(entry.mode):

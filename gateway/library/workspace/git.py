@@ -18,18 +18,18 @@ _CHUNK_BYTES = 1 << 20
 
 class FileEntry(NamedTuple):
     mode: int
-    """As in `st_mode`: the type and the permissions."""
+    """The file's type and permissions, as in `st_mode`."""
     content: str | bytes
     """A blob's id, or the bytes of a blob that is yet to be stored."""
 
 
 FolderState = Mapping[str, FileEntry]
-"""By path from the folder, with `/` between names; the folder itself is the empty path."""
+"""A folder's entries by relative path, with `/` between names. The folder itself has the empty path."""
 CopyBlob = Callable[[FileEntry, IO[bytes]], None]
 
 
 class Repository:
-    """The caller keeps to one writer at a time."""
+    """It takes no lock, so the caller must allow only one writer at a time."""
 
     def __init__(self, path: Path) -> None:
         program = shutil.which("git")
@@ -47,12 +47,12 @@ class Repository:
             self._run("init", "--quiet", "--bare", "--template=")
 
     def add_files(self, files: Sequence[Path]) -> list[str]:
-        """Their blobs' ids."""
+        """Store the files, and return their blobs' ids."""
         lines = "".join('"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(file)) + '"\n' for file in files)
         return self._run("hash-object", "-w", "--no-filters", "--stdin-paths", given=lines.encode()).split()
 
     def write(self, state: FolderState, label: str) -> str:
-        """A git tree has no full modes or empty folders, and bars some names: each entry is a blob `escaped@mode`."""
+        """Each entry is a blob named `escaped@mode`, since git trees lack full modes, empty folders and some names."""
         name = secrets.token_hex(8)
         lines = [
             f"commit refs/checkpoints/{name}\ncommitter Quorum <> {int(time.time())} +0000\n".encode(),

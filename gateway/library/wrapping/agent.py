@@ -1,4 +1,4 @@
-"""A wrapped agent: each query is run several times and scored."""
+"""Runs a wrapped agent several times for each query, and scores its answers."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -29,7 +29,7 @@ class ReliableAgent:
         self._config = config
 
     def query(self, text: Any, /, **more: Any) -> ReliabilityResult:
-        """Further keywords go to the agent."""
+        """Any further keyword arguments are passed on to the agent."""
         return run_sync(self.aquery(text, **more))
 
     async def aquery(self, text: Any, /, **more: Any) -> ReliabilityResult:
@@ -38,7 +38,7 @@ class ReliableAgent:
         settings = await asyncio.to_thread(read_settings, self._config, None)
         source = AgentSampleSource(fresh_call(self._agent, text, more), policy.deadline_s)
         deliberation = Deliberation(question=read_question(text), policy=policy, can_withhold=False)
-        # There is no deadline, so no run is cut short for the others' sake: it may be in the middle of acting.
+        # There is no shared deadline, because a run that is cut short may be in the middle of an action.
         deliberation = await Rounds(deliberation, source, _scorer(deliberation, settings), deadline=None).run()
         runs, choice = source.runs, deliberation.choice
         if not choice:

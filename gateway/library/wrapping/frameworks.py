@@ -11,7 +11,7 @@ from typing import Any
 
 from gateway.errors import ConfigError
 
-# What an AutoGen agent's copies share: connections and tools, which hold no conversation and cannot be copied.
+# Copies of an AutoGen agent share its connections and tools, which hold no conversation and cannot be copied.
 _SHARED = {
     ("autogen_core", name) for name in ("ChatCompletionClient", "BaseTool", "Workbench", "CodeExecutor", "Memory")
 }
@@ -33,7 +33,7 @@ def as_callable(agent: Any) -> Callable[..., Any]:
 
 
 def placeholders_of(agent: Any) -> set[str]:
-    """The keywords that a crew takes, which no signature shows."""
+    """Return the keywords that a CrewAI crew takes, which its signature does not show."""
     return set(agent.fetch_inputs()) if ("crewai", "Crew") in _kinds(agent) else set()
 
 
@@ -43,7 +43,7 @@ def _kinds(value: object) -> set[tuple[str, str]]:
 
 def _langchain(runnable: Any, *, takes_messages: bool) -> Callable[..., Any]:
     async def run(given: Any, config: Mapping[str, Any] | None = None, **more: Any) -> Any:
-        # Checkpointers and message histories go by these ids.
+        # Checkpointers and message histories are keyed by these ids, so new ids give the run a fresh state.
         fresh = dict.fromkeys(("thread_id", "session_id"), str(uuid.uuid4()))
         config = {**(config or {}), "configurable": {**(config or {}).get("configurable", {}), **fresh}}
         if takes_messages and isinstance(given, str):
@@ -51,7 +51,7 @@ def _langchain(runnable: Any, *, takes_messages: bool) -> Callable[..., Any]:
         output = await runnable.ainvoke(given, config, **more)
         if not isinstance(output, Mapping) or "answer" in output:
             return output
-        # The rest of such a state is the way there, which differs from run to run.
+        # Only the final answer is compared, since the steps that led to it differ from run to run.
         chosen = (output.get("structured_response"), output.get("output"), *(output.get("messages") or ())[-1:])
         return next((part for part in chosen if part is not None), output)
 

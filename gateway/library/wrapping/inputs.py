@@ -1,4 +1,4 @@
-"""What a wrapped agent is asked: the question for the scorer, and a copy of the input for each run."""
+"""Reads the question from a wrapped agent's input, and gives each run its own copy of that input."""
 
 import copy
 import inspect
@@ -13,7 +13,7 @@ _ROLES = {"human": "user", "ai": "assistant"}
 
 
 def read_question(given: object) -> Question:
-    """The scorer needs it to tell a question with one right answer from an open request, such as for a poem."""
+    """The scorer needs the question to tell one with a single right answer from an open request, such as a poem."""
     if isinstance(given, Mapping):
         asked = next((given[key] for key in _QUESTION_KEYS if key in given), "")
         if isinstance(asked, list | tuple):  # It may be a whole chat request, with its tools and format.
@@ -30,7 +30,7 @@ def fresh_call(agent: Callable[..., Any], given: object, keywords: Json) -> Call
     def call() -> Any:
         try:
             own = copy.deepcopy(given)
-        except TypeError:  # It holds a client or a lock.
+        except TypeError:  # The input holds something that cannot be copied, such as a client or a lock.
             own = _copy_containers(given)
         return agent(own, **_copy_containers(keywords))
 
@@ -41,7 +41,7 @@ def fresh_call(agent: Callable[..., Any], given: object, keywords: Json) -> Call
 
 
 def _as_message(item: object) -> Json:
-    """From OpenAI's mapping, a `(role, text)` pair, LangChain's object or a bare text."""
+    """Make a chat message from OpenAI's mapping, a `(role, text)` pair, LangChain's object or a bare text."""
     match item:
         case {"role": role, "content": content} | (role, content):
             pass
@@ -53,7 +53,7 @@ def _as_message(item: object) -> Json:
 
 
 def _copy_containers(value: Any) -> Any:
-    """Anything else may be a client, and is shared."""
+    """Copy only dicts, lists, tuples and sets. Any other object may be a client, so the runs share it."""
     if type(value) is dict:
         return {key: _copy_containers(item) for key, item in value.items()}
     return type(value)(map(_copy_containers, value)) if type(value) in (list, tuple, set) else value

@@ -1,4 +1,4 @@
-"""`ReliabilityLayer`: any agent, run several times and scored.
+"""`ReliabilityLayer` wraps any agent, so that each query is run several times and scored.
 
 Dependencies are imported on first use, so that importing the class is as quick as importing the package.
 """
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class ReliabilityLayer:
-    """`standard` makes 3 runs and `full` 5. `adaptive` makes 2, and in doubt up to `escalate_runs`, `runs` or 5."""
+    """The mode `standard` makes 3 runs and `full` 5. `adaptive` makes 2, and up to `escalate_runs`, `runs` or 5."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class ReliabilityLayer:
         self._config = config
 
     def wrap(self, agent: Any) -> "ReliableAgent":
-        """An agent with side effects has them once in every run."""
+        """Every run calls the agent, so any side effects that it has are repeated in each run."""
         from gateway.library.wrapping.agent import ReliableAgent
         from gateway.library.wrapping.frameworks import as_callable
 

@@ -16,7 +16,7 @@ from gateway.wire.types import Answer, Json, ToolCall
 
 
 class StreamedPieces(list[Any]):
-    """All that a generator or a stream yielded."""
+    """Everything that a generator or a stream yielded, in order."""
 
 
 def read_output(output: object) -> Answer:
@@ -38,7 +38,9 @@ def read_output(output: object) -> Answer:
         return Answer(_as_text(fields["answer"]), findings=findings, citations=citations)
     if "content" in fields and fields.get("role") == "assistant":
         answer = CHAT.answer({"choices": [{"message": fields}]})
-        uses = [part for part in as_objects(fields["content"]) if part.get("type") == "tool_use"]  # Anthropic's.
+        uses = [
+            part for part in as_objects(fields["content"]) if part.get("type") == "tool_use"
+        ]  # These are Anthropic's.
         calls = tuple(ToolCall(use["name"], _as_text(use["input"])) for use in uses)
         return replace(answer, tool_calls=answer.tool_calls + calls)
     if "content" in fields and fields.get("type") in ("ai", "AIMessageChunk"):  # LangChain's message.

@@ -1,4 +1,4 @@
-"""What a query of a wrapped agent gives, or raises."""
+"""The result of a wrapped agent's query, and the error for when every run fails."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,7 +31,7 @@ class ReliabilityResult:
 
     answer: str
     output: Any
-    """What the chosen run returned, as it was."""
+    """The chosen run's return value, unchanged."""
     verdict: Verdict
     reason: Reason
     reliability: float | None = None

@@ -1,4 +1,4 @@
-"""Runs any callable as the gateway samples an upstream: side by side, each run with a time limit."""
+"""Draws samples by calling an agent: the runs go side by side, each with a time limit."""
 
 import asyncio
 import contextvars
@@ -20,7 +20,7 @@ from gateway.wire.types import Answer
 class AgentRun:
     index: int
     output: Any = None
-    """What the agent returned, as it was."""
+    """The agent's return value, unchanged."""
     answer: str | None = None
     error: str | None = None
     duration_ms: float = 0
@@ -29,7 +29,7 @@ class AgentRun:
 
 
 class AgentSampleSource:
-    """A source of samples that calls the agent. `runs` has them all, in the order in which they began."""
+    """A source of samples that calls the agent. `runs` lists every run, in the order in which they began."""
 
     def __init__(self, call: Callable[[], Any], timeout_s: float) -> None:
         self.runs: list[AgentRun] = []
@@ -83,7 +83,7 @@ async def _drained(output: Any) -> Any:
         pieces = StreamedPieces()
         async for piece in output:
             pieces.append(piece)
-            await asyncio.sleep(0)  # Or one that never waits could not be timed out.
+            await asyncio.sleep(0)  # Without this, a generator that never waits could not be timed out.
         return pieces
     if isinstance(output, Iterator):
         is_over = threading.Event()
@@ -103,7 +103,7 @@ def _in_own_thread(call: Callable[[], Any]) -> Awaitable[Any]:
         try:
             future.set_result(call())
         except BaseException as error:
-            # A future can carry neither an exit nor the end of an iterator.
+            # An asyncio future cannot carry SystemExit or StopIteration, so those are wrapped.
             is_plain = isinstance(error, Exception) and not isinstance(error, StopIteration)
             future.set_exception(error if is_plain else RuntimeError(f"the agent raised {error!r}"))
 

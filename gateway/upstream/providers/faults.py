@@ -1,4 +1,4 @@
-"""A provider's errors, and litellm's, in OpenAI's envelope."""
+"""Converts a provider's errors, and litellm's own, to OpenAI's error format."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from gateway.wire import codec
 from gateway.wire.failures import JSON_HEADER, Failure, envelope, invalid_reply
 
 _INTERNAL_DETAILS = re.compile(r"Traceback \(most recent|Original exception:|To drop ")
-"""Where litellm's messages turn to its own internals and settings."""
+"""From these words on, litellm's messages are about its own internals and settings, so they are cut there."""
 
 
 def from_provider(failure: Failure) -> Failure:
@@ -33,7 +33,7 @@ def from_provider(failure: Failure) -> Failure:
 
 
 def from_litellm(error: Exception, *, was_sent: bool) -> Failure:
-    """For an error that the connection did not see: in translating the request, or in reading a 200."""
+    """Convert an error that litellm raised itself, while translating the request or reading a successful reply."""
     message = _INTERNAL_DETAILS.split(re.sub(r"^(litellm\.\w+: )+", "", str(error)))[0].strip()
     status = codec.as_count(getattr(error, "status_code", None))
     if was_sent:

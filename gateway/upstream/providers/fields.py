@@ -37,10 +37,10 @@ _NEUTRAL: Json = {
     "include": [],
     "tools": [],
 }
-"""Values that ask for nothing. Frameworks send them unasked, and litellm may refuse the field whatever its value."""
+"""These values ask for nothing, so they are dropped: frameworks send them unasked, and litellm may refuse the field."""
 
 _TOOL_TYPES = ("function", "custom")
-"""litellm would run an `mcp` or `file_search` tool itself, inside the gateway."""
+"""Other types are refused, since litellm would run an `mcp` or `file_search` tool itself, inside the gateway."""
 _ITEM_TYPES = (
     "message",
     "reasoning",
@@ -55,7 +55,7 @@ _FILE_REFERENCE = re.compile(r"files/|gs://|s3://|https://generativelanguage\.")
 
 
 def admit(route: str, body: Json) -> Json:
-    """The keyword arguments that the body stands for, apart from `model`."""
+    """Return the body's fields, apart from `model`, as litellm's keyword arguments. Refuse any that is not allowed."""
     asked = {name: value for name, value in body.items() if name != "model" and value not in (None, _NEUTRAL.get(name))}
     for name in asked:
         if name not in FIELDS[route]:
@@ -81,7 +81,7 @@ def refusal(param: str, cause: str) -> Failure:
 
 
 def _all_of(items: object, types: tuple[str, ...]) -> bool:
-    """An entry with no `type` is of the first."""
+    """An entry with no `type` counts as the first of `types`."""
     return isinstance(items, list) and all(
         isinstance(item, dict) and item.get("type", types[0]) in types for item in items
     )

@@ -42,7 +42,7 @@ _REHEARSED = (
 )
 """A model of each family for which litellm loads code or tables of its own."""
 _EMPTY_FRAME = bytes.fromhex("00000010 00000000 05c248eb 7d98c8ff")
-"""An event of Bedrock's streams with nothing in it. litellm reads their schema when it meets the first."""
+"""This is an empty event of Bedrock's streams. litellm loads their schema when it meets the first one."""
 
 
 class _ClientCache:
@@ -62,7 +62,7 @@ class _ClientCache:
 
 async def load() -> Any:
     importing = _importing()
-    # Shielded, because all callers wait for one import and any of them may be cancelled.
+    # It is shielded because all callers wait for one import, and any of them may be cancelled.
     return importing.result() if importing.done() else await asyncio.shield(asyncio.wrap_future(importing))
 
 
@@ -97,7 +97,7 @@ def _import() -> Any:
 
 
 async def _rehearse(litellm: Any) -> None:
-    """litellm reads modules, a tokenizer and tables from disk on first use, which would be on the event loop."""
+    """Make in-memory calls now, or litellm would read modules and tables from disk on the event loop at first use."""
     from openai import APIError  # litellm's errors derive from it, and importing it takes time.
 
     litellm.token_counter(text="Hi")

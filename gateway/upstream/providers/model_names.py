@@ -1,4 +1,4 @@
-"""Model names, from which litellm would read a provider, a region or part of a URL."""
+"""Refuses model names from which litellm would read another provider, a region or part of a URL."""
 
 import re
 from typing import Any
@@ -19,7 +19,7 @@ _CLAIMING = ("replicate", "clarifai", "petals", "snowflake", "ovhcloud")
 
 
 def qualified(litellm: Any, provider: str, asked: object) -> str:
-    """The name to give litellm. A client may write the upstream's own provider as a prefix, and no other."""
+    """Return the name to give litellm. A client may write the upstream's own provider as a prefix, and no other."""
     model = asked.removeprefix(f"{provider}/") if isinstance(asked, str) else ""
     if not _PLAIN.fullmatch(model):
         raise refusal("model", "must be a model's plain name, with no path, ARN or other provider's prefix")

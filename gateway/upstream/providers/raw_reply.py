@@ -1,4 +1,4 @@
-"""What litellm's translation loses, read from the provider's own reply.
+"""Reads what litellm's translation loses from the provider's raw reply.
 
 litellm reports `stop` for an ending that it does not know and for several faults, and `tool_calls` for any reply
 with a call in it, however that ended.
@@ -35,7 +35,7 @@ class RawReply:
         self.begin("")
 
     def begin(self, content_type: str) -> None:
-        """litellm may make several requests for one answer."""
+        """Start reading a new reply, since litellm may make several requests for one answer."""
         self._events = sse.Parser() if content_type.startswith(sse.CONTENT_TYPE) else None
         self._frames = EventStreamBuffer() if content_type.startswith("application/vnd.amazon.eventstream") else None
         self._body: list[bytes] = []
@@ -65,13 +65,13 @@ class RawReply:
             self.text += "".join(_texts(reply))
 
     def require_usable(self) -> None:
-        """An ending that is not known to be an answer, whole or partial, fails the call."""
+        """Fail the call unless every choice ended in a known way: whole, cut short or filtered."""
         for reason in self._reasons.values():
             if not any(reason.lower() in known for known in (_WHOLE, _CUT, _FILTERED)):
                 raise invalid_reply(f"the provider ended it with the reason {reason[:100]}")
 
     def shortfall(self, index: int) -> str | None:
-        """OpenAI's `finish_reason` for a choice that is not whole."""
+        """Return OpenAI's `finish_reason` for a choice that was cut short or filtered, else None."""
         reason = self._reasons.get(index, "").lower()
         return "length" if reason in _CUT else "content_filter" if reason in _FILTERED else None
 
@@ -83,7 +83,7 @@ class RawReply:
 
 
 def _parsed(data: bytes) -> Json:
-    """What is not an object, such as `[DONE]`, is litellm's to read or refuse."""
+    """Data that is not a JSON object, such as `[DONE]`, is left for litellm to read or refuse."""
     try:
         return codec.load_object(data)
     except ValueError:

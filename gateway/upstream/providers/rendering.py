@@ -1,4 +1,4 @@
-"""litellm's results as the bytes that OpenAI would send."""
+"""Renders litellm's results as the bytes that OpenAI would send."""
 
 import base64
 import itertools

@@ -1,4 +1,4 @@
-"""Which of a provider's headers still hold once its reply is translated."""
+"""Picks the provider's headers that still hold once its reply is translated."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Values that litellm accepts and then changes or leaves out of the call, even with `drop_params` off."""
+"""Catches the values that litellm accepts and then silently changes or drops, even with `drop_params` off."""
 
 from collections.abc import Iterator
 
@@ -13,12 +13,12 @@ _NUMBERS = (
     *("max_tokens", "max_completion_tokens", "max_output_tokens"),
 )
 _DEFAULTS = (("temperature", 1), ("top_p", 1))
-"""A model that takes no sampling settings runs at these."""
+"""A model that takes no sampling settings runs at these values, so dropping them changes nothing."""
 _CONTENT = {"messages", "contents", "system", "system_instruction", "tools"}
 
 
 def prepared(provider: str, asked: Json) -> Json:
-    """The arguments in the form that litellm carries over as they were meant."""
+    """Rewrite the arguments into a form that litellm passes on as they were meant."""
     if asked.get("include") not in (None, ["reasoning.encrypted_content"]):
         raise refusal("include", f"may hold only `reasoning.encrypted_content` for {provider}")
     if "max_completion_tokens" in asked:  # litellm would take whichever of the two it meets last.

@@ -26,7 +26,7 @@ MAX_REPLY_BYTES = 128 * MIB
 
 
 class Connections:
-    """One pool for each address that litellm chooses for a provider."""
+    """Keeps a connection pool for each address that litellm chooses for a provider."""
 
     def __init__(self, settings: UpstreamSettings) -> None:
         if settings.ca_file:
@@ -44,7 +44,7 @@ class Connections:
         sent = [
             (name, value) for name, value in headers.to_upstream(request.headers.items()) if name not in self._added
         ]
-        # An upstream's URL takes the place of `/v1`.
+        # HttpUpstream replaces a leading `/v1` with its URL, so this prefix leaves the path as litellm chose it.
         target = Target(f"/v1{path}", query, path)
         return self._pools[origin].open(UpstreamCall(request.method, target, [*sent, *self._added.items()], body))
 
@@ -54,14 +54,14 @@ class Connections:
 
 
 class CallTraffic:
-    """The traffic of one call. Closing it closes that call's connections, whatever state litellm is in."""
+    """The HTTP requests that litellm makes for one call. Closing this closes them, whatever state litellm is in."""
 
     def __init__(self, connections: Connections, via: list[str], vet: Callable[[str, bytes], None] | None) -> None:
         """`vet` gets each request's path and body, and may raise `Failure` to keep it from being sent."""
         self.began = False
         self.failure: Failure | None = None
         self.keys: list[str] = []
-        """What litellm sent as credentials, which it may have found in the environment."""
+        """The credentials that litellm sent, kept for redacting errors. It may have found them in the environment."""
         self.headers: Headers = []
         self.raw = RawReply()
         self._connections = connections
@@ -73,7 +73,7 @@ class CallTraffic:
         if self.failure:
             raise self.failure
         self.began = True
-        if self._via:  # By which a gateway knows that it is calling itself.
+        if self._via:  # This header lets a gateway notice that it is calling itself.
             request.headers["via"] = ", ".join(self._via)
         self.keys = [value.rpartition(" ")[2] for name, value in request.headers.items() if name in headers.CREDENTIALS]
         try:

@@ -4,7 +4,10 @@ import pytest
 
 from gateway.upstream.providers import loading
 
-pytestmark = pytest.mark.usefixtures("litellm_loaded")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*using the `ReadOnly` qualifier"),
+    pytest.mark.usefixtures("litellm_loaded"),
+]
 
 
 def rehearse(caplog):
