@@ -19,7 +19,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--serve", action="store_true", help="then open the dashboard, and serve it until Ctrl-C")
     parser.add_argument("--port", type=int, help="the port for --serve; default: a free one")
     declare_settings(parser)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -9,7 +9,6 @@ from gateway.cli.common import declare_settings, read_settings
 def declare(parser: argparse.ArgumentParser) -> None:
     declare_settings(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: the setting models.dir")
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:

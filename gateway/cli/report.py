@@ -33,7 +33,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="FILE", help="by default quorum-report.pdf, or standard output for the others"
     )
     declare_settings(parser)
-    parser.set_defaults(run=run)
 
 
 def moment(text: str) -> float:
