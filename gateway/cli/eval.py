@@ -46,17 +46,20 @@ def run(args: argparse.Namespace) -> int:
     reports = _validate_flags(args)
     settings = read_settings(args)
     history = (args.history or eval_history.default_folder()).absolute()
+    project = None if args.history else str(Path.cwd())  # All the projects of a user share the default folder.
     limits = {"concurrency": args.concurrency, "timeout_s": args.timeout}
     try:
         evals = read_evals(args.paths, settings.targets, notify)
         with contextlib.redirect_stdout(sys.stderr):  # What a target prints must not spoil a report.
-            suite = run_suite(evals, settings, notify, history=history, against=args.baseline, **limits)
+            suite = run_suite(
+                evals, settings, notify, history=history, project=project, against=args.baseline, **limits
+            )
     except ConfigError as error:
         raise ConfigError(visible(str(error))) from error
 
     document = suite.model_dump(mode="json")
     try:
-        eval_history.keep(history, document)
+        eval_history.keep(history, {**document, "project": project})
     except OSError as error:
         notify(f"{history}: the result was not kept: {error.strerror}")
     writers = {"json": lambda _: json.dumps(document, indent=2) + "\n", "junit": junit.render, "html": html.render}

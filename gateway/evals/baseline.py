@@ -34,10 +34,10 @@ def from_file(file: Path, jobs: Sequence[EvalJob]) -> Baseline:
     return baseline
 
 
-def last_passing(folder: Path, jobs: Sequence[EvalJob]) -> Baseline:
+def last_passing(folder: Path, project: str | None, jobs: Sequence[EvalJob]) -> Baseline:
     """Take each case's outputs from the last passing run that included it."""
     baseline: Baseline = {}
-    for run in kept_runs(folder):
+    for run in kept_runs(folder, project):
         try:
             baseline = (_outputs(SuiteResult.model_validate(run)) if run.get("passed") else {}) | baseline
         except ValidationError:

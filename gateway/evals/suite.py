@@ -35,6 +35,7 @@ def run_suite(
     concurrency: int,
     timeout_s: float,
     history: Path,
+    project: str | None,
     against: Path | bool,
 ) -> SuiteResult:
     """`against` is the baseline: a result's file, True for the last passing run, or False for none."""
@@ -49,7 +50,7 @@ def run_suite(
     jobs = plan(evals, redact)
     earlier = baseline.from_file(against, jobs) if isinstance(against, Path) else None
     if against is True:
-        earlier = baseline.last_passing(history, jobs)
+        earlier = baseline.last_passing(history, project, jobs)
 
     with _progress("Running", "run", sum(job.iterations for job in jobs)) as bar:
         all_runs = run_sync(run_jobs(jobs, imported, settings, concurrency, timeout_s, redact, bar.update))
@@ -64,14 +65,14 @@ def run_suite(
         baseline.fail_regressions(earlier, list(zip(jobs, cases, strict=True)), embedders, notify)
     for case in cases:
         case.error = case.error and redact(case.error)
-    _add_trends(cases, history)
+    _add_trends(cases, history, project)
     descriptions = {file.name: redact(file.spec.description) for file in evals}
     return SuiteResult(time=started, passed=all(case.passed for case in cases), descriptions=descriptions, cases=cases)
 
 
-def _add_trends(cases: Sequence[CaseResult], history: Path) -> None:
+def _add_trends(cases: Sequence[CaseResult], history: Path, project: str | None) -> None:
     means = defaultdict(list)
-    for kept in list_summaries(history):
+    for kept in list_summaries(history, project):
         means[kept.eval, kept.target, kept.case].append(kept.mean)
     for case in cases:
         case.trend = means[case.key][-_TREND_RUNS:]

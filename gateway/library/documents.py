@@ -105,6 +105,8 @@ def _cell_text(cell: Any, formula: Any) -> str:
             return f"{value * 100:.15g}%"
         if re.fullmatch("0+", cell.number_format):
             return str(value).zfill(len(cell.number_format))
+        if currency := re.search(r"(?<=\[\$)[^-\]]+|(?<!\[)[$€£¥₹]", cell.number_format):  # `[$-407]` is only a locale.
+            return f"{value:.15g} {currency[0]}" if currency[0].isalpha() else f"{currency[0]}{value:.15g}"
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 

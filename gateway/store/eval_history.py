@@ -36,24 +36,24 @@ def default_folder() -> Path:
     return user_data_path("quorum") / "evals"
 
 
-def list_summaries(folder: Path) -> list[CaseSummary]:
+def list_summaries(folder: Path, project: str | None = None) -> list[CaseSummary]:
     """Summarise each case of each kept run, oldest first. This reads files, so a server calls it in a thread."""
     runs = []
-    for run in kept_runs(folder):
+    for run in kept_runs(folder, project):
         rows = [(run.get("time"), *map(case.get, CaseSummary._fields[1:])) for case in codec.as_objects(run["cases"])]
         with contextlib.suppress(ValidationError):
             runs.append(_SUMMARIES.validate_python(rows))
     return [summary for run in reversed(runs) for summary in run]
 
 
-def kept_runs(folder: Path) -> Iterator[Json]:
-    """Yield the runs, newest first. A file that is damaged, or of another format, is passed over."""
+def kept_runs(folder: Path, project: str | None = None) -> Iterator[Json]:
+    """Yield the runs, newest first. A file that is damaged, or of another format or project, is passed over."""
     for file in _newest_first(folder):
         try:
             run = codec.load_object(file.read_bytes())
         except (OSError, ValueError):
             continue
-        if run.get("format") == FORMAT and "cases" in run:
+        if run.get("format") == FORMAT and "cases" in run and (not project or run.get("project") in (None, project)):
             yield run
 
 

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 import shutil
@@ -7,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from aiohttp import web
 
+from gateway.cli import main
 from gateway.store.eval_history import list_summaries
 from tests.support.upstream import completion, error
 
@@ -141,3 +143,14 @@ async def test_embeddings_that_fail_mean_that_it_could_not_run(project, provider
     outcome = await project.run("--junit", "junit.xml")
     assert (outcome.code, "HTTP 401" in outcome.case["error"]) == (2, True)
     assert ElementTree.parse("junit.xml").getroot().get("errors") == "1"
+
+
+async def test_projects_do_not_share_a_baseline_in_the_default_folder(project, upstream, tmp_path_factory, monkeypatch):
+    project.write(LOOSE, iterations=5)
+    await project.run()
+    command = ["eval", "--config", "quorum.yaml", "--concurrency", "1", "--baseline"]
+    assert await asyncio.to_thread(main, command) == 0
+    upstream.script("", *SCATTERED)
+    assert await asyncio.to_thread(main, command) == 1
+    monkeypatch.chdir(shutil.copytree(Path.cwd(), tmp_path_factory.mktemp("other") / "project"))
+    assert await asyncio.to_thread(main, command) == 0
