@@ -15,9 +15,9 @@ from tqdm import tqdm
 
 from benchmarks.grounding.data import Row, read_sets, report
 from gateway.checks.grounding import confidence as shipped
-from gateway.checks.grounding.check import find
+from gateway.checks.grounding import find
 from gateway.checks.grounding.confidence import Weights, of_sentence, of_text
-from gateway.checks.grounding.examining import Doubts, Examined
+from gateway.checks.grounding.examining import Examined, StatementDoubts
 from gateway.models.interfaces import Models
 from gateway.pipeline.resources.local_models import open_models
 from gateway.settings.schema import Settings
@@ -32,7 +32,7 @@ class Example(NamedTuple):
     examined: list[Examined]
 
     def labels(self) -> list[bool]:
-        statements = (one.evidence.statement for one in self.examined)
+        statements = (one.retrieval.statement for one in self.examined)
         return [any(start < one.end and one.start < end for start, end in self.row.spans) for one in statements]
 
     def confidence(self, weights: Weights) -> float:
@@ -51,7 +51,7 @@ def fit(examples: list[Example]) -> Weights:
     found = minimize(loss, np.zeros(doubts.shape[1]), jac=True).x
     found[0] -= logit(FLAGGED_RISK)
     bias, *weights = found.round(2).tolist()
-    return Weights(bias, Doubts(*weights))
+    return Weights(bias, StatementDoubts(*weights))
 
 
 def cross_validate(examples: list[Example]) -> dict[str, Weights]:

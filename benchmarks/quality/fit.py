@@ -20,8 +20,8 @@ from gateway.scoring.context import Context
 from gateway.scoring.model_cache import ModelCache
 from gateway.scoring.reading import is_empty
 from gateway.scoring.scorer import cast_ballots
-from gateway.scoring.sentence_support import Doubts, doubts_about, sentence_support
-from gateway.scoring.voting import Tally
+from gateway.scoring.sentence_support import SentenceDoubts, doubts_about, sentence_support
+from gateway.scoring.voting import SampleVotes
 from gateway.scoring.weights import AnswerWeights
 from gateway.settings.policy import Policy
 from gateway.settings.schema import Settings
@@ -40,7 +40,7 @@ def prepare(row: Row, models: Models) -> Scorer:
     if is_empty(answers[0]) or len(voting) < 2:
         return lambda _: [0.0] * len(row.labels)
     context = Context(voting, Question(row.prompt), Policy(), ModelCache(models))
-    tally = Tally(0, cast_ballots(context))
+    tally = SampleVotes(0, cast_ballots(context))
     if tally.refused:
         return lambda _: [0.0] * len(row.labels)
     if not row.spans:
@@ -49,7 +49,7 @@ def prepare(row: Row, models: Models) -> Scorer:
     doubted = list(zip(first.sentences, doubts_about(first, others, context), strict=True))
 
     def score(weights: np.ndarray) -> list[float]:
-        named = Doubts(*weights)
+        named = SentenceDoubts(*weights)
         parts = [(it.start, it.end, sentence_support(doubts, len(voting), named)) for it, doubts in doubted]
         return [over_span(span, parts) for span in row.spans]
 
@@ -95,7 +95,7 @@ def cross_validate(sets: Sets, size: int) -> None:
 def fit_all(folder: Path, models: Models) -> dict[str, dict[str, float]]:
     data = read_sets(folder)
     fitted = {}
-    for key, prefix, kind in (("answer", "answers-", AnswerWeights), ("sentence", "long-", Doubts)):
+    for key, prefix, kind in (("answer", "answers-", AnswerWeights), ("sentence", "long-", SentenceDoubts)):
         sets = {
             name: [(row.labels, prepare(row, models)) for row in rows]
             for name, rows in data.items()

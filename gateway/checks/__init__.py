@@ -1,1 +1,1 @@
-"""What agreement cannot show: sources, claims, a second model, contracts."""
+"""The checks find what agreement cannot show. They cover sources, claims, a second model, contracts and loops."""

@@ -1,11 +1,11 @@
-"""The interface that every check has."""
+"""What all checks share. Each is made for one request, takes an answer, and returns a `Finding` or raises `NotRun`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeVar
 
 from gateway.errors import QuorumError
-from gateway.wire.types import Answer, Json
+from gateway.wire.types import Json
 
 T = TypeVar("T")
 
@@ -22,18 +22,11 @@ class Finding:
     status: Status
     facts: Json = field(default_factory=dict)
     quotes: Json = field(default_factory=dict)
-    """Whatever may hold a sample's text, which a blocked client does not get."""
+    """Whatever may hold a sample's text goes here and not in `facts`, because a blocked client must not get it."""
 
     @property
     def is_fault(self) -> bool:
         return self.status in ("fail", "unverified")
-
-
-class Check(Protocol):
-    """Made for one request."""
-
-    async def __call__(self, answer: Answer) -> Finding:
-        """May raise `NotRun`."""
 
 
 class OffLoop(Protocol):

@@ -16,7 +16,7 @@ from gateway.wire import codec
 from gateway.wire.types import Json
 
 Complete = Callable[[str, str, Json], Awaitable[str]]
-"""From instructions, a message and the reply's JSON Schema to the reply. May raise `NotRun`."""
+"""Takes instructions, a message and the reply's JSON Schema, and returns the reply. May raise `NotRun`."""
 
 _CERTAINTIES = {"high": 1.0, "medium": 0.7, "low": 0.3}
 _MAX_REASON_CHARS = 500
@@ -36,7 +36,7 @@ class Ruling(NamedTuple):
 class Control(NamedTuple):
     item: object
     verdicts: tuple[str, ...]
-    """Those that a sound judge may give it."""
+    """The verdicts that a sound judge may give the item."""
 
 
 def object_of(**properties: Json) -> Json:
@@ -58,7 +58,7 @@ class LlmJudge:
     async def rule(
         self, task: str, material: Json, items: Sequence[object], verdicts: Sequence[str], control: Control | None
     ) -> list[Ruling]:
-        """One call, and one ruling for each item."""
+        """Ask for a ruling on every item, in one call."""
         chance = random.SystemRandom()
         listed, at = list(items), chance.randint(0, len(items))
         if control:

@@ -18,7 +18,7 @@ class Opinion(NamedTuple):
 @dataclass(frozen=True)
 class SecondModel:
     others: Sequence[Opinion]
-    """From every model but the served answer's."""
+    """The answers of every model but the one that gave the served answer."""
     assess_first: Callable[[Sequence[Answer]], Awaitable[Assessment]]
     """Scores the first answer by the rest."""
     facts: Json

@@ -14,7 +14,7 @@ from gateway.models.interfaces import Models
 from gateway.text.reasoning import without_marked_reasoning
 from gateway.wire.types import Answer
 
-Context = str | list[Any] | dict[str, Any]
+GivenContext = str | list[Any] | dict[str, Any]
 
 MAX_JUDGED_SENTENCES = 40
 
@@ -25,7 +25,7 @@ _TASK = (
 )
 
 
-def as_texts(context: Context) -> tuple[str, ...]:
+def as_texts(context: GivenContext) -> tuple[str, ...]:
     parts = context if isinstance(context, list) else [context]
     given = (part for part in parts if part not in (None, {}, []))
     return tuple(part if isinstance(part, str) else json.dumps(part, ensure_ascii=False, default=str) for part in given)
@@ -39,9 +39,9 @@ class Sources:
     models: Models
     off_loop: OffLoop
     judge: LlmJudge | None = None
-    """For the sentences that the local models are unsure of."""
+    """The judge, if there is one, rules on the sentences that the local models are unsure of."""
     from_user: Sequence[str] = ()
-    """More context, in which a question is no source for its own answer."""
+    """The user's messages are context too, but a question in them is no source for its own answer."""
 
     async def __call__(self, answer: Answer) -> Finding:
         if answer.refused or not answer.text.strip():

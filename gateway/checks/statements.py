@@ -14,7 +14,7 @@ STANDINGS: dict[str, Standing] = {
     "unknown": "unsupported",
     "opinion": "opinion",
 }
-"""By the judge's verdict."""
+"""Maps each verdict of the judge to a claim's status."""
 _UNKNOWN = 0.3
 
 
@@ -23,7 +23,7 @@ class Claim(BaseModel):
 
     text: str
     start: int
-    """Of the sentence that makes the claim, in code points."""
+    """Where the sentence that makes the claim starts, in code points."""
     end: int
     status: Standing
     confidence: float
@@ -33,7 +33,7 @@ class Claim(BaseModel):
     passage: str | None = None
     """The part of the context that decided it."""
     reason: str | None = None
-    """The judge's."""
+    """The reason that the judge gave."""
 
 
 def belief(ruling: Ruling) -> float:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from typing import Literal, TypedDict, Unpack
 
-from gateway.checks.sources import Context
+from gateway.checks.sources import GivenContext
 from gateway.library.runtime import ConfigFile, in_thread, open_judge, read_settings, run_sync, shared_models
 from gateway.pipeline.standalone.check import CheckResult, check_text, read_check_request
 from gateway.settings.loading import suggest
@@ -13,7 +13,7 @@ from gateway.wire.types import Json, Usage
 
 
 class CheckOptions(TypedDict, total=False):
-    context: Context | None
+    context: GivenContext | None
     prompt: str | None
     model: str | None
     depth: int

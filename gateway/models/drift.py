@@ -30,7 +30,7 @@ _PAIRS = (
 )
 
 
-def probe(runner: Runner) -> Matrix:
+def reference_outputs(runner: Runner) -> Matrix:
     """Return the model's outputs for a fixed set of inputs."""
     if isinstance(runner, OnnxNli):
         return runner.infer(_PAIRS)
@@ -39,7 +39,7 @@ def probe(runner: Runner) -> Matrix:
 
 def measure_drift(runner: Runner, reference: Matrix) -> tuple[float, float]:
     """Return the largest change in a probability or a cosine similarity, and the largest that is acceptable."""
-    change = probe(runner) - reference
+    change = reference_outputs(runner) - reference
     if isinstance(runner, OnnxNli):
         return float(np.abs(change).max()), MAX_PROBABILITY_DRIFT
     return float(np.abs(change @ reference.T).max()), MAX_SIMILARITY_DRIFT

@@ -36,12 +36,12 @@ class Models:
     embedder: Embedder
     nli: Nli
     info: dict[str, ModelInfo]
-    """By setting: `embedding`, `nli` and, where they are set, `multilingual_embedding` and `grounding`."""
+    """The keys are the settings `embedding`, `nli` and, where set, `multilingual_embedding` and `grounding`."""
     multilingual: bool = False
     """Whether the models may be trusted with languages other than English."""
     threads: int = 1
     """How many CPUs they are meant to keep busy."""
     grounding: Nli | None = None
-    """Trained to check a sentence against its sources. With two labels, it reports "not supported" as neutral."""
+    """A model trained on sentences and their sources. With two labels, it reports "not supported" as neutral."""
     multilingual_embedder: Embedder | None = None
-    """For the languages that `embedder` cannot read."""
+    """This one embeds the languages that `embedder` cannot read."""

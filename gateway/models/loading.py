@@ -24,8 +24,8 @@ from gateway.models.manifest import (
     UnusableExportError,
     by_role,
     export_path,
+    intact_file,
     read_manifest,
-    verified,
 )
 from gateway.models.runner import Runner, open_runner
 from gateway.models.session import Hardware, check_device
@@ -107,15 +107,15 @@ def _load(role: Role, name: str, folder: Path, try_int8: bool, hardware: Hardwar
 
 def _open(path: Path, try_int8: bool, hardware: Hardware) -> tuple[Runner, ModelInfo]:
     manifest = read_manifest(path)
-    tokenizer = verified(path, manifest, TOKENIZER)
+    tokenizer = intact_file(path, manifest, TOKENIZER)
 
     def open_at(precision: Precision) -> Runner:
-        graph = verified(path, manifest, GRAPHS[precision])
+        graph = intact_file(path, manifest, GRAPHS[precision])
         return open_runner(graph, tokenizer, manifest.layout, name=manifest.name, hardware=hardware)
 
     if try_int8:
-        verified(path, manifest, TABLES)
-        reference: Matrix = np.load(verified(path, manifest, REFERENCE))
+        intact_file(path, manifest, TABLES)
+        reference: Matrix = np.load(intact_file(path, manifest, REFERENCE))
         try:
             return _tested(open_at("int8"), reference), _info(manifest, "int8")
         except UnusableExportError:

@@ -45,9 +45,9 @@ class Manifest(BaseModel, frozen=True):
     role: Role
     layout: Layout
     source_digest: str | None
-    """Of the local folder that the model came from; None for a model from the hub."""
+    """The digest of the local folder that the model came from, or None for a model from the hub."""
     digests: dict[str, str]
-    """SHA-256 by file name."""
+    """Maps each file's name to its SHA-256."""
 
 
 def by_role(embedding: str, nli: str, grounding: str | None) -> dict[Role, str]:
@@ -93,7 +93,7 @@ def read_manifest(path: Path) -> Manifest:
     return manifest
 
 
-def verified(path: Path, manifest: Manifest, file_name: str) -> Path:
+def intact_file(path: Path, manifest: Manifest, file_name: str) -> Path:
     """Return a file of the export, once its digest matches. Damaged weights would load, and score wrongly."""
     file = path / file_name
     try:

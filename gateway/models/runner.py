@@ -1,4 +1,4 @@
-"""From an exported folder to a model that runs."""
+"""Opens an exported folder as a model that can run."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The edge to onnxruntime: rows of tokens in, one finite vector per row out."""
+"""Wraps onnxruntime, which takes rows of tokens and gives one finite vector for each."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ import numpy as np
 from gateway.errors import ModelError
 from gateway.models.cpus import give_way, usable_cpus
 from gateway.models.interfaces import Matrix
-from gateway.models.tokens import Row
+from gateway.models.tokens import TokenRow
 from gateway.models.turns import checkpoint
 
 # Unless this is set when it is imported, onnxruntime stores a device id and reports usage to Microsoft.
@@ -63,9 +63,9 @@ def _open_graph(graph: Path, hardware: Hardware) -> onnxruntime.InferenceSession
         return starter.submit(start, str(graph), options, providers).result()
 
 
-def batches(rows: Sequence[Row]) -> Iterator[list[Row]]:
+def batches(rows: Sequence[TokenRow]) -> Iterator[list[TokenRow]]:
     """Group rows of similar length. The groups do not depend on the order of `rows`."""
-    batch: list[Row] = []
+    batch: list[TokenRow] = []
     tokens = 0
     for row in sorted(rows, key=lambda row: (len(row.ids), row)):
         padded = (len(batch) + 1) * len(row.ids)
@@ -98,15 +98,15 @@ class Session:
             )
         self._inputs = [value.name for value in self._session.get_inputs()]
 
-    def run(self, rows: Sequence[Row]) -> Matrix:
+    def run(self, rows: Sequence[TokenRow]) -> Matrix:
         """Return one output per row, of which there is at least one. Equal rows are computed once."""
-        outputs: dict[Row, Matrix] = {}
+        outputs: dict[TokenRow, Matrix] = {}
         for batch in batches(list(set(rows))):
             checkpoint()
             outputs.update(zip(batch, self._run_batch(batch), strict=True))
         return np.stack([outputs[row] for row in rows])
 
-    def _run_batch(self, batch: Sequence[Row]) -> Matrix:
+    def _run_batch(self, batch: Sequence[TokenRow]) -> Matrix:
         shape = (len(batch), max(len(row.ids) for row in batch))
         ids, types, mask = np.full(shape, self._pad_id, np.int32), np.zeros(shape, np.int32), np.zeros(shape, np.int32)
         for index, row in enumerate(batch):

@@ -1,4 +1,4 @@
-"""Text to rows of token ids, and long sequences to windows."""
+"""Turns text into rows of token ids, and cuts long sequences into windows."""
 
 import math
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from gateway.errors import ModelError
 Ids = tuple[int, ...]
 
 
-class Row(NamedTuple):
+class TokenRow(NamedTuple):
     """One model input, special tokens included."""
 
     ids: Ids
@@ -34,21 +34,21 @@ class Template:
 
     def __init__(self, example: tokenizers.Encoding, max_tokens: int) -> None:
         tokens = zip(example.sequence_ids, example.ids, example.type_ids, strict=True)
-        self._parts: list[tuple[int | None, Row]] = []
+        self._parts: list[tuple[int | None, TokenRow]] = []
         for text_index, group in groupby(tokens, key=lambda token: token[0]):
             _, ids, types = zip(*group, strict=True)
-            self._parts.append((text_index, Row(ids, types)))
+            self._parts.append((text_index, TokenRow(ids, types)))
         self.room: int = max_tokens - sum(example.special_tokens_mask)
         """How many tokens of text fit in one row."""
 
-    def fill(self, *texts: Ids) -> Row:
+    def fill(self, *texts: Ids) -> TokenRow:
         ids: Ids = ()
         types: Ids = ()
         for text_index, part in self._parts:
             filling = part.ids if text_index is None else texts[text_index]
             ids += filling
             types += part.types if text_index is None else part.types[:1] * len(filling)
-        return Row(ids, types)
+        return TokenRow(ids, types)
 
 
 class Tokenizer:

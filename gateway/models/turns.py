@@ -16,7 +16,7 @@ _SIZES_S = (0.125, 0.5, 2.0, 8.0)
 the CPUs evenly, all would hold their memory at once, and all would finish late."""
 _LARGE_S = 2.0
 _S_PER_CHAR = 1e-4
-"""Roughly what the models take for reworded text."""
+"""Scoring reworded text takes the models roughly this long for each character."""
 _TURN_S = 0.01
 
 _current: ContextVar["Job | None"] = ContextVar("job", default=None)
@@ -28,7 +28,7 @@ class Stopped(BaseException):
 
 
 def checkpoint() -> None:
-    """Where the job on this thread, if there is one, stops or lets a smaller one go first. Hold no lock here.
+    """Let this thread's job, if it has one, stop or give way to a smaller one. Hold no lock while calling this.
 
     That rules out `functools.cached_property`, which in Python 3.11 holds one lock for all instances of a class.
     """
@@ -44,7 +44,7 @@ def expect(chars: int) -> None:
 
 
 def aside() -> contextlib.AbstractContextManager[None]:
-    """For slow work that only one thread can do at a time, and that has no checkpoints. Others use the job's turn."""
+    """Give the job's turn to others during slow work that has no checkpoints and that only one thread can do."""
     return job.aside() if (job := _current.get()) else contextlib.nullcontext()
 
 
@@ -121,7 +121,7 @@ class Job:
             self._line.leave(self)
 
     def stop(self) -> None:
-        """From any thread. `run` raises `Stopped` at the next checkpoint, or at once if it is waiting."""
+        """Stop the job from any thread. `run` raises `Stopped` at the next checkpoint, or at once if it is waiting."""
         self.is_stopped = True
         self.may_go.set()
 

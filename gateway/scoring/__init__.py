@@ -1,3 +1,3 @@
-"""Samples in, an assessment out. Pure and synchronous, given the two model interfaces."""
+"""Turns samples into an assessment. Given the models, scoring is synchronous and does no I/O."""
 
 SCORER_VERSION = "3"

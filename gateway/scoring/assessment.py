@@ -1,4 +1,4 @@
-"""What the scorer finds."""
+"""An assessment is what the scorer concludes about a request's samples."""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -10,7 +10,7 @@ from gateway.wire.types import Json
 CRITICAL_CONTRADICTION = 0.7
 
 Serve = Literal["best", "first_unless_beaten", "first"]
-"""Which answer an assessment is about. The first is favoured where it is the client's own."""
+"""Says which sample to serve. The first is favoured where it is the client's own."""
 
 
 class Dispute(NamedTuple):
@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
     start: int | None
     end: int | None
     values: tuple[tuple[str, int], ...]
-    """Each rival, with the number of samples that give it. The most common comes first."""
+    """Each value that the samples give, with how many give it. The most common comes first."""
 
     def as_json(self, *, quote: bool = True) -> Json:
         values = [{"value": value if quote else None, "count": times} for value, times in self.values]
@@ -38,9 +38,8 @@ class Evidence(NamedTuple):
 
 class Vote(NamedTuple):
     backing: int
-    """Samples that share it, or differ where that is no fault."""
+    """How many samples share the commitment, or differ on it where that is no fault."""
     voters: int
-    """Samples that have a say."""
 
 
 class SentenceSupport(NamedTuple):
@@ -55,15 +54,15 @@ class Assessment:
     supports: tuple[float, ...]
     served: int
     groups: tuple[int, ...] = ()
-    """For each sample, the first that says the same. Empty if all do."""
+    """For each sample, the number of the first sample that says the same. Empty if all say the same."""
     agreeing: int
-    """Samples that say the same as the served one, itself included."""
+    """How many samples say the same as the served one, itself included."""
     opposing: int = 0
-    """Samples that conflict with the served one."""
+    """How many samples conflict with the served one."""
     standing: Vote
-    """On the commitment where it stands worst, details apart."""
+    """The vote on the served sample's least backed commitment. Details of prose do not count here."""
     vote: Vote
-    """The same, with every detail that is in any doubt. More samples could change this."""
+    """Like `standing`, but disputed details count too. It decides whether more samples are drawn."""
     conflicted: bool = False
     """There is one right answer, and the served one surely has no majority."""
     refused: bool = False
@@ -71,7 +70,7 @@ class Assessment:
     """A detail of the served sample is contradicted, and too few samples share it."""
     evidence: tuple[Evidence, ...] = ()
     weakest: Evidence | None = None
-    """The strongest contradiction between any two samples; without one, the answer as a whole."""
+    """The strongest contradiction between any two samples, or the answer as a whole if there is none."""
     disputes: tuple[Dispute, ...] = ()
     fields: tuple[str, ...] = ()
     contradiction: float = 0.0

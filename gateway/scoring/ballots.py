@@ -1,4 +1,4 @@
-"""A ballot: one commitment, what each sample says on it, and how each stands to the others."""
+"""A ballot holds one commitment, what each sample says on it, and how each stands to the others."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ DIFFER = Relation("differ")
 CONFLICT = Relation("conflict", contradiction=1.0)
 
 Row = dict[int, Relation]
-"""How one sample stands to each that has a say, itself included."""
+"""How one sample stands to each sample on a ballot, itself included."""
 
 
 class Said(NamedTuple):

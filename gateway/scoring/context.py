@@ -1,12 +1,14 @@
-"""What every kind of answer may know of the request, each part worked out only when it is needed."""
+"""Holds what scoring knows of the request. Each part is worked out only when a kind of answer needs it."""
 
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from propcache import cached_property
 
+from gateway.errors import TooLongError
 from gateway.models.turns import checkpoint
 from gateway.scoring.intent import Cues, Intent, read_intent
 from gateway.scoring.model_cache import ModelCache
@@ -17,14 +19,15 @@ from gateway.text.language import HAN, SPACED, Language, language_of
 from gateway.text.prose import count_words
 from gateway.text.questions import Ask, read_ask
 from gateway.text.refusals import declines
+from gateway.text.sentences import both_ends
 from gateway.wire.types import Answer, Question, ToolCall
 
 T = TypeVar("T")
 
 MAX_PARTS = 5000
 """The most sentences or fields in one scoring. Time grows with their number, which characters bound poorly."""
-_MAX_SEARCHED_CHARS = 40_000
-"""Of the instructions, the last message and the other turns each, half from either end."""
+_ends = partial(both_ends, chars=20_000)
+"""Bounds how much is searched of the instructions, of the last message and of the other turns."""
 _DIRECTIONS_CHARS = 2000
 _FOLLOW_UP_WORDS = 6
 _OPENING_CHARS = 300
@@ -73,7 +76,7 @@ class Context:
 
     @cached_property
     def language(self) -> Language:
-        """The samples', which picks the embedding model. It is English only if every sample is."""
+        """The samples' language picks the embedding model. It is English only if every sample is."""
         languages = sorted(
             it.prose.language if it.is_prose else language_of(it.said.value, self.ask.language)
             for it in self.readings.values()
@@ -105,12 +108,12 @@ class Context:
 
     @cached_property
     def directions(self) -> str:
-        """The instructions and the last message."""
+        """Joins the instructions and the last message, since either may say how to answer."""
         return f"{_ends(self.question.instructions)}\n{_ends(self.question.text)}"
 
     @cached_property
     def _material(self) -> str:
-        """The conversation, with the tools' results."""
+        """Joins the conversation's turns and the tools' results, from which an answer may take its facts."""
         turns = "\n".join(_ends(turn.text) for turn in (*self.question.earlier, *self.question.later))
         return f"{_ends(self.question.text)}\n{_ends(turns)}"
 
@@ -131,27 +134,27 @@ class Context:
         return self.policy.needs_agreement(call.name for call in calls)
 
     def mentions(self, phrase: str, *, in_material: bool = False) -> bool:
-        """With `in_material`, the instructions do not count."""
+        """Whether the request holds the phrase. With `in_material`, the instructions do not count."""
         checkpoint()
         words = plain_words(phrase)
         is_found = words in self._material_words or (not in_material and words in self.instructed_words)
         return bool(words.strip()) and is_found
 
 
+def limit_parts(count: int) -> None:
+    if count > MAX_PARTS:
+        raise TooLongError(f"The samples hold more than {MAX_PARTS:,} sentences or fields.")
+
+
 def plain_words(text: str) -> str:
-    """In lower case and with a space around each, so that `in` finds whole words only."""
+    """Return the words in lower case and with a space around each, so that `in` finds whole words only."""
     words = re.findall(rf"[{HAN}\u3040-\u30ff]|[^\W{HAN}\u3040-\u30ff]+", text.casefold())
     return f" {' '.join(words)} "
 
 
 def _opening(reading: Reading) -> str:
-    """Its first sentence, past any disclaimer."""
+    """Return the sample's first sentence, or its second if the first is a disclaimer."""
     sentences = reading.prose.sentences[:2] if reading.is_prose else []
     if len(sentences) > 1 and declines(sentences[0].text, echoes_request=False):
         return sentences[1].text
     return sentences[0].text if sentences else reading.said.value[:_OPENING_CHARS]
-
-
-def _ends(text: str) -> str:
-    half = _MAX_SEARCHED_CHARS // 2
-    return text if len(text) <= _MAX_SEARCHED_CHARS else f"{text[:half]}\n{text[-half:]}"

@@ -5,14 +5,14 @@ from collections import Counter
 from gateway.scoring.assessment import Dispute, Evidence
 from gateway.scoring.ballots import AGAINST, Ballot, count
 from gateway.scoring.reading import Readings
-from gateway.scoring.voting import Tally
+from gateway.scoring.voting import SampleVotes
 
 MAX_NAMED = 20
 _MAX_VALUE_CHARS = 200
 
 
-def evidence_for(served: Tally) -> tuple[Evidence, ...]:
-    """The commitment on which it stands worst comes first."""
+def evidence_for(served: SampleVotes) -> tuple[Evidence, ...]:
+    """Name what other samples dispute in the served one. Its least backed commitment comes first."""
     rows = [(ballot, ballot.rows[served.sample]) for ballot in served.ballots]
     doubted = served.doubted_details
     named = [(it, row) for it, row in rows if count(row, *AGAINST) and (not it.is_detail or row in doubted)]
@@ -36,8 +36,8 @@ def evidence_of(ballot: Ballot, sample: int) -> Evidence:
     return Evidence(ballot.field or (None if ballot.is_detail else "answer"), start, end, values)
 
 
-def disputes_of(served: Tally, readings: Readings) -> tuple[Dispute, ...]:
-    """Its sentences that another sample contradicts."""
+def disputes_of(served: SampleVotes, readings: Readings) -> tuple[Dispute, ...]:
+    """Find the served sample's sentences that another sample contradicts."""
     found = []
     for ballot in served.ballots:
         row, (_, start, end) = ballot.rows[served.sample], ballot.said[served.sample]

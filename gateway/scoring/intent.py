@@ -17,6 +17,7 @@ from gateway.models.interfaces import Matrix
 from gateway.scoring.ballots import Relation
 from gateway.scoring.model_cache import ModelCache
 from gateway.text.language import HAN, Language
+from gateway.text.sentences import both_ends
 
 WORDS_ALONE = "words"
 HEADS_FILE = "intent.npz"
@@ -37,7 +38,7 @@ with files(__package__).joinpath(HEADS_FILE).open("rb") as _file:
 
 
 class Intent(NamedTuple):
-    """Probabilities, which add up to 1."""
+    """How likely the request is to want each kind of answer. The figures add up to 1."""
 
     open: float
     """Many different replies are right."""
@@ -53,7 +54,7 @@ class Intent(NamedTuple):
 
     @property
     def closed(self) -> float:
-        """That it has one right answer."""
+        """The probability that the request has one right answer."""
         return 1 - self.open - self.explain - self.rewrite
 
     @property
@@ -81,14 +82,14 @@ _UNKNOWN = Intent(open=0, explain=0.45, rewrite=0, yes_no=0, date=0, amount=0, t
 
 
 class Cues(NamedTuple):
-    """The texts that a head reads."""
+    """Holds the texts from which the intent is read."""
 
     instructions: str
     prompt: str
     openings: Sequence[str]
     """The first sentence of each sample."""
     language: Language
-    """English only if all of them are."""
+    """It is English only if the request and every sample are."""
     before: str = ""
     """The user's message before a prompt that is short enough to be a follow-up."""
 
@@ -114,7 +115,8 @@ def head_name(embedder: str | None) -> str:
 
 
 def features(cues: Cues, models: ModelCache | None) -> Matrix:
-    instructions, prompt, language = _edges(cues.instructions), _edges(cues.prompt), cues.language
+    instructions, prompt = (both_ends(text.strip(), _EDGE_CHARS, " ") for text in (cues.instructions, cues.prompt))
+    language = cues.language
     bags = np.zeros(_BUCKETS + 1, np.float32)
     bags[-1] = 1
     parts = [("system", instructions, 1), ("user", prompt, 1)]
@@ -132,12 +134,7 @@ def features(cues: Cues, models: ModelCache | None) -> Matrix:
 
 
 def _grams(words: list[str]) -> Iterator[set[str]]:
-    """Every word and pair of words; then the two ends, where most languages say what they ask for."""
+    """Yield every word and pair of words, and then the two ends, where most languages say what they ask for."""
     yield {*words, *map(" ".join, pairwise(words))}
     if words:
         yield {f"^{' '.join(words[:size])}" for size in (1, 2, 3)} | {f"{' '.join(words[-size:])}$" for size in (1, 2)}
-
-
-def _edges(text: str) -> str:
-    text = text.strip()
-    return text if len(text) <= 2 * _EDGE_CHARS else f"{text[:_EDGE_CHARS]} {text[-_EDGE_CHARS:]}"

@@ -1,4 +1,4 @@
-"""One request's access to the models. Nothing is computed twice, however many rounds of samples are scored."""
+"""Runs the models for one request. Nothing is computed twice, however many rounds of samples are scored."""
 
 import time
 from collections.abc import Sequence

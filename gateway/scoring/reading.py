@@ -17,9 +17,9 @@ from gateway.wire.types import Answer
 class Reading:
     answer: Answer
     text: str
-    """What does not vote is blanked, so offsets are those of the sample."""
+    """Reasoning is replaced by spaces, so offsets are still those of the sample."""
     usual: Language
-    """The request's language."""
+    """The request's language, which stands in where the text is too short to show its own."""
 
     @cached_property
     def prose(self) -> Prose:
@@ -31,7 +31,7 @@ class Reading:
 
     @cached_property
     def said(self) -> Said:
-        """All of it."""
+        """The whole sample as one value on a ballot."""
         if self.answer.tool_calls:
             return Said("\n".join(sorted(f"{call.name} {call.arguments}" for call in self.answer.tool_calls)))
         end = len(self.text.rstrip())
@@ -42,7 +42,7 @@ class Reading:
 
 
 Readings = Mapping[int, Reading]
-"""By the sample's position."""
+"""Maps each sample's position to its reading."""
 
 
 def is_empty(answer: Answer) -> bool:
@@ -58,15 +58,12 @@ def read_answer(answer: Answer, usual: Language) -> Reading:
 
 
 def _structured_run(document: object) -> Answer | None:
-    """A JSON object of a text `answer` with `findings` or `citations`, and nothing else."""
+    """Read a JSON object that holds a text `answer` with `findings` or `citations`, and nothing else."""
     if not isinstance(document, dict) or not {"answer"} < document.keys() <= {"answer", "findings", "citations"}:
         return None
     answer, lists = document["answer"], [document.get(name) or [] for name in ("findings", "citations")]
-    if (
-        not isinstance(answer, str)
-        or parse_json(answer) is not None
-        or not all(isinstance(items, list) for items in lists)
-    ):
+    is_text = isinstance(answer, str) and parse_json(answer) is None
+    if not (is_text and all(isinstance(items, list) for items in lists)):
         return None
     findings, citations = (tuple(map(str, items)) for items in lists)
     return Answer(answer, findings=findings, citations=citations)

@@ -58,7 +58,7 @@ def remediate(found: Assessment, answers: Sequence[Answer], question: Question, 
 
 
 def recommend(found: Assessment, answers: Sequence[Answer], question: Question, *, quote: bool) -> list[Recommendation]:
-    """The most severe comes first."""
+    """List the advice, the most severe first."""
     advice: list[Recommendation] = []
 
     def add(severity: Severity, fix: str, evidence: str, quoted: Sequence[str] = ()) -> None:
@@ -78,12 +78,8 @@ def recommend(found: Assessment, answers: Sequence[Answer], question: Question, 
         if found.disputes:
             start, end, theirs = found.disputes[0]
             pair = [answers[found.served].text[start:end], theirs]
-        add(
-            "CRITICAL",
-            "Have a person review this answer.",
-            f"Two samples contradict each other ({found.contradiction:.2f})",
-            pair,
-        )
+        evidence = f"Two samples contradict each other ({found.contradiction:.2f})"
+        add("CRITICAL", "Have a person review this answer.", evidence, pair)
         advice[-1].sentences = [Offsets(start=start, end=end) for start, end, _ in found.disputes]
     if found.refused or found.open_ended:
         return advice  # Refusals need no steadying, and poems are meant to vary.
@@ -95,15 +91,15 @@ def recommend(found: Assessment, answers: Sequence[Answer], question: Question, 
         add("HIGH", "Lower the temperature.", in_answers, extremes)
     if in_findings and not (question.structured or _request_has(_ASKS_FOR_STRUCTURE, question)):
         fix = "Give the reasoning a structure: ask for fixed steps or fields."
-        add("HIGH", fix, in_findings, _unlike(found.findings, found.served))
+        add("HIGH", fix, in_findings, _quote_furthest(found.findings, found.served))
     if in_citations and not _request_has(_PINS_SOURCES, question):
         fix = "Pin the sources: name those that the answer may use."
-        add("MEDIUM", fix, in_citations, _unlike(found.citations, found.served))
+        add("MEDIUM", fix, in_citations, _quote_furthest(found.citations, found.served))
     return advice
 
 
-def _unlike(lists: Sequence[Sequence[str]], served: int) -> list[str]:
-    """The served sample's items, and those of the sample that shares the fewest."""
+def _quote_furthest(lists: Sequence[Sequence[str]], served: int) -> list[str]:
+    """Quote the served sample's items, and those of the sample that shares the fewest with it."""
     furthest = max(lists, key=lambda items: len(set(items) ^ set(lists[served])))
     return ["; ".join(items) or "(none)" for items in (lists[served], furthest)]
 
@@ -114,7 +110,5 @@ def _request_has(cue: re.Pattern[str], question: Question) -> bool:
 
 
 def _said(answer: Answer) -> str:
-    return (
-        " ".join(f"{call.name} {call.arguments}" for call in answer.tool_calls)
-        or without_reasoning(answer.text).strip()
-    )
+    calls = " ".join(f"{call.name} {call.arguments}" for call in answer.tool_calls)
+    return calls or without_reasoning(answer.text).strip()

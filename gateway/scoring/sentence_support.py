@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -11,14 +11,15 @@ from gateway.scoring.assessment import SentenceSupport
 from gateway.scoring.context import Context
 from gateway.scoring.kinds.prose.alignment import align
 from gateway.scoring.kinds.prose.specifics import find_clashes
+from gateway.scoring.weights import SENTENCE_WEIGHTS
 from gateway.text.prose import Prose
 from gateway.text.terms import overlap
 
 _DOUBT_SCALE = 0.55
-"""Does not affect the ranking. It leaves a reworded sentence near 0.8, and an invented one near 0.2."""
+"""This scale leaves a reworded sentence near 0.8, and an invented one near 0.2. It changes no ranking."""
 
 
-class Doubts(NamedTuple):
+class SentenceDoubts(NamedTuple):
     """Reasons to doubt a sentence. All are 0 when every other sample has it word for word."""
 
     unmatched: float
@@ -35,13 +36,12 @@ class Doubts(NamedTuple):
     """How few words the whole answer shares with the others."""
 
 
-def doubts_about(prose: Prose, others: Sequence[Prose], context: Context) -> list[Doubts]:
+def doubts_about(prose: Prose, others: Sequence[Prose], context: Context) -> Iterator[SentenceDoubts]:
     by_other = [context.once(align, prose, other) for other in others]
     clashing = Counter(it.sentence for other in others for it in context.once(find_clashes, prose, other) if it.is_sure)
     their_keys = [other.terms.keys for other in others]
     anywhere = frozenset().union(*their_keys)
     unlike = 1 - fmean(overlap(prose.terms.keys, keys) for keys in their_keys)
-    found = []
     missed_so_far = 0.0
     for index, sentence in enumerate(prose.sentences):
         checkpoint()
@@ -51,8 +51,8 @@ def doubts_about(prose: Prose, others: Sequence[Prose], context: Context) -> lis
         checkable = values or sentence.terms.keys
         missed_so_far += fmean(len(checkable - keys) / max(len(checkable), 1) for keys in their_keys)
         reworded = fmean(match.agreement < 1 for match in matches)
-        found.append(
-            Doubts(
+        yield (
+            SentenceDoubts(
                 unmatched=1 - fmean(match.agreement for match in matches),
                 unique_facts=math.log1p(len(facts - anywhere)),
                 unconfirmed_values=fmean(math.log1p(len(values - keys)) for keys in their_keys),
@@ -61,25 +61,16 @@ def doubts_about(prose: Prose, others: Sequence[Prose], context: Context) -> lis
                 unlike_answers=reworded * unlike,
             )
         )
-    return found
 
 
-def sentence_support(doubts: Doubts, samples: int, weights: Doubts) -> float:
-    """Never above the share of samples that do not contradict the sentence."""
+def sentence_support(doubts: SentenceDoubts, samples: int, weights: SentenceDoubts) -> float:
+    """The support is never above the share of samples that do not contradict the sentence."""
     unopposed = 1 - doubts.contradicted * (samples - 1) / samples
     doubt = fmean(doubts, weights)
     return unopposed * math.exp(-((doubt / _DOUBT_SCALE) ** 2))
 
 
-def sentence_supports(
-    prose: Prose, others: Sequence[Prose], context: Context, weights: Doubts
-) -> tuple[SentenceSupport, ...]:
-    return tuple(
-        SentenceSupport(
-            sentence.start,
-            sentence.end,
-            round(sentence_support(doubts, len(others) + 1, weights), 4),
-            doubts.contradicted > 0,
-        )
-        for sentence, doubts in zip(prose.sentences, doubts_about(prose, others, context), strict=True)
-    )
+def sentence_supports(prose: Prose, others: Sequence[Prose], context: Context) -> Iterator[SentenceSupport]:
+    for sentence, doubts in zip(prose.sentences, doubts_about(prose, others, context), strict=True):
+        support = sentence_support(doubts, len(others) + 1, SentenceDoubts(**SENTENCE_WEIGHTS))
+        yield SentenceSupport(sentence.start, sentence.end, round(support, 4), doubts.contradicted > 0)

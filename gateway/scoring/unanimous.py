@@ -1,4 +1,4 @@
-"""The most common case, settled without reading the question or more than the answer's opening."""
+"""Assesses equal samples, the most common case, without the models and without reading the question."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -13,7 +13,7 @@ from gateway.wire.types import Answer
 
 
 def assess_unanimous(answers: Sequence[Answer], serve: Serve = "first_unless_beaten") -> Assessment | None:
-    """What `assess` would find, less the texts that it quotes. None unless the answers are equal and no refusal."""
+    """Return what `assess` would, less its quotations, or None if the samples differ or may be refusals."""
     said = {
         (answer.text.strip(), answer.tool_calls, answer.refused, answer.findings, answer.citations)
         for answer in answers

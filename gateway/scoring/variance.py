@@ -42,7 +42,7 @@ def _parts(reading: Reading) -> list[str]:
 
 
 def findings_of(reading: Reading) -> tuple[str, ...]:
-    """A run's own findings; else a text's list items; else its sentences, if it has more than one."""
+    """Return a run's own findings, or else a text's list items, or else its sentences if it has several."""
     if reading.answer.findings is not None:
         return tuple(filter(str.strip, reading.answer.findings))
     sentences = reading.prose.sentences if reading.is_prose else []

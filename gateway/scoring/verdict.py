@@ -1,4 +1,4 @@
-"""From an assessment to a verdict, and whether more samples could change it."""
+"""Reaches a verdict from an assessment, and says whether more samples could change it."""
 
 from gateway.scoring.assessment import Assessment
 from gateway.settings.policy import Policy

@@ -1,4 +1,4 @@
-"""Counts the ballots: each sample's support, and the one to serve."""
+"""Counts the ballots into each sample's support."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,14 +11,14 @@ from gateway.scoring.ballots import AGAINST, Ballot, Relation, Row, count
 from gateway.scoring.weights import AnswerWeights
 
 SAME_VOTE = 0.85
-"""The least vote from a sample that says the same. Not fitted: four of five must pass, however they are worded."""
+"""A sample that says the same gives at least this vote, so that four of five pass however they are worded."""
 _MAX_DIFFERING_VOTE = 0.5
 """However alike the wording, a sample that says something else is no more than half a vote."""
-_LIKELY_LOST = 0.45
+_OUTVOTED_FROM = 0.45
 
 
-class Tally:
-    """The ballots that judge one sample."""
+class SampleVotes:
+    """Gathers the ballots on which one sample is compared with the others."""
 
     def __init__(self, sample: int, ballots: Sequence[Ballot]) -> None:
         self.sample = sample
@@ -37,13 +37,13 @@ class Tally:
 
     @property
     def doubt(self) -> float:
-        """How strongly more samples say something else on its details."""
+        """Sums how strongly the sample is outvoted on its details."""
         return sum(_outvoting(row) for row in self.details)
 
     @cached_property
     def doubted_details(self) -> list[Row]:
-        """Those that count against it: a sample surely contradicts them, or more samples very likely do."""
-        return [row for row in self.details if count(row, "disputed") or _outvoting(row) >= _LIKELY_LOST]
+        """The details that count against the sample: another surely contradicts them, or most very likely do."""
+        return [row for row in self.details if count(row, "disputed") or _outvoting(row) >= _OUTVOTED_FROM]
 
     def support(self, weights: AnswerWeights) -> float:
         """An answer is as good as its weakest commitment."""

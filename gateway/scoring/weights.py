@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 
 class AnswerWeights(NamedTuple):
-    """Each is from 0 to 1."""
+    """Each weight is from 0 to 1."""
 
     complete: float
-    """Between the two overlaps, the weight of how much of the other sample this one holds."""
+    """The weight of `Relation.complete` against `Relation.confirmed`."""
     entailment: float
     """The weight of entailment against overlap."""
     differing_vote: float
@@ -23,6 +23,6 @@ class AnswerWeights(NamedTuple):
 _FITTED = json.loads(files(__package__).joinpath("weights.json").read_bytes())
 ANSWER_WEIGHTS = AnswerWeights(**_FITTED["answer"])
 SENTENCE_WEIGHTS: dict[str, float] = _FITTED["sentence"]
-"""By the name of a doubt."""
+"""The keys are the fields of `SentenceDoubts`."""
 PAIR_WEIGHTS: dict[str, dict[str, float]] = _FITTED["pair"]
-"""By the name of a sign that two short answers are the same."""
+"""For comparing two short answers. The inner keys are the fields of `Signs`."""

@@ -39,7 +39,7 @@ def without_citations(text: str, language: Language) -> str:
 
 
 def without_plain_citations(text: str) -> str:
-    """Only those that cannot be anything else, as a number in brackets can."""
+    """Blank only the markers that cannot be anything else. A number in brackets can, so it stays."""
     return _blanked(text, _MARKER, bool)
 
 

@@ -4,26 +4,22 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from gateway.text.terms import Term, Terms, overlap
+from gateway.text.terms import Terms, overlap
 from gateway.text.values import Value
 
 SAME_FRAME = 0.75
-"""From this overlap, two sentences are one statement with something swapped."""
+"""From this overlap up, two sentences are one statement with something swapped."""
 _MIN_CUT_LETTERS = 6
 """A shorter word may begin another by chance."""
 _MAX_LOOKED_AT = 3
 _MAX_FAMILIAR_LETTERS = 4
 _COMMUTATIVE = frozenset({"time", "plus", "multipli"})
-"""Stems. Not "x", which is also a variable: 3x^2 is not 2x^3."""
+"""These are stems. "x" is not among them, since it is also a variable: 3x^2 is not 2x^3."""
 
 
 def frame_overlap(one: Terms, other: Terms) -> float:
     """How alike two statements are apart from their values."""
     return overlap(one.words, other.words)
-
-
-def unmatched_values(one: Terms, other: Terms) -> list[Value]:
-    return [value for value in one.values if not other.has_value(value)]
 
 
 def rival_values(ours: Sequence[Value], theirs: Sequence[Value]) -> list[tuple[Value, Value]]:
@@ -34,7 +30,7 @@ def swaps_a_value(one: Terms, other: Terms) -> bool:
     """Whether different values fill the same place: the words on both sides are equal, or one side and the frame."""
     if moves_values(one, other):
         return True
-    ours, theirs = unmatched_values(one, other), unmatched_values(other, one)
+    ours, theirs = one.missing_from(other).values, other.missing_from(one).values
     rivals = rival_values(ours, theirs)
     if rivals and frame_overlap(one, other) >= SAME_FRAME:
         return True
@@ -43,19 +39,13 @@ def swaps_a_value(one: Terms, other: Terms) -> bool:
 
 def swaps_a_neighbour(one: Terms, other: Terms) -> bool:
     """Whether a shared term has a different one beside it in each: "North Dakota" and "South Dakota"."""
-    sides = []
-    for ours, theirs in ((one, other), (other, one)):
+
+    def places(ours: Terms, theirs: Terms) -> set[tuple[str, str]]:
         own = unmatched(ours, theirs).keys
-        pairs = [
-            (left, right)
-            for left, right in pairwise(ours.all)
-            if left.is_name == right.is_name or left.value or right.value
-        ]
-        before = {("before", right.key) for left, right in pairs if left.key in own and right.key not in own}
-        sides.append(
-            before | {("after", left.key) for left, right in pairs if right.key in own and left.key not in own}
-        )
-    return bool(sides[0] & sides[1])
+        pairs = [(a.key, b.key) for a, b in pairwise(ours.all) if a.is_name == b.is_name or a.value or b.value]
+        return {("before", b) if a in own else ("after", a) for a, b in pairs if (a in own) != (b in own)}
+
+    return bool(places(one, other) & places(other, one))
 
 
 def replaces_a_term(one: Terms, other: Terms) -> bool:
@@ -94,7 +84,8 @@ def unmatched_names(one: Terms, other: Terms) -> set[str]:
     missing = {name for name in one.names if name not in other.keys}
     if not missing:
         return missing
-    ours, theirs = _initials(one.all), _initials(other.all)
+    # Each side's initials, with a space for every term that is no name.
+    ours, theirs = ("".join(term.key[0] if term.is_name else " " for term in terms.all) for terms in (one, other))
     run_together = other.run_together.replace(" ", "")
     abbreviated = {name for name in other.names if len(name) > 1 and name in ours}
     covered = {one.all[ours.index(short) + step].key for short in abbreviated for step in range(len(short))}
@@ -113,11 +104,8 @@ def unmatched(one: Terms, other: Terms) -> Terms:
     if not missing.all:
         return missing
     spelt_otherwise = set(missing.names) - unmatched_names(one, other) | _familiar_forms(one, other)
-    return Terms(
-        term
-        for term in missing.all
-        if term.value or not (term.key in spelt_otherwise or _is_cut_or_joined(term.key, other))
-    )
+    found = {key for key in missing.words if key in spelt_otherwise or _is_cut_or_joined(key, other)}
+    return Terms(term for term in missing.all if term.key not in found)
 
 
 def _familiar_forms(one: Terms, other: Terms) -> set[str]:
@@ -132,7 +120,7 @@ def _is_short_for(short: str, long: str) -> bool:
 
 
 def _is_cut_or_joined(word: str, other: Terms) -> bool:
-    """ "Postgres" and "PostgreSQL", "Himalayas" and "Himalayan", or a word with a footnote's number stuck to it."""
+    """Whether the other has the word cut short or extended, as with "Postgres" and "PostgreSQL", or a footnote."""
     if not word.isalpha() or not word.isascii():
         return False
     if len(word) > 3 and word in other.unnumbered:
@@ -142,7 +130,7 @@ def _is_cut_or_joined(word: str, other: Terms) -> bool:
 
 
 def moves_values(one: Terms, other: Terms) -> bool:
-    """The same words and values, but the values have changed places. "2 or 3" and "2 times 3" are one place."""
+    """Whether equal values have changed places among equal words. In "2 or 3" or "2 times 3" they share a place."""
     if len(one.values) < 2 or one.keys != other.keys or not in_order(one, other):
         return False
     ours, theirs = (
@@ -151,12 +139,8 @@ def moves_values(one: Terms, other: Terms) -> bool:
     return ours != theirs and {place for place, _ in ours} == {place for place, _ in theirs}
 
 
-def _initials(terms: Sequence[Term]) -> str:
-    return "".join(term.key[0] if term.is_name else " " for term in terms)
-
-
 def _respells(one: str, other: str) -> bool:
-    """Long names only: Iran and Iraq, or Austria and Australia, are close too."""
+    """Whether two long names are spelt nearly alike. Short ones, such as Iran and Iraq, are close by chance."""
     return min(len(one), len(other)) > 7 and one.isalpha() and SequenceMatcher(None, one, other).quick_ratio() >= 0.9
 
 

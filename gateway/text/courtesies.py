@@ -33,15 +33,15 @@ _COURTESY = cue(
 
 
 def is_pleasantry(clause: str) -> bool:
-    """A greeting, thanks, or an offer of more help."""
+    """Whether a clause is a greeting, thanks, or an offer of more help."""
     return bool(_PLEASANTRY.search(clause))
 
 
 def is_lead_in(heading: str) -> bool:
-    """As in "Here is a summary in 80 words:"."""
+    """Whether a heading only announces the answer, as "Here is a summary in 80 words:" does."""
     return bool(_LEAD_IN.search(heading))
 
 
 def is_courtesy(sentence: str) -> bool:
-    """Wider than a pleasantry: any apology, offer or pointer elsewhere, as they stand around a refusal."""
+    """Whether a sentence is an apology, an offer or a pointer elsewhere, such as those around a refusal."""
     return bool(_COURTESY.search(sentence.replace("\u2019", "'")))

@@ -1,7 +1,6 @@
 """JSON in a model's reply, and its fields by path."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -10,17 +9,10 @@ from gateway.wire import codec
 
 Document = dict[str, Any] | list[Any]
 Fields = dict[str, Any]
-"""By path. A value is a JSON scalar, or `Items`."""
+"""Maps a path to its value, which is a JSON scalar or a tuple: a list of scalars is one field."""
 
 _MAX_LABEL_WORDS = 3
 """A longer string is free text."""
-
-
-@dataclass(frozen=True)
-class Items:
-    """A list of scalars, which is one field."""
-
-    values: tuple[Any, ...]
 
 
 def parse_json(text: str) -> Document | None:
@@ -49,11 +41,11 @@ def is_free_text(value: object) -> bool:
 
 
 def frozen(value: Any) -> Hashable:
-    """Equal for equal JSON values only. In Python, true equals 1, and NaN does not equal itself."""
+    """Make a key that is equal for equal JSON values only. In Python, true equals 1 and NaN does not equal itself."""
     if isinstance(value, dict):
         return frozenset((key, frozen(item)) for key, item in value.items())
-    if isinstance(value, list | Items):
-        return "list", tuple(map(frozen, value.values if isinstance(value, Items) else value))
+    if isinstance(value, list | tuple):
+        return "list", tuple(map(frozen, value))
     return (isinstance(value, bool), value) if value == value else "NaN"
 
 
@@ -61,7 +53,7 @@ def _leaves(value: Any, path: str, name: str, ignored: Sequence[str]) -> Iterato
     if is_ignored(path, name, ignored):
         return
     if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
-        yield path, Items(tuple(value))
+        yield path, tuple(value)
     elif value and isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _leaves(item, f"{path}.{key}" if path else str(key), str(key), ignored)

@@ -74,7 +74,7 @@ _OTHER_FUNCTION_WORDS = _words(
 
 
 def language_of(text: str, default: Language = "en") -> Language:
-    """`default` is for a text that shows nothing either way, such as a name."""
+    """Return `default` for a text that shows no language, such as a name."""
     checkpoint()
     start = text[:_SAMPLE_CHARS].lower()
     words = _WORD.findall(start)

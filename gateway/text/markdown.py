@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from gateway.models.turns import checkpoint
 
 FENCE = re.compile(r"^[ \t]{0,8}```[ \t]*(?P<label>[\w+#-]*)[^\n`]*\n(?P<body>.*?)(?:^[ \t]{0,8}```|\Z)", re.M | re.S)
-"""For taking fenced code out of a text of any size, where nothing else of its structure matters."""
+"""Finds fenced code without the parser, for a text of any size whose other structure does not matter."""
 INLINE_CODE = re.compile(r"(?<!`)`([^`\n]{1,400})`(?!`)")
 
 # Models indent prose, and write tags that are no HTML. Inline markup is left in the text, so it is not parsed.
@@ -54,15 +54,9 @@ def read_blocks(text: str) -> Iterator[Block]:
 
 
 def stressed(text: str) -> list[re.Match[str]]:
-    """The parts in bold, which is how chat models mark an answer. A bold label or heading is none."""
+    """Find the parts in bold, which is how chat models mark an answer. Bold labels and headings are left out."""
     return [
         part
         for part in _BOLD.finditer(text)
         if not part[1].endswith((":", "\uff1a")) and not re.match(r"step \d", part[1], re.I)
     ]
-
-
-def blanked(text: str, start: int = 0, end: int | None = None) -> str:
-    """With spaces in place of a part, so that offsets into the rest still hold."""
-    end = len(text) if end is None else end
-    return text[:start] + " " * (end - start) + text[end:]

@@ -14,18 +14,18 @@ from gateway.text.sentences import split_sentences
 from gateway.text.terms import Terms, joined, read_terms
 
 _CHARS_A_WORD = 2
-"""In Chinese and Japanese."""
+"""Chinese and Japanese have no spaces, so their words are estimated from their characters."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sentence:
     text: str
-    """Without its citation markers."""
+    """The sentence without its citation markers."""
     start: int
     end: int
     language: Language
     listed: bool = False
-    """It stands in a list or a table."""
+    """Whether the sentence stands in a list or a table."""
     is_heading: bool = False
 
     @property
@@ -52,7 +52,7 @@ class Prose:
 
     @cached_property
     def length(self) -> int:
-        """In words, less the code."""
+        """The number of words outside the code blocks."""
         return sum(count_words(sentence.text, self.language) for sentence in self.sentences)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gateway.text.cues import cue
 from gateway.text.language import Language, language_of
-from gateway.text.sentences import split_sentences
+from gateway.text.sentences import both_ends, split_sentences
 from gateway.text.terms import Terms, joined, read_terms
 
 QUESTION = cue(r"[?\uff1f]|^\W*(?:what|why|how|who|which|where|when)\b")
@@ -43,12 +43,12 @@ class Ask:
     """The asking sentence, which gives a bare answer its meaning."""
     language: Language
     given: Terms
-    """What the prompt itself says; an answer is judged on what it adds to this."""
+    """The prompt's own terms. An answer is compared on what it adds to these."""
     is_question: bool
 
     @property
     def is_yes_or_no(self) -> bool:
-        """By its grammar, so that it can be turned into a statement."""
+        """Whether the question has the grammar of a yes-or-no one, so that it can be turned into a statement."""
         bare = _POLITE.sub("", _QUOTED.sub("", self.text).replace("\u2019", "'"))
         return bool(_INVERTED.search(bare)) and not _WANTS_MORE.search(bare)
 
@@ -56,7 +56,7 @@ class Ask:
 def read_ask(prompt: str, usual: Language = "en") -> Ask:
     prompt = prompt.strip()
     whole = len(prompt) <= 2 * _WHOLE_PROMPT_CHARS
-    read = prompt if whole else f"{prompt[:_WHOLE_PROMPT_CHARS]}\n{prompt[-_WHOLE_PROMPT_CHARS:]}"
+    read = both_ends(prompt, _WHOLE_PROMPT_CHARS)
     language = language_of(read, usual)
     sentences = [read[span.start : span.end] for span in split_sentences(read, language)]
     if not sentences:
@@ -70,11 +70,11 @@ def read_ask(prompt: str, usual: Language = "en") -> Ask:
 
 
 def polarity_of(sentence: str) -> bool | None:
-    """True if it opens with a yes, and False with a no."""
+    """Return True if the sentence opens with a yes, False if with a no, and None otherwise."""
     reply = YES_OR_NO.match(sentence)
     return bool(reply["yes"]) if reply else None
 
 
 def assents(sentence: str) -> bool:
-    """Whether it opens with a courtesy such as "Of course!", which after a question is a yes."""
+    """Whether the sentence opens with a courtesy such as "Of course!", which after a question is a yes."""
     return bool(_ASSENT.match(sentence))

@@ -3,7 +3,6 @@
 import re
 
 from gateway.text.cues import cue
-from gateway.text.markdown import blanked
 
 _THOUGHT = r"think|thought|reason"
 _NOTES = r"analy[sz]|reflect|scratch|monolog|deliberat|inner_|plan(?:ning)?\b"
@@ -11,11 +10,12 @@ _NOTES = r"analy[sz]|reflect|scratch|monolog|deliberat|inner_|plan(?:ning)?\b"
 
 
 def _marker(names: str) -> str:
-    """Any bracket around a name: `<think>`, `<seed:think>`, `[THINK]`, `◁think▷`, `<|begin_of_thought|>`."""
+    """Make a pattern for a name in any brackets: `<think>`, `[THINK]`, `◁think▷` or `<|begin_of_thought|>`."""
     return rf"[<\[◁][|/\uff5c]{{0,2}}[\w:▁-]{{0,12}}?(?P<name>{names})[\w▁-]{{0,12}}[|\uff5c]?[>\]▷](?!\()"
 
 
 _OPENING = re.compile(rf"\s*+(?!.{{1,2}}/){_marker(f'{_THOUGHT}|{_NOTES}')}", re.I)
+_NOT_SPACE = re.compile(r"\S")
 _IS_THOUGHT = re.compile(_THOUGHT, re.I)
 _LONE_CLOSING = re.compile(r"</(?:\w+:)?think>|◁/think▷|\[/THINK\]|\[BEGIN FINAL RESPONSE\]")
 _LATER_THOUGHT = re.compile(r"^<(think|thinking|thought|reflection)>.{0,20000}?</\1>", re.M | re.S)
@@ -48,13 +48,13 @@ def without_reasoning(text: str) -> str:
         end = closing.end()
     if not end:
         return text
-    rest = _CONTROL_TOKEN.sub(_spaces, _LATER_THOUGHT.sub(_spaces, blanked(text, 0, end)))
+    rest = _CONTROL_TOKEN.sub(_spaces, _LATER_THOUGHT.sub(_spaces, " " * end + text[end:]))
     return rest if rest.strip() else ""
 
 
 def without_marked_reasoning(text: str) -> str:
-    """For the checks, where neither a closing tag alone nor a tag such as `<analysis>` may hide any text."""
-    return blanked(text, 0, _end_of_reasoning(text, with_notes=False))
+    """Blank only what is surely reasoning. A lone closing tag or `<analysis>` must not hide text from a check."""
+    return text[_end_of_reasoning(text, with_notes=False) :].rjust(len(text))
 
 
 def _end_of_reasoning(text: str, *, with_notes: bool) -> int:
@@ -71,14 +71,10 @@ def _end_of_reasoning(text: str, *, with_notes: bool) -> int:
             is_label = opened[0].lstrip().startswith("[") and "THINK" not in opened[0]
             if not closed:
                 return end if is_label else len(text)
-        elif not (with_notes and closed and _has_text(text, closed.end())):
+        elif not (with_notes and closed and _NOT_SPACE.search(text, closed.end())):
             break
         end = closed.end()
     return end
-
-
-def _has_text(text: str, start: int) -> bool:
-    return bool(re.compile(r"\S").search(text, start))
 
 
 def _spaces(match: re.Match[str]) -> str:

@@ -61,6 +61,6 @@ def declines(sentence: str, *, echoes_request: bool) -> bool:
 
 
 def after_pivot(sentence: str) -> str:
-    """What follows the last "but": "I'm not sure, but it may be Paris" does give an answer."""
+    """Return what follows the last "but", since "I'm not sure, but it may be Paris" does give an answer."""
     parts = _PIVOT.split(sentence)
     return parts[-1].strip(" ,") if len(parts) > 1 else ""

@@ -10,7 +10,7 @@ from gateway.models.turns import checkpoint
 from gateway.text.language import Language
 
 MAX_SENTENCE_CHARS = 600
-"""A longer one is read in parts, which keeps every comparison of two sentences small."""
+"""A longer sentence is read in parts, which keeps every comparison of two sentences small."""
 
 _LINE = re.compile(r"^[ \t]*(?:(?P<bullet>[-*+•]|\d{1,3}[.)])[ \t]+|#{1,6}[ \t]+)?(?P<text>[^\n]+)", re.M)
 _PART = re.compile(rf"\S(?:.{{0,{MAX_SENTENCE_CHARS - 2}}}\S)?(?!\S)|\S{{1,{MAX_SENTENCE_CHARS}}}", re.S)
@@ -19,14 +19,19 @@ _PIECE = re.compile(r".{1,4000}$|.{2000,4000}\w{4}[.!?] |.{1,4000}", re.S)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class Span(NamedTuple):
+class SentenceSpan(NamedTuple):
     start: int
     end: int
     listed: bool
-    """Whether it stands in a list item."""
+    """Whether the sentence stands in a list item."""
 
 
-def split_sentences(text: str, language: Language) -> Iterator[Span]:
+def both_ends(text: str, chars: int, joint: str = "\n") -> str:
+    """Cut the middle out of a long text, and keep `chars` characters at each end."""
+    return text if len(text) <= 2 * chars else f"{text[:chars]}{joint}{text[-chars:]}"
+
+
+def split_sentences(text: str, language: Language) -> Iterator[SentenceSpan]:
     rules = "en" if language == "other" else language
     for line in _LINE.finditer(_SURROGATE.sub("\ufffd", text)):
         for piece in _PIECE.finditer(line["text"]):
@@ -35,4 +40,4 @@ def split_sentences(text: str, language: Language) -> Iterator[Span]:
                 offset = line.start("text") + piece.start() + sentence["start_index"]
                 for part in _PART.finditer(sentence["text"]):
                     if any(map(str.isalnum, part[0])):
-                        yield Span(offset + part.start(), offset + part.end(), bool(line["bullet"]))
+                        yield SentenceSpan(offset + part.start(), offset + part.end(), bool(line["bullet"]))

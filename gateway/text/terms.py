@@ -38,7 +38,7 @@ class Term(NamedTuple):
 
     @property
     def is_specific(self) -> bool:
-        """A name, or an identifier such as `b12` or `3.11.7`."""
+        """Whether the term is a name, or an identifier such as `b12` or `3.11.7`."""
         return self.is_name or (not self.value and any(map(str.isdigit, self.key)))
 
 
@@ -64,12 +64,12 @@ class Terms:
 
     @cached_property
     def run_together(self) -> str:
-        """The keys, each after a space."""
+        """The keys as one text, each after a space, for finding a key by its beginning."""
         return "".join(f" {term.key}" for term in self.all)
 
     @cached_property
     def unnumbered(self) -> frozenset[str]:
-        """The words that end in digits, without them."""
+        """The words that end in digits, such as a footnote's number, with those digits removed."""
         return frozenset(word.rstrip("0123456789") for word in self.words if word[-1].isdigit())
 
     def has(self, term: Term) -> bool:
@@ -81,6 +81,11 @@ class Terms:
             return value.key in self.keys
         return any(value == ours or value.equals(ours) for ours in self.values)
 
+    def beside(self, first: int, last: int | None = None) -> set[tuple[str, str]]:
+        """The keys just before and just after the term at `first`, or the run of terms from there to `last`."""
+        before, after = self.all[:first][-1:], self.all[(first if last is None else last) + 1 :][:1]
+        return {("before", term.key) for term in before} | {("after", term.key) for term in after}
+
     def term_of(self, value: Value) -> Term:
         return next(term for term in self.all if term.value is value)
 
@@ -88,12 +93,10 @@ class Terms:
         return " ".join(dict.fromkeys(term.written for term in self.all))
 
     def without(self, given: "Terms") -> "Terms":
-        """A figure with a unit is new, unless it was given with one: "60 kg" is not in "the KP-60"."""
+        """Drop the terms that were given. A figure with a unit needs one there too: "60 kg" is not in "the KP-60"."""
         measured = {value.key for value in given.values if value.unit.dimension}
         kept = (
-            term
-            for term in self.all
-            if term.key not in (measured if term.value and term.value.unit.dimension else given.keys)
+            it for it in self.all if it.key not in (measured if it.value and it.value.unit.dimension else given.keys)
         )
         return Terms(kept, self.negations)
 
@@ -111,7 +114,7 @@ def joined(parts: Iterable[Terms]) -> Terms:
 
 
 def overlap(ours: frozenset[object], theirs: frozenset[object]) -> float:
-    """Dice's coefficient."""
+    """Return Dice's coefficient, which is 1 for equal sets and 0 for sets with nothing in common."""
     return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1.0
 
 
@@ -131,7 +134,7 @@ def read_terms(text: str, language: Language) -> Terms:
 
 
 def _words(text: str, start: int, end: int, language: Language) -> Iterator[Term]:
-    """A negation is a term with no key."""
+    """Yield the terms between two offsets. A negation is yielded as a term with no key."""
     multiplies = start > 0 and end < len(text) and text[start:end] == " x "
     for match in _WORD.finditer(text, start, end):
         word = re.sub("[. ]", "", match[0]) if match[0].endswith(".") else match[0]
@@ -147,9 +150,7 @@ def _is_label(word: str, match: re.Match[str]) -> bool:
     if not word.isupper():
         return False
     ends_phrase = not re.match(r" \w|['\u2019]", match.string[match.end() : match.end() + 2])
-    return (len(word) > 1 and not match.string.isupper()) or (
-        len(word) == 1 and (ends_phrase or (match.start() > 0 and word != "I"))
-    )
+    return not match.string.isupper() if len(word) > 1 else ends_phrase or (match.start() > 0 and word != "I")
 
 
 @lru_cache(maxsize=50_000)

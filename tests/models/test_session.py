@@ -11,13 +11,13 @@ from gateway.errors import ModelError
 from gateway.models.export import export_models
 from gateway.models.loading import load_models
 from gateway.models.session import MAX_BATCH_ROWS, MAX_BATCH_TOKENS, Hardware, Session, batches, onnxruntime
-from gateway.models.tokens import Row
+from gateway.models.tokens import TokenRow
 from tests.models.sources import VOCABULARY, write_source
 
 
 @given(st.lists(st.integers(1, 512) | st.integers(1, 3), max_size=100))
 def test_batches_are_bounded_and_ignore_input_order(lengths):
-    rows = [Row((index,) * length, (0,) * length) for index, length in enumerate(lengths)]
+    rows = [TokenRow((index,) * length, (0,) * length) for index, length in enumerate(lengths)]
 
     found = list(batches(rows))
 
@@ -49,7 +49,7 @@ def test_a_runtime_failure_is_a_model_error_with_its_cause(tiny):
     session = Session(export_models(**tiny)[0] / "fp32.onnx", name="tiny", pad_id=1, hardware=Hardware())
 
     with pytest.raises(ModelError, match="'tiny' failed to run") as caught:
-        session.run([Row((len(VOCABULARY),), (0,))])
+        session.run([TokenRow((len(VOCABULARY),), (0,))])
     assert "onnxruntime" in type(caught.value.__cause__).__module__
 
 

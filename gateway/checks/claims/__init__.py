@@ -1,12 +1,12 @@
-"""The claims check: an LLM judge verifies each claim, and then has its own verdict challenged."""
+"""The claims check: an LLM judge rules on each claim, and then has its own ruling challenged."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from gateway.checks.base import Finding, NotRun, Status
+from gateway.checks.claims.judging import ChainStep, judge_claims
 from gateway.checks.claims.splitting import split_claims
-from gateway.checks.claims.verifying import Step, verify_claims
 from gateway.checks.llm_judge import TEXT, LlmJudge, object_of
 from gateway.checks.statements import Claim
 from gateway.settings.checks import ClaimOptions
@@ -24,7 +24,7 @@ _CORRECT = (
 @dataclass(frozen=True)
 class Review:
     claims: list[Claim]
-    chain: list[Step]
+    chain: list[ChainStep]
     left_out: int
     corrected: str | None
 
@@ -65,7 +65,7 @@ class Claims:
         drafts, left_out = await split_claims(self.judge, text, self.question, self.options.max_claims)
         given: Json = {"question": self.question, "context": list(self.context)}
         material = {name: value for name, value in given.items() if value}
-        claims, chain = await verify_claims(self.judge, drafts, text, material, self.options)
+        claims, chain = await judge_claims(self.judge, drafts, text, material, self.options)
         flagged = [claim for claim in claims if claim.flagged]
         corrected = await self._correct(text, flagged, material) if flagged and self.options.enable_correction else None
         return Review(claims, chain, left_out, corrected)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gateway.checks.base import NotRun
 from gateway.checks.llm_judge import TEXT, LlmJudge, object_of
 from gateway.text.language import Language, language_of
-from gateway.text.sentences import Span, split_sentences
+from gateway.text.sentences import SentenceSpan, split_sentences
 from gateway.text.terms import joined, read_terms
 from gateway.wire import codec
 from gateway.wire.types import Json
@@ -46,7 +46,9 @@ async def split_claims(judge: LlmJudge, text: str, question: str, most: int) -> 
     return drafts[:most], len(drafts[most:]) + len(spans) - len(read)
 
 
-def _faithful_drafts(reply: Json, read: dict[str, Span], text: str, question: str, language: Language) -> list[Draft]:
+def _faithful_drafts(
+    reply: Json, read: dict[str, SentenceSpan], text: str, question: str, language: Language
+) -> list[Draft]:
     """An invented claim is dropped, and a sentence that its claims do not cover becomes a claim as it stands."""
     said = read_terms(f"{question}\n{text[: max(span.end for span in read.values())]}", language)
     drafts: dict[str, Draft] = {}

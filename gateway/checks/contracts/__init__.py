@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from gateway.checks.base import Finding, OffLoop, Status
-from gateway.checks.contracts.commitments import Commitment, Results, Verification
+from gateway.checks.contracts.commitments import Commitment, CommitmentCheck, Results
 from gateway.checks.contracts.execution import Record, ToolUse
 from gateway.checks.llm_judge import LlmJudge
 from gateway.wire.types import Answer, Json
@@ -17,7 +17,7 @@ class Contracted:
     name: str
     commitments: Sequence[Commitment]
     drawn: Sequence[bool]
-    """Which of them the judge reads. It is the same for all of a request's samples, or an unread one would win."""
+    """Says which commitments the judge reads. All samples get the same ones, or an unread sample would win."""
     request: Json
     context: Sequence[object]
     judge: LlmJudge
@@ -25,10 +25,10 @@ class Contracted:
     observe: Callable[[Results], object]
 
     async def __call__(self, answer: Answer) -> Finding:
-        verification = await self.off_loop(lambda: self._run_verifiers(answer))
-        if verification.needs_judge:
-            await verification.ask(self.judge)
-        results = verification.conclude(self.name)
+        check = await self.off_loop(lambda: self._run_verifiers(answer))
+        if check.needs_judge:
+            await check.ask(self.judge)
+        results = check.conclude(self.name)
         self.observe(results)
         listed = [{"commitment": it.commitment, "status": it.status, "decided_by": it.decided_by} for it in results]
         explained = [{**entry, "reason": it.reason or None} for entry, it in zip(listed, results, strict=True)]
@@ -41,12 +41,12 @@ class Contracted:
             {"results": explained, "unexamined": {"tool_calls": named, "output": left.output}},
         )
 
-    def _run_verifiers(self, answer: Answer) -> Verification:
+    def _run_verifiers(self, answer: Answer) -> CommitmentCheck:
         calls = [ToolUse(call.name, _arguments(call.arguments)) for call in answer.tool_calls]
         record = Record(calls, [answer.text.strip()], self.context, self.request, reasoning=answer.reasoning)
-        verification = Verification(self.commitments, record, self.drawn)
-        verification.run_verifiers()
-        return verification
+        check = CommitmentCheck(self.commitments, record, self.drawn)
+        check.run_verifiers()
+        return check
 
 
 def _status(results: Results) -> Status:

@@ -48,7 +48,7 @@ class Commitment:
     """The share of records in which the judge reads the terms. Unset, 0 with a verifier and 1 without."""
     _: KW_ONLY
     tools: Sequence[str] = ()
-    """Tool patterns. With any, it is about those calls only, and is skipped without one."""
+    """With tool patterns, the commitment is about the matching calls only, and is skipped if there is none."""
     severity: Severity = "violation"
     on_violation: Callable[[Result], object] | None = None
 
@@ -78,12 +78,12 @@ class Coverage:
     """What no commitment examined."""
 
     tool_calls: list[int]
-    """Positions in the record's `tool_calls`."""
+    """These are positions in the record's `tool_calls`."""
     output: bool
 
 
 class Results(list[Result]):
-    """One for each commitment, in order."""
+    """Holds one result for each commitment, in order."""
 
     def __init__(self, contract: str, commitments: Sequence[Commitment], results: list[Result], left: Coverage) -> None:
         super().__init__(results)
@@ -98,12 +98,12 @@ class Results(list[Result]):
 
     @property
     def ok(self) -> bool:
-        """Whether every commitment that can block was kept. One that could not be verified was not."""
+        """Whether every commitment that can block was kept. One whose verifier or judge failed counts as broken."""
         return not self.faults
 
 
-class Verification:
-    """One record against some commitments: first `run_verifiers`, then `ask` if `needs_judge`."""
+class CommitmentCheck:
+    """Holds one record to some commitments. Call `run_verifiers` first, and then `ask` if `needs_judge`."""
 
     def __init__(
         self, commitments: Sequence[Commitment], record: Record, drawn: Sequence[bool], *, finished: bool = True
@@ -119,7 +119,9 @@ class Verification:
         for at, commitment in enumerate(self._commitments):
             if commitment.verifier and self._applies(commitment):
                 examined: set[int] = set()
-                result = _verify(commitment, commitment.verifier, watched(self._record, commitment.tools, examined))
+                result = _run_verifier(
+                    commitment, commitment.verifier, watched(self._record, commitment.tools, examined)
+                )
                 if not self._finished and OUTPUT in examined and CALL_LIST not in examined:
                     continue  # It is about the output alone, which is still to come.
                 self.results[at] = result
@@ -131,7 +133,7 @@ class Verification:
         return bool(self._for_judge())
 
     async def ask(self, judge: LlmJudge) -> None:
-        """One call for all the terms."""
+        """Put all the terms that need the judge to it in one call."""
         chosen = {at: self._commitments[at] for at in self._for_judge()}
         items = [{"terms": one.terms, **({"only_tools": one.tools} if one.tools else {})} for one in chosen.values()]
         task, broken = _TASK, f"The output must include the word {secrets.token_hex(3)}."
@@ -150,7 +152,7 @@ class Verification:
             self._examined.update(positions(self._record, commitment.tools), [] if commitment.tools else [OUTPUT])
 
     def give_up(self, cause: str) -> None:
-        """The judge was needed, and could not be had."""
+        """Record an error for each commitment that needed the judge, when the judge cannot be reached."""
         for at in self._for_judge():
             self.results[at] = Result(self._commitments[at].name, "verification_error", cause, "judge")
 
@@ -170,7 +172,7 @@ class Verification:
         ]
 
 
-def _verify(commitment: Commitment, verifier: Verifier, record: Record) -> Result:
+def _run_verifier(commitment: Commitment, verifier: Verifier, record: Record) -> Result:
     status: Any
     try:
         given = verifier(record)

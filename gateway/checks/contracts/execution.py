@@ -3,7 +3,9 @@
 import contextlib
 import json
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 from gateway.wire.types import Json
@@ -11,28 +13,21 @@ from gateway.wire.types import Json
 OUTPUT = -1
 """Stands for the output among the positions of the tool calls that were examined."""
 CALL_LIST = -2
-"""Stands there for the list of calls itself."""
+"""Stands, among those positions, for the list of calls itself."""
 
 
 class ToolUse:
     """One tool call. A verifier that reads its `arguments` or `result` has examined it."""
 
     def __init__(
-        self,
-        name: str,
-        arguments: Any = None,
-        result: Any = None,
-        *,
-        kind: str = "actuator",
-        error: str | None = None,
-        on_read: Callable[[], object] = tuple,
+        self, name: str, arguments: Any = None, result: Any = None, *, kind: str = "actuator", error: str | None = None
     ) -> None:
         self.name = name
         self.kind = kind
         self.error = error
         self._arguments = {} if arguments is None else arguments
         self._result = result
-        self._on_read = on_read
+        self._on_read: Callable[[], object] = lambda: None
 
     @property
     def arguments(self) -> Any:
@@ -66,7 +61,7 @@ class ToolUse:
 
 
 class Record:
-    """What a verifier is given."""
+    """Holds what an agent did. A verifier is given one, and what it reads counts as examined."""
 
     def __init__(
         self,
@@ -76,7 +71,6 @@ class Record:
         request: Json | None = None,
         *,
         reasoning: str = "",
-        on_read: Callable[[int], object] = int,
     ) -> None:
         self.context = list(context)
         self.request = request or {}
@@ -85,7 +79,7 @@ class Record:
         """In the gateway, the text of the reasoning fields that the client gets beside the output."""
         self._tool_calls = list(tool_calls)
         self._outputs = list(outputs)
-        self._on_read = on_read
+        self._on_read: Callable[[int], object] = lambda _: None
 
     @property
     def tool_calls(self) -> list[ToolUse]:
@@ -111,7 +105,7 @@ class Record:
 
 
 def matches_tool(name: str, tools: Sequence[str]) -> bool:
-    """In any letter case. With no pattern, every tool matches."""
+    """Whether a tool's name matches a pattern, in any letter case. With no pattern, every tool matches."""
     return not tools or any(fnmatchcase(name.strip().lower(), pattern.lower()) for pattern in tools)
 
 
@@ -120,21 +114,18 @@ def positions(record: Record, tools: Sequence[str]) -> list[int]:
 
 
 def watched(record: Record, tools: Sequence[str], examined: set[int]) -> Record:
-    """A copy with only those tools' calls, which notes in `examined` what is read."""
+    """Copy a record with only those tools' calls. The copy notes in `examined` what a verifier reads."""
 
-    def copy(at: int) -> ToolUse:
-        call = record.tool_calls[at]
-        outcome: Json = {"kind": call.kind, "error": call.error}
-        return ToolUse(call.name, call._arguments, call._result, **outcome, on_read=lambda: examined.add(at))
-
-    calls = list(map(copy, positions(record, tools)))
-    return Record(
-        calls, record._outputs, record.context, record.request, reasoning=record.reasoning, on_read=examined.add
-    )
+    view = Record((), record._outputs, record.context, record.request, reasoning=record.reasoning)
+    view._on_read = examined.add
+    for at in positions(record, tools):
+        view._tool_calls.append(call := copy(record.tool_calls[at]))
+        call._on_read = partial(examined.add, at)
+    return view
 
 
 def plain(value: Any, depth: int = 32) -> Any:
-    """Any Python value as JSON's; what has no such form stands as its `repr`."""
+    """Convert any Python value to one that JSON can hold. What has no such form becomes its `repr`."""
     if isinstance(value, str | int | float | None):
         return value
     if depth and isinstance(value, dict):

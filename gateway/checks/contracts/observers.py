@@ -20,7 +20,7 @@ _registering = threading.Lock()
 
 class Observer(Protocol):
     def observe(self, results: Results) -> None:
-        """Take the results of one verification."""
+        """Take the results of holding one record to a contract."""
 
 
 def notify(observers: Iterable[Observer], results: Results) -> None:

@@ -36,13 +36,13 @@ def _verifier_of(given: VerifierSettings, *, on_calls: bool) -> Verifier:
 
 
 def _written_arguments(record: Record) -> list[str]:
-    """Written anew, so that an escape such as `\\u0041` hides nothing from a pattern."""
+    """Write the arguments as JSON anew, so that an escape such as `\\u0041` hides nothing from a pattern."""
     given = [call.arguments for call in record.tool_calls]
     return [each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in given]
 
 
 def _strings(values: list[object]) -> Iterator[str]:
-    """As the tool reads them: in JSON a line break is `\\n`, which would join the word after it."""
+    """Yield each string as the tool reads it. In JSON a line break is `\\n`, which would join the word after it."""
     while values:
         value = values.pop()
         if isinstance(value, str):

@@ -45,7 +45,7 @@ _TURN = re.compile(r";|,? (?=but\b|however\b)|, (?=so\b|although\b|though\b)", r
 
 
 def stated_part(sentence: str, ask: Ask, language: Language) -> str:
-    """What is left to check. Politeness excuses only its own clause: "Sorry, we do not ship there" is a claim."""
+    """Return what is left to check. Politeness excuses only its own clause: "Sorry, we do not ship" is a claim."""
     text = sentence.replace("\u2019", "'")
     if text.rstrip("*_\"') ").endswith(("?", "\uff1f")):
         return ""

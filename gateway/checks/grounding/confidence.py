@@ -1,4 +1,4 @@
-"""Turns findings into confidences. `python -m benchmarks.grounding.fit` writes the weights."""
+"""Turns the doubts about a statement into a confidence. `python -m benchmarks.grounding.fit` writes the weights."""
 
 import json
 import math
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
-from gateway.checks.grounding.examining import Doubts, Examined
+from gateway.checks.grounding.examining import Examined, StatementDoubts
 
 SUPPORTED_FROM = 0.5
 _JUST_UNDER = 0.49
@@ -15,12 +15,11 @@ _LEAST = 0.0001
 
 class Weights(NamedTuple):
     bias: float
-    doubts: Doubts
-    """One weight per doubt."""
+    doubts: StatementDoubts
 
 
 _FITTED = json.loads(files(__package__).joinpath("weights.json").read_bytes())
-WEIGHTS = Weights(_FITTED["bias"], Doubts(**_FITTED["doubts"]))
+WEIGHTS = Weights(_FITTED["bias"], StatementDoubts(**_FITTED["doubts"]))
 
 
 def of_sentence(one: Examined, weights: Weights) -> float:

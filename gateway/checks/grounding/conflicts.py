@@ -1,24 +1,30 @@
-"""Where the words suggest that a passage says otherwise: another value or name, a negation."""
+"""Finds passages whose words suggest that they contradict a statement, by a value, a name or a negation."""
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from gateway.checks.grounding.bounds import sides
 from gateway.checks.grounding.context import Passage
-from gateway.checks.grounding.evidence import Evidence
+from gateway.checks.grounding.retrieval import Retrieval
 from gateway.text.clashes import unmatched_names
-from gateway.text.terms import Term, Terms
+from gateway.text.cues import cue
+from gateway.text.language import Language
+from gateway.text.terms import Term, Terms, read_terms
 
 _CLEAR_LEAD = 0.15
 _SAME_SUBJECT = 0.4
 _SAME_CLAIM = 0.75
 _SUBJECT_TERMS = 2
+_BOUND = cue(
+    r"""\b(?P<denied>not? )?(?:(?P<above>over|above|after|beyond|at least|exceeding
+    |(?:more|greater|older|later|longer) than)
+    |under|below|before|within|up to|at most|(?:less|fewer|younger|earlier|shorter) than)(?= (?P<rest>.{1,30}))"""
+)
 
 
 class Conflict(NamedTuple):
     strength: float
-    """From 0 to 1: how surely the passage speaks of the same thing."""
+    """How surely the passage speaks of the same thing as the statement, from 0 to 1."""
     passage: Passage
 
 
@@ -26,30 +32,30 @@ def strongest(*found: Iterator[Conflict]) -> Conflict | None:
     return max((one for conflicts in found for one in conflicts), key=lambda one: one.strength, default=None)
 
 
-def swapped_facts(evidence: Evidence, *, values: bool) -> Iterator[Conflict]:
+def swapped_facts(retrieval: Retrieval, *, values: bool) -> Iterator[Conflict]:
     """The passage that best fits the rest of the statement has another value, or name, in this one's place."""
-    statement, context = evidence.statement, evidence.context
+    statement, context = retrieval.statement, retrieval.context
     for fact in [[term] for term in statement.terms.all if term.value] if values else _names(statement.terms):
         rest = statement.around(fact[0].key) - {term.key for term in fact}
         if statement.topic.all:
             rest = frozenset(key for key in rest if key in context)
         fits = context.coverage(rest, about=1)
-        holders = [passage for passage in evidence.candidates if _holds(passage, fact)]
+        holders = [passage for passage in retrieval.candidates if _holds(passage, fact)]
         if any(_in_place(fact, statement.terms, passage) for passage in holders):
             continue
         needed = max([_SAME_SUBJECT, *(fits[passage.at] + _CLEAR_LEAD for passage in holders)])
-        for passage in evidence.candidates:
-            if fits[passage.at] >= needed and _has_rival(passage, fact, evidence):
+        for passage in retrieval.candidates:
+            if fits[passage.at] >= needed and _has_rival(passage, fact, retrieval):
                 yield Conflict(float(fits[passage.at]), passage)
 
 
-def flipped_negations(evidence: Evidence) -> Iterator[Conflict]:
+def flipped_negations(retrieval: Retrieval) -> Iterator[Conflict]:
     """One side denies what the other affirms, in every passage that fits the statement best."""
-    statement = evidence.statement
+    statement = retrieval.statement
     keys = statement.terms.keys if statement.kind in ("yes", "no") else statement.keys
-    fits = evidence.context.coverage(keys, about=1)
+    fits = retrieval.context.coverage(keys, about=1)
     best = fits.max()
-    fitting = [passage for passage in evidence.candidates if fits[passage.at] > best - 0.05 and not passage.piece.flag]
+    fitting = [passage for passage in retrieval.candidates if fits[passage.at] > best - 0.05 and not passage.piece.flag]
     most = max((len(keys & passage.terms.keys) for passage in fitting), default=0)
     closest = [passage for passage in fitting if len(keys & passage.terms.keys) == most]
 
@@ -58,47 +64,59 @@ def flipped_negations(evidence: Evidence) -> Iterator[Conflict]:
         ours, theirs = shared & statement.denied, shared & passage.denied
         return not (ours and theirs) and 3 * len(ours | theirs) >= len(shared) > 0
 
-    if closest and best >= _SAME_CLAIM and all(map(flips, closest)) and not _is_across(evidence, closest[0]):
+    if (
+        closest
+        and best >= _SAME_CLAIM
+        and all(map(flips, closest))
+        and not _is_other_side_of_bound(retrieval, closest[0])
+    ):
         yield Conflict(float(best), closest[0])
 
 
-def flipped_bounds(evidence: Evidence) -> Iterator[Conflict]:
+def flipped_bounds(retrieval: Retrieval) -> Iterator[Conflict]:
     """The same is said of the other side of a value, and no passage speaks of this side."""
-    statement, best = evidence.statement, evidence.nearest[0]
-    if statement.denied or best.denied or not _is_across(evidence, best):
+    statement, best = retrieval.statement, retrieval.nearest[0]
+    if statement.denied or best.denied or not _is_other_side_of_bound(retrieval, best):
         return
     # One term apart: the word for the side.
     if len(statement.terms.missing_from(best.terms).keys) <= 1:
-        yield Conflict(evidence.covered, best)
+        yield Conflict(retrieval.covered, best)
 
 
-def borrowed_facts(evidence: Evidence) -> Iterator[Conflict]:
+def borrowed_facts(retrieval: Retrieval) -> Iterator[Conflict]:
     """What a passage says of one kind of thing ("standard shipping") is said of another that the context knows."""
-    terms = evidence.statement.terms
-    if any(terms.share_in(passage.terms) == 1 for passage in evidence.candidates):
+    terms = retrieval.statement.terms
+    if any(terms.share_in(passage.terms) == 1 for passage in retrieval.candidates):
         return
     for kind, thing in pairwise(term.key for term in terms.all[:_SUBJECT_TERMS]):
-        kinds = {passage: _kinds_of(thing, passage) for passage in evidence.candidates if not passage.piece.flag}
+        kinds = {passage: _kinds_of(thing, passage) for passage in retrieval.candidates if not passage.piece.flag}
         own = [passage for passage, found in kinds.items() if kind in found]
         for passage, found in kinds.items():
             lacks_only_the_kind = terms.missing_from(passage.terms).keys == {kind} and kind not in passage.about
             if own and found - terms.keys and lacks_only_the_kind and len(terms.keys) > 2:
-                yield Conflict(evidence.covered, max(own, key=lambda one: terms.share_in(one.terms)))
+                yield Conflict(retrieval.covered, max(own, key=lambda one: terms.share_in(one.terms)))
 
 
 def _kinds_of(thing: str, passage: Passage) -> set[str]:
-    """The words that stand right before it in the passage's subject."""
+    """Return the words that stand right before the thing in the passage's subject."""
     pairs = pairwise(passage.terms.all[:_SUBJECT_TERMS])
     return {one.key for one, two in pairs if two.key == thing and f"{one.written} {two.written}" in passage.piece.text}
 
 
-def _is_across(evidence: Evidence, passage: Passage) -> bool:
-    statement = evidence.statement
-    ours = sides(statement.text, statement.language) if statement.terms.values else set()
+def _is_other_side_of_bound(retrieval: Retrieval, passage: Passage) -> bool:
+    statement = retrieval.statement
+    ours = set(_sides(statement.text, statement.language)) if statement.terms.values else set()
     opposite = {(key, not above) for key, above in ours} - ours
-    if not opposite & sides(passage.said, passage.language):
+    if opposite.isdisjoint(_sides(passage.said, passage.language)):
         return False
-    return not any(ours & sides(one.said, one.language) for one in evidence.candidates)
+    return all(ours.isdisjoint(_sides(one.said, one.language)) for one in retrieval.candidates)
+
+
+def _sides(text: str, language: Language) -> Iterator[tuple[str, bool]]:
+    """Yield each bounded value's key, and whether what lies above it is meant: models confuse "over" and "under"."""
+    for bound in _BOUND.finditer(text):
+        if (terms := read_terms(bound["rest"], language).all) and terms[0].value:
+            yield terms[0].key, bool(bound["above"]) != bool(bound["denied"])
 
 
 def _names(terms: Terms) -> list[list[Term]]:
@@ -117,8 +135,8 @@ def _in_place(fact: list[Term], terms: Terms, passage: Passage) -> bool:
     return bool(same and not passage.label) and bool(_neighbours(fact, terms) & _neighbours(same[:1], passage.terms))
 
 
-def _has_rival(passage: Passage, fact: list[Term], evidence: Evidence) -> bool:
-    statement = evidence.statement
+def _has_rival(passage: Passage, fact: list[Term], retrieval: Retrieval) -> bool:
+    statement = retrieval.statement
     others = passage.terms.missing_from(statement.terms).without(statement.topic)
     if value := fact[0].value:
         kin = [other for other in others.values if value.rivals(other) and value.is_date == other.is_date]
@@ -135,6 +153,4 @@ def _has_rival(passage: Passage, fact: list[Term], evidence: Evidence) -> bool:
 
 
 def _neighbours(fact: list[Term], terms: Terms) -> set[tuple[str, str]]:
-    first, last = terms.all.index(fact[0]), terms.all.index(fact[-1])
-    before, after = terms.all[:first][-1:], terms.all[last + 1 : last + 2]
-    return {("before", term.key) for term in before} | {("after", term.key) for term in after}
+    return terms.beside(terms.all.index(fact[0]), terms.all.index(fact[-1]))

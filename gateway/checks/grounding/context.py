@@ -28,15 +28,16 @@ _CACHED_PASSAGES = 30_000
 _LONG_VALUE_WORDS = 8
 _POINTS_BACK = frozenset({"it", "its", "he", "his", "she", "her", "they", "their", "this", "these", "that"})
 _LINE_OF_WORDS = re.compile(r"\w[^\r\n]*")
+_NOWHERE = np.empty(0, np.intp)
 _Key = TypeVar("_Key")
 
 
-class Label(NamedTuple):
+class FieldLabel(NamedTuple):
     """A field's key or a cell's column, as the keys of its terms."""
 
     keys: tuple[str, ...]
     whole: str
-    """Its words run together: `takeOut` is also "takeout"."""
+    """The label's words run together, so that `takeOut` also matches "takeout"."""
     group: frozenset[str]
 
 
@@ -46,13 +47,13 @@ class Passage:
     piece: Piece
     language: Language
     terms: Terms
-    """With a field's label."""
+    """The passage's terms, which for a field include those of its label."""
     value: Terms
-    """Without it."""
+    """The passage's terms without those of its label."""
     about: frozenset[str]
     """The keys of its subject, and of the sentence that its first word points back to."""
     points_back: bool
-    label: Label | None
+    label: FieldLabel | None
 
     @cached_property
     def denied(self) -> frozenset[str]:
@@ -60,12 +61,12 @@ class Passage:
 
     @property
     def said(self) -> str:
-        """As a model reads it."""
+        """The passage as a model reads it, which for a short field is a sentence made from its label and value."""
         return self.piece.text if len(self.piece.text.split()) > _LONG_VALUE_WORDS else self.piece.as_sentence()
 
 
-class Context:
-    """Only read once it is built, so threads may share it."""
+class ContextIndex:
+    """Indexes a context's passages. It never changes once it is built, so threads may share it."""
 
     def __init__(self, texts: Sequence[str], from_user: Sequence[str]) -> None:
         expect(sum(map(len, (*texts, *from_user))) // 10)  # Only a few of its passages reach a model.
@@ -73,7 +74,7 @@ class Context:
         languages = Counter(passage.language for passage in self.passages)
         self.language: Language = max(languages, key=languages.__getitem__, default="en")
         self.columns = _postings([passage.label] if passage.label else [] for passage in self.passages)
-        self.flags: dict[str, dict[Label, None]] = {}
+        self.flags: dict[str, dict[FieldLabel, None]] = {}
         """The labels of yes-or-no fields, by each key that can stand for one."""
         self.by_key: dict[str, list[Passage]] = {}
         for passage in self.passages:
@@ -89,11 +90,11 @@ class Context:
         return key in self._holding
 
     def weight(self, key: str) -> float:
-        """Higher for a rare term. One that the context lacks weighs as much as the rarest."""
+        """A rare term weighs more. One that the context lacks weighs as much as the rarest."""
         return math.log(2 + len(self.passages) / max(len(self._holding.get(key, ())), 1))
 
     def coverage(self, keys: Iterable[str], *, about: float = 0.7) -> NDArray[np.float64]:
-        """By passage, the weighted share of the keys that it holds. `about` is the worth of one in its subject."""
+        """For each passage, give the weighted share of the keys that it holds. One in its subject counts as `about`."""
         shares, total = np.zeros(len(self.passages)), 0.0
         for key in sorted(keys):
             total += (weight := self.weight(key))
@@ -105,24 +106,19 @@ class Context:
         return self._holding.get(key, _NOWHERE)
 
 
-_NOWHERE = np.empty(0, np.intp)
-
-
-def read_context(texts: Sequence[str], from_user: Sequence[str] = ()) -> Context:
-    """The questions in `from_user` are left out."""
+def read_context(texts: Sequence[str], from_user: Sequence[str] = ()) -> ContextIndex:
+    """Index a context, or take it from the cache. The questions in `from_user` are left out."""
     if (size := sum(map(len, (*texts, *from_user)))) > MAX_CONTEXT_CHARS:
         raise TooLongError(f"the context has {size:,} characters, and the limit is {MAX_CONTEXT_CHARS:,}")
-    return _indexed(tuple(texts), tuple(from_user))
+    return _cached_context(tuple(texts), tuple(from_user))
 
 
-def _size(context: Context) -> int:
-    """In passages; a long one counts as several."""
+def _size(context: ContextIndex) -> int:
+    """Measure a context for the cache, in passages. A long passage counts as several."""
     return _CACHED_PASSAGES // 16 + sum(1 + len(passage.piece.text) // 100 for passage in context.passages)
 
 
-@cached(LRUCache(_CACHED_PASSAGES, _size), lock=threading.Lock())
-def _indexed(texts: tuple[str, ...], from_user: tuple[str, ...]) -> Context:
-    return Context(texts, from_user)
+_cached_context = cached(LRUCache(_CACHED_PASSAGES, _size), lock=threading.Lock())(ContextIndex)
 
 
 def _passages(texts: Sequence[str], from_user: Sequence[str]) -> list[Passage]:
@@ -153,7 +149,7 @@ def _passages(texts: Sequence[str], from_user: Sequence[str]) -> list[Passage]:
             about |= passages[-1].terms.keys
         keys = tuple(term.key for term in read(piece.label, language).all)
         whole = min(read(piece.label.replace(" ", ""), language).keys, default="")
-        label = Label(keys, whole, read(piece.group, language).keys) if keys else None
+        label = FieldLabel(keys, whole, read(piece.group, language).keys) if keys else None
         passages.append(Passage(at, piece, language, terms, value, about, points_back, label))
     return passages
 

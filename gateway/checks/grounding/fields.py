@@ -21,43 +21,39 @@ _NAMES_OF_A_RECORD = 2
 
 
 @dataclass(eq=False)
-class Record:
-    """An object or an array."""
+class JsonRecord:
+    """Stands for a JSON object or array."""
 
     path: tuple[str | int, ...]
-    parent: "Record | None"
+    parent: "JsonRecord | None"
     is_array: bool
     names: list[str] = field(default_factory=list)
-    """Its first short values, which tell it from other records."""
+    """The record's first short values, which tell it from other records."""
     keys: list[str] = field(default_factory=list)
     size: int = 0
 
-    def subject(self) -> list[str]:
-        """The names of the records around it, and then its own."""
-        names: list[str] = []
-        record: Record | None = self
-        for _ in range(_MAX_PATH_STEPS):
-            if record:
-                names, record = record.names + names, record.parent
-        return names
+    def subject(self, depth: int = _MAX_PATH_STEPS) -> list[str]:
+        """Return the names of the records around this one, and then its own."""
+        outer = self.parent.subject(depth - 1) if self.parent and depth > 1 else []
+        return outer + self.names
 
 
-class Field(NamedTuple):
+class JsonField(NamedTuple):
     start: int
     end: int
     path: tuple[str | int, ...]
     value: str | bool | None
     """A number is kept as it was written."""
-    record: Record
+    record: JsonRecord
 
 
-class Document(NamedTuple):
+class EmbeddedJson(NamedTuple):
     start: int
     end: int
-    fields: list[Field]
+    fields: list[JsonField]
 
 
-def find_documents(text: str) -> Iterator[Document]:
+def find_documents(text: str) -> Iterator[EmbeddedJson]:
     position = 0
     while opening := _OPENING.search(text, position):
         document = _read(text, opening.start())
@@ -66,10 +62,10 @@ def find_documents(text: str) -> Iterator[Document]:
         position = max(document.end, opening.end())
 
 
-def _read(text: str, start: int) -> Document:
+def _read(text: str, start: int) -> EmbeddedJson:
     """Read up to the bracket that closes the first one, or to the first thing that is not JSON."""
-    fields: list[Field] = []
-    record: Record | None = None
+    fields: list[JsonField] = []
+    record: JsonRecord | None = None
     key: re.Match[str] | None = None
     end = start
     while token := _TOKEN.match(text, end):
@@ -81,30 +77,29 @@ def _read(text: str, start: int) -> Document:
             continue
         path = _next_path(record, key and _unquote(key["key"])[:_MAX_KEY_CHARS]) if record else ()
         if token["open"]:
-            record = Record(path, record, token["open"] == "[")
+            record = JsonRecord(path, record, token["open"] == "[")
         elif token["close"]:
             record = record and record.parent
         elif record:
             value = _WORDS[token["word"].lower()] if token["word"] else token["number"] or _unquote(token["string"])
-            fields.append(
-                Field(key.start("key") if key else token.start(token.lastindex or 0), end, path, value, record)
-            )
+            begins = key.start("key") if key else token.start(token.lastindex or 0)
+            fields.append(JsonField(begins, end, path, value, record))
             if key and _is_name(value, is_number=bool(token["number"]), record=record):
                 record.names.append(str(value))
         if record is None:
             break
         key = None
-    return Document(start, end, fields)
+    return EmbeddedJson(start, end, fields)
 
 
-def _next_path(record: Record, key: str | None) -> tuple[str | int, ...]:
+def _next_path(record: JsonRecord, key: str | None) -> tuple[str | int, ...]:
     record.size += 1
     if key is not None:
         record.keys.append(key)
     return (*record.path, record.size - 1 if key is None else key)[-_MAX_PATH_STEPS:]
 
 
-def _is_name(value: str | bool | None, *, is_number: bool, record: Record) -> bool:
+def _is_name(value: str | bool | None, *, is_number: bool, record: JsonRecord) -> bool:
     if not isinstance(value, str) or len(value) > _MAX_NAME_CHARS or len(record.names) == _NAMES_OF_A_RECORD:
         return False
     return not is_number or record.size == 1  # A number that comes first is likely an id.

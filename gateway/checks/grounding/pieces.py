@@ -8,7 +8,7 @@ from itertools import chain, islice, repeat, takewhile
 from operator import ne
 from typing import Literal, NamedTuple
 
-from gateway.checks.grounding.fields import Document, Field, find_documents
+from gateway.checks.grounding.fields import EmbeddedJson, JsonField, find_documents
 from gateway.text.language import Language
 from gateway.text.sentences import MAX_SENTENCE_CHARS, split_sentences
 from gateway.text.tables import find_tables, with_decimal_points
@@ -22,7 +22,7 @@ _FLAGS: dict[str | bool | None, Flag] = {
     **dict.fromkeys((None, "", "null", "n/a", "unknown"), "unknown"),
 }
 _PADDING = re.compile(r'\ufeff|(?<![^\n\ufeff])(?:"?sep=."?|```\w+)(?=[,;]*+\r?$)|(?<![,;|])[,;|]++(?=\r?$)', re.M)
-"""What stands above a table only because of how it was saved."""
+"""Matches what stands above a table only because of how the table was saved."""
 _HEADING = re.compile(r"^ {0,8}(?:#{1,6} [^\n]{1,100}|\*\*[^\n*.]{1,80}\*\*:?|[^\n]{1,200}:)[ \r]*$", re.M)
 _WORD_BREAK = re.compile(r"_+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _UNPADDED_MINUTE = re.compile(r"(?<=\d:)(?=\d\b)")
@@ -36,11 +36,11 @@ class Piece(NamedTuple):
     start: int
     end: int
     text: str
-    """A sentence, or a value."""
+    """The sentence, or the value of a field or cell."""
     shown: str
-    """As it is quoted to a user."""
+    """The piece as it is quoted to a user."""
     subject: str = ""
-    """What it is about and does not name: its heading, or the names in its record."""
+    """What the piece is about and does not name: its heading, or the names in its record."""
     label: str = ""
     """A field's key or a cell's column, as words."""
     group: str = ""
@@ -52,7 +52,7 @@ class Piece(NamedTuple):
     """For a cell, where its row starts."""
 
     def as_quote(self) -> str:
-        """After what it takes to understand it alone."""
+        """Quote the piece after its subject and label, so that it can be understood alone."""
         setting = ", ".join(part for part in (self.subject, self.group, self.label) if part and part not in self.shown)
         return f"({setting}) {self.shown}" if setting else self.shown
 
@@ -79,9 +79,8 @@ def _markdown(text: str, offset: int, language: Language) -> Iterator[Piece]:
     for table in find_tables(text):
         above = _PADDING.sub(lambda padding: " " * len(padding[0]), text[position : table.start])
         yield from _prose(above, offset + position, language)
-        yield from _cells(
-            text, table if language in _READ_DECIMAL_COMMAS else with_decimal_points(table), offset, language
-        )
+        readable = table if language in _READ_DECIMAL_COMMAS else with_decimal_points(table)
+        yield from _cells(text, readable, offset, language)
         position = table.end
     yield from _prose(text[position:], offset + position, language)
 
@@ -109,27 +108,18 @@ def _cells(text: str, table: Table, offset: int, language: Language) -> Iterator
                 value = cell.text[start:end]
                 shown = text[row.start : row.end] if row.end - row.start <= MAX_SENTENCE_CHARS else value
                 at, until = (cell.start + start, cell.start + end) if is_verbatim else (cell.start, cell.end)
-                yield Piece(
-                    offset + at,
-                    offset + until,
-                    value,
-                    shown,
-                    subject,
-                    column,
-                    flag=flag,
-                    listed=True,
-                    row=offset + row.start,
-                )
+                span = offset + at, offset + until
+                yield Piece(*span, value, shown, subject, column, flag=flag, listed=True, row=offset + row.start)
 
 
 def _names(cells: list[Cell]) -> list[Cell]:
-    """What tells a row from the others: its first cell, which may be a mere id, and its next short texts and years."""
+    """Pick the cells that tell a row from the others: its first, which may be an id, then short texts and years."""
     short = (cell for cell in cells[1:] if len(cell.text) <= _MAX_NAME_CHARS and cell.text.lower() not in _FLAGS)
     named = (cell for cell in short if YEAR.fullmatch(cell.text) or not FIGURE.fullmatch(cell.text))
     return [*cells[:1], *islice(named, _NAMES_OF_A_ROW - 1)]
 
 
-def _fields(text: str, document: Document, language: Language) -> Iterator[Piece]:
+def _fields(text: str, document: EmbeddedJson, language: Language) -> Iterator[Piece]:
     records = {found.record for found in document.fields}
     prefixes = {record: _shared_prefixes(record.keys) for record in records}
     for found in document.fields:
@@ -148,8 +138,8 @@ def _fields(text: str, document: Document, language: Language) -> Iterator[Piece
             yield Piece(start, end, said, shown, subject, label, group, flag if label else None, True)
 
 
-def _values(text: str, found: Field, language: Language, *, is_flag: bool) -> Iterator[tuple[int, int, str]]:
-    """A string of several sentences gives each one, with offsets of its own unless it is written with escapes."""
+def _values(text: str, found: JsonField, language: Language, *, is_flag: bool) -> Iterator[tuple[int, int, str]]:
+    """Yield a field's value, or each sentence of a long one. Those have their own offsets unless it has escapes."""
     if not isinstance(found.value, str):
         yield found.start, found.end, {True: "true", False: "false", None: "null"}[found.value]
         return

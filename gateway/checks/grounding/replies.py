@@ -17,7 +17,7 @@ _REQUEST = cue(r"^\W*(?:can|could|will|would) you\b")
 
 
 def is_question(sentence: str) -> bool:
-    """People often leave out the question mark."""
+    """Tell a question by its wording too, since people often leave out the question mark."""
     is_open = not sentence.endswith((".", "!")) and bool(_INVERTED.match(sentence) or QUESTION.search(sentence))
     return is_open or sentence.rstrip("!*_\"') ").endswith(("?", "\uff1f"))
 
@@ -40,7 +40,7 @@ def with_replies(pieces: Iterable[Piece]) -> Iterator[Piece]:
 
 
 def as_statement(question: str, *, denied: bool = False) -> str:
-    """ "Is the pool heated?" becomes "the pool is heated"."""
+    """Turn a question such as "Is the pool heated?" into the statement "the pool is heated"."""
     question = question.rstrip("?\uff1f 吗")
     if not (inverted := _INVERTED.match(question)) or not (subject := _SUBJECT.match(inverted["rest"])):
         return question

@@ -19,7 +19,7 @@ from gateway.text.language import Language, language_of
 from gateway.text.markdown import FENCE
 from gateway.text.negation import denied_keys
 from gateway.text.questions import YES_OR_NO, Ask
-from gateway.text.terms import Terms, joined, read_terms
+from gateway.text.terms import Terms, read_terms
 
 MAX_ANSWER_CHARS = 200_000
 MAX_SENTENCES = 500
@@ -31,7 +31,7 @@ _SMALL_COUNTS = frozenset(f"#{count}" for count in range(1, 11))
 _CLAUSE = re.compile(r"; |, (?:and|but|while) ")
 _DIGITS = re.compile(r"\d+")
 _SCALE = re.compile(r"out of \d+")
-"""A scale is seldom written in the source."""
+"""The "10" of "8 out of 10" is not looked for, since a source seldom states its scale."""
 
 _ECHO = cue(
     r"""^(?:it|they|he|she|you|we|i|there|that) (?:is|are|was|were|do|does|did|has|have|ca|can|wo|will)
@@ -40,7 +40,7 @@ _ECHO = cue(
 _VERB = cue(r"\b(?:is|are|was|were|has|have|had|can|will|must|does|do|did)\b|n't\b")
 _PROSE_FENCES = frozenset({"", "json", "text", "txt", "plaintext", "markdown", "md", "csv", "tsv"})
 
-Kind = Literal["sentence", "value", "yes", "no"]
+StatementKind = Literal["sentence", "value", "yes", "no"]
 """A `value` is a bare answer, a field or a cell. `yes` and `no` affirm or deny the statement's text."""
 
 
@@ -48,14 +48,14 @@ Kind = Literal["sentence", "value", "yes", "no"]
 class Statement:
     start: int
     end: int
-    kind: Kind
+    kind: StatementKind
     text: str
-    """As a model reads it."""
+    """The statement as a model reads it, which for a bare answer includes the question."""
     language: Language
     terms: Terms
-    """What the source has to hold."""
+    """The terms that the source has to hold."""
     topic: Terms
-    """What a value is the value of. The source may put it in other words."""
+    """For a bare value, the terms of its question or label. The source may put these in other words."""
 
     @cached_property
     def keys(self) -> frozenset[str]:
@@ -63,13 +63,13 @@ class Statement:
 
     @cached_property
     def figures(self) -> frozenset[str]:
-        """The keys of its values, less the small numbers in words that count what the source only lists."""
+        """The keys of the values, less small numbers in words, which may count what the source only lists."""
         in_words = _SMALL_COUNTS - {f"#{digits}" for digits in _DIGITS.findall(_SCALE.sub("", self.text))}
         return frozenset(value.key for value in self.terms.values) - in_words
 
     @property
     def is_short_assertion(self) -> bool:
-        """As opposed to a step or a title. It is the kind of sentence that NLI models are trained on."""
+        """Whether it is a short full sentence, as NLI models are trained on, and not a step or a title."""
         opens_with_subject = self.text.partition(" ")[0].lower() in _SUBJECT_OPENERS
         return self.kind == "sentence" and len(self.terms.keys) <= _SHORT_TERMS and opens_with_subject
 
@@ -155,7 +155,7 @@ class _Reader:
     def _stands_alone(self, text: str, terms: Terms) -> bool:
         return bool(terms.keys & self.ask.given.keys and _VERB.search(text))
 
-    def _statement(self, kind: Kind, text: str, claimed: str | None = None, topic: str = "") -> Statement:
+    def _statement(self, kind: StatementKind, text: str, claimed: str | None = None, topic: str = "") -> Statement:
         terms = read_terms(text if claimed is None else claimed, self.language)
-        about = joined([read_terms(topic, self.language)]).without(terms)
+        about = read_terms(topic, self.language).without(terms)
         return Statement(self.piece.start, self.piece.end, kind, text, self.language, terms, about)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from gateway.checks.loops.detector import Detector, Loop
 from gateway.checks.loops.distilling import distil, nudge
-from gateway.checks.loops.history import Step, read_rounds
+from gateway.checks.loops.history import AgentStep, read_rounds
 from gateway.settings.checks import LoopWatch
 from gateway.wire.types import Json
 
@@ -15,9 +15,9 @@ MAX_RESETS = 2
 @dataclass(frozen=True)
 class Watched:
     facts: Json
-    """For the report. They quote no argument or result."""
+    """The facts go into the report, so they quote no argument or result."""
     loop: Loop | None = None
-    """The one that the agent is in now."""
+    """The loop that the agent is in now."""
     action: str | None = None
     """What is done about this request."""
     history: list[int | Json] | None = None
@@ -32,7 +32,7 @@ def unseen(settings: LoopWatch, *, mid_task: bool) -> Watched:
 
 def watch(messages: Sequence[Json], settings: LoopWatch) -> Watched:
     detector = Detector(settings.window, settings.entropy_threshold)
-    steps: list[Step] = []
+    steps: list[AgentStep] = []
     reset_for: list[Loop] = []
     loop, resets, cut, is_spent = None, 0, 0, False
     steps_before_cut = 0

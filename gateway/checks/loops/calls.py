@@ -9,13 +9,13 @@ from gateway.checks.loops.results import digest
 from gateway.wire import codec
 
 _READ_CHARS = 2000
-"""How much of a call's text is searched. Its identity covers all of it."""
+"""Only this much of a call's text is searched, though its `key` covers all of it."""
 _MAX_OTHERS = 20
 _COMMAND_KEYS = ("command", "cmd", "commands", "script")
 _NOT_SETTINGS = (*_COMMAND_KEYS, "description", "explanation", "justification", "thought")
 _EDITS = frozenset({"edit", "editor", "write", "patch", "replace", "fix"})
 _CHANGES = _EDITS | {"insert", "append", "modify", "change", "update", "save", "create"}
-"""The further verbs make an edit only of a call that names a file."""
+"""The verbs beyond `_EDITS` make a call an edit only if it names a file."""
 _QUERIES = frozenset({"search", "query", "find", "lookup", "retrieve", "grep", "rg", "sql"})
 _QUERY_KEYS = frozenset({"query", "queries", "q", "question", "keyword", "keywords", "term", "terms", "pattern", "sql"})
 _WAITS = frozenset({"sleep", "wait", "poll"})
@@ -36,15 +36,15 @@ _Leaf = tuple[str, str]
 _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
-class Call(NamedTuple):
+class ToolAction(NamedTuple):
     key: bytes
-    """Equal for equal calls, whatever the order and spacing of their arguments."""
+    """The key is equal for equal calls, whatever the order and spacing of their arguments."""
     program: str
     """The program of a shell command, or else the tool's name."""
     edited: str | None
-    """The file that it changes; empty for an edit that names none."""
+    """The file that the call changes. It is empty for an edit that names none, and None for any other call."""
     query: str
-    """What it searches for; empty for any other call."""
+    """What the call searches for. It is empty for a call that is no search."""
     words: frozenset[str]
     """The query's words, and each other argument as one word."""
     waits: bool
@@ -54,7 +54,7 @@ class Call(NamedTuple):
         return self.edited is not None
 
 
-def read_call(name: str, arguments: str) -> Call:
+def read_call(name: str, arguments: str) -> ToolAction:
     try:
         given = codec.loads(arguments or "{}")
     except ValueError:
@@ -68,29 +68,31 @@ def read_call(name: str, arguments: str) -> Call:
     leaves = _leaves(given)
     key = digest(name + _canonical(given))
     if named & _CHANGES and command != "view" and ((file := _file_of(leaves)) or named & _EDITS):
-        return Call(key, name, file, "", frozenset(), waits=False)
+        return ToolAction(key, name, file, "", frozenset(), waits=False)
     asked = [leaf for leaf in leaves if leaf[0] in _QUERY_KEYS]
     if not asked and named & _QUERIES and leaves:
         asked = [max(leaves, key=lambda leaf: len(leaf[1]))]
     query = " ".join(value for _, value in asked)[:_READ_CHARS]
     words = _words(query, [leaf for leaf in leaves[:_MAX_OTHERS] if leaf not in asked])
-    return Call(key, name, None, query, words, waits=bool(named & _WAITS or _SLEEP.search(arguments, 0, _READ_CHARS)))
+    return ToolAction(
+        key, name, None, query, words, waits=bool(named & _WAITS or _SLEEP.search(arguments, 0, _READ_CHARS))
+    )
 
 
 def is_note(name: str) -> bool:
-    """The tool only takes down the model's own thoughts or plan."""
+    """Whether the tool only takes down the model's own thoughts or plan."""
     named = _name_parts(name[:_READ_CHARS]) - _NOTE_FILLERS
     return bool(named) and named <= _NOTES
 
 
-def _read_command(name: str, line: str, settings: list[_Leaf]) -> Call:
+def _read_command(name: str, line: str, settings: list[_Leaf]) -> ToolAction:
     key = digest(f"{name} {settings} {line.strip()}")
     line = _PRELUDE.sub("", line[:_READ_CHARS], count=1)
     program = (line.split(maxsplit=1) or [name])[0].rpartition("/")[2]
     edited = _edited_by_command(program, line)
     query = line if program in _QUERIES else ""
     waits = edited is None and bool(program in _WAITS or _SLEEP.search(line))
-    return Call(key, program, edited, query, _words(query, settings[:_MAX_OTHERS]), waits)
+    return ToolAction(key, program, edited, query, _words(query, settings[:_MAX_OTHERS]), waits)
 
 
 @lru_cache(maxsize=256)

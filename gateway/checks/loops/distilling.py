@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from gateway.checks.loops.detector import Loop
-from gateway.checks.loops.history import Step
+from gateway.checks.loops.history import AgentStep
 from gateway.checks.loops.results import is_error
 from gateway.wire.codec import as_objects
 from gateway.wire.content import BYTES_PER_TOKEN, estimate_tokens, text_of
@@ -22,7 +22,7 @@ _TARGET_SHARE = 0.1
 _MIN_LINE_CHARS = 160
 _MAX_NAME_CHARS = 64
 
-Numbered = tuple[int, Step]
+Numbered = tuple[int, AgentStep]
 
 
 def nudge(loop: Loop) -> str:
@@ -59,9 +59,8 @@ def distil(messages: Sequence[Json], cut: int, steps: Iterable[Numbered], loops:
 
 
 def _is_reply(message: Json) -> bool:
-    return (
-        message.get("role") == "assistant" and not message.get("tool_calls") and bool(text_of(message.get("content")))
-    )
+    is_said = message.get("role") == "assistant" and not message.get("tool_calls")
+    return is_said and bool(text_of(message.get("content")))
 
 
 def briefing(steps: Iterable[Numbered], loops: Sequence[Loop], max_chars: int = MAX_BRIEFING_CHARS) -> str:
@@ -71,9 +70,9 @@ def briefing(steps: Iterable[Numbered], loops: Sequence[Loop], max_chars: int = 
     for number, step in steps:
         latest[step[:2]] = number, step
         counts[step[:2]] += 1
-    looped: list[Step] = []
-    errors: list[Step] = []
-    learned: list[Step] = []
+    looped: list[AgentStep] = []
+    errors: list[AgentStep] = []
+    learned: list[AgentStep] = []
     spans = {number for loop in loops for number in range(loop.since, loop.step + 1)}
     for number, step in sorted(latest.values(), reverse=True):
         (looped if number in spans else errors if is_error(step.result) else learned).append(step)
@@ -87,8 +86,8 @@ def briefing(steps: Iterable[Numbered], loops: Sequence[Loop], max_chars: int = 
     return "\n".join(parts)
 
 
-def _listed(steps: list[Step], counts: Counter[tuple[str, str]], max_chars: int) -> str:
-    """`steps` has the most important first, and they are listed last."""
+def _listed(steps: list[AgentStep], counts: Counter[tuple[str, str]], max_chars: int) -> str:
+    """List as many steps as fit. The most important come first in `steps`, and last in the list."""
     shown = steps[: max(1, max_chars // _MIN_LINE_CHARS)]
     spare, lines = max_chars, {}
     # Short entries leave their room to the longer ones.
@@ -99,7 +98,7 @@ def _listed(steps: list[Step], counts: Counter[tuple[str, str]], max_chars: int)
     return "\n".join([*omitted, *(lines[step] for step in reversed(shown))])
 
 
-def _line(step: Step, count: int, max_chars: int) -> str:
+def _line(step: AgentStep, count: int, max_chars: int) -> str:
     arguments = clip(step.arguments, max(max_chars // 2, max_chars - len(step.result)))
     quoted = (clip(step.name, _MAX_NAME_CHARS), arguments, clip(step.result, max_chars - len(arguments)))
     name, given, result = (json.dumps(text, ensure_ascii=False) for text in quoted)

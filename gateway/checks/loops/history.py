@@ -13,7 +13,7 @@ from gateway.wire.types import Json
 _ATTACHMENTS = ("image", "image_url", "input_image", "input_audio", "file", "input_file")
 
 
-class Step(NamedTuple):
+class AgentStep(NamedTuple):
     name: str
     arguments: str
     result: str
@@ -22,14 +22,14 @@ class Step(NamedTuple):
 class Round(NamedTuple):
     """One turn's tool calls with their results. A user's message is a round with no steps, and starts a new task."""
 
-    steps: list[Step]
+    steps: list[AgentStep]
     end: int
     """The position after its last message. No call is open there, so the history can be cut."""
 
 
 def read_rounds(messages: Sequence[Json]) -> Iterator[Round]:
     waiting: OrderedDict[str, deque[tuple[str, str]]] = OrderedDict()
-    steps: list[Step] = []
+    steps: list[AgentStep] = []
     end = 0
     for at, message in enumerate(messages):
         role = message.get("role")
@@ -38,7 +38,7 @@ def read_rounds(messages: Sequence[Json]) -> Iterator[Round]:
             call_id = str(message.get("tool_call_id") or next(iter(waiting), None))
             call_id = call_id if call_id in waiting else "None"
             if calls := waiting.get(call_id):
-                steps.append(Step(*calls.popleft(), _result(message.get("content"))))
+                steps.append(AgentStep(*calls.popleft(), _result(message.get("content"))))
                 end = at + 1
                 if not calls:
                     del waiting[call_id]

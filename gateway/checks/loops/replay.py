@@ -10,9 +10,9 @@ from gateway.wire.types import Json
 
 class Replay(NamedTuple):
     loop: Loop | None
-    """The first of the run, in any of its tasks."""
+    """The run's first loop, in any of its tasks."""
     entropy: float
-    """At the end of that loop's turn, or else at the last step."""
+    """The entropy at the end of that loop's turn, or else at the last step."""
     entropy_onset: int | None
     steps: int
 

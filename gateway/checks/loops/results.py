@@ -77,7 +77,7 @@ _PENDING = re.compile(
 
 
 def fingerprint(text: str) -> Hashable:
-    """Equal for results that differ only in durations, process ids, timestamps, addresses and temporary names."""
+    """Digest a result without its durations, process ids, timestamps, addresses and temporary names."""
     lowered = text.lower()
     if is_brief(text) and _TIME_AS_ANSWER.search(lowered):  # A countdown, or a benchmark's figure.
         return digest(text)
@@ -95,7 +95,7 @@ def digest(text: str) -> bytes:
 
 
 def is_error(result: str) -> bool:
-    """By its exit code if it shows a failing one, or else by the words at its start and end."""
+    """Tell an error by a failing exit code, or else by the words at the result's start and end."""
     text = edges(result).lower().strip()
     if ("exit" in text or "return" in text) and (code := _EXIT_CODE.search(text)) and int(code[1]):
         return True
@@ -108,7 +108,7 @@ def is_error(result: str) -> bool:
 
 
 def is_absent(result: str) -> bool:
-    """It says that something is missing, and names no file or address."""
+    """Whether a result says that something is missing, and names no file or address."""
     return bool(_ABSENT.search(result)) and not _NAMED_PLACE.search(result)
 
 
@@ -121,7 +121,7 @@ def reports_success(result: str) -> bool:
 
 
 def is_pending(result: str) -> bool:
-    """It says that a job has not finished."""
+    """Whether a result says that a job has not finished."""
     return is_brief(result) and bool(_PENDING.search(result.lower())) and "passed" not in result
 
 

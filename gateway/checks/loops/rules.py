@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 from gateway.checks.loops.trail import Mark
 
-Kind = Literal["repeat", "cycle", "rephrase", "edit_storm", "errors", "waiting"]
+LoopKind = Literal["repeat", "cycle", "rephrase", "edit_storm", "errors", "waiting"]
 
 REPEATS = 4
-"""Of one call, one question or one error; also the stale steps in a row that make a cycle."""
+"""So many of one call, question or error make a loop. So many stale steps in a row may make a cycle."""
 EDITS = 5
 WAITS = 20
 SPAN = 10
@@ -17,10 +17,10 @@ SPAN = 10
 
 
 class Stall(NamedTuple):
-    kind: Kind
+    kind: LoopKind
     marks: Sequence[Mark]
     evidence: str
-    """With places for `tools` and `count`."""
+    """A sentence that describes the loop, with placeholders for `tools` and `count`."""
 
 
 def find_loop(marks: Sequence[Mark], *, wandering_after: int | None) -> Stall | None:

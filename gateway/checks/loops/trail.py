@@ -4,8 +4,8 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 from gateway.checks.loops import results
-from gateway.checks.loops.calls import Call, read_call
-from gateway.checks.loops.history import Step
+from gateway.checks.loops.calls import ToolAction, read_call
+from gateway.checks.loops.history import AgentStep
 
 REMEMBERED_STEPS = 48
 MIN_JACCARD = 0.4
@@ -14,7 +14,7 @@ MIN_JACCARD = 0.4
 class Mark:
     """A step, with all that the rules need. Most results are new, so what a result says is read only on demand."""
 
-    def __init__(self, number: int, turn: int, step: Step, trail: Sequence["Mark"]) -> None:
+    def __init__(self, number: int, turn: int, step: AgentStep, trail: Sequence["Mark"]) -> None:
         self.number = number
         self.turn = turn
         self.tool = step.name
@@ -26,11 +26,11 @@ class Mark:
         alike = [mark for mark in trail if mark.outcome == self.outcome]
         echoed = next(filter(self._echoes, reversed(alike)), None)
         self.stale = echoed is not None
-        """It brought nothing new."""
+        """Whether the step brought nothing new."""
         self.is_twin: bool = echoed is not None and echoed.turn == turn
-        """It repeats a parallel call, whose result the model had not seen."""
+        """Whether the step repeats a parallel call, whose result the model had not seen."""
         self.known_since: int = echoed.known_since if echoed else turn
-        """The turn that first gave its result."""
+        """The turn that first gave this step's result."""
         self.stalled_since: int = trail[-1].stalled_since if echoed else turn
         """The last turn that brought anything new."""
 
@@ -72,7 +72,7 @@ def _hits(result: str, query: str) -> str:
     return "\n".join(sorted((result.replace(query, "", 1) if " " in query else result).splitlines()))
 
 
-def _rephrases(call: Call, earlier: Call, *, brief: bool) -> bool:
+def _rephrases(call: ToolAction, earlier: ToolAction, *, brief: bool) -> bool:
     """Whether two queries with one result ask the same thing. Unrelated queries often share a brief result."""
     ours, theirs = call.words, earlier.words
     if not ours or len(ours & theirs) < MIN_JACCARD / (1 if brief else 2) * len(ours | theirs):

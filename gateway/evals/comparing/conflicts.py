@@ -18,7 +18,7 @@ from gateway.scoring.model_cache import ModelCache
 from gateway.scoring.scorer import cast_ballots
 from gateway.settings.policy import Policy
 from gateway.text import clashes
-from gateway.text.documents import Items, frozen
+from gateway.text.documents import frozen
 from gateway.text.prose import Prose, read_prose
 from gateway.text.reasoning import without_reasoning
 from gateway.text.terms import Terms
@@ -69,7 +69,7 @@ def _changes_a_number(one: Any, other: Any, read: Callable[[str], Prose]) -> boo
     """This is stricter than the scorer, which allows rounding, nested ranges, and any number in an open request."""
     if frozen(one) == frozen(other):
         return False
-    sides = [value.values if isinstance(value, Items) else (value,) for value in (one, other)]
+    sides = [value if isinstance(value, tuple) else (value,) for value in (one, other)]
     ours, theirs = (Counter(item for item in side if as_number(item) is not None) for side in sides)
     if ours - theirs and theirs - ours:
         return True

@@ -14,7 +14,7 @@ from gateway.evals.outputs import encodable, identity_of, is_scalar
 from gateway.evals.schema import Case, Method
 from gateway.models.interfaces import Embedder
 from gateway.scoring.kinds.structured.roles import is_commentary, is_wording
-from gateway.text.documents import Fields, Items, document_fields, frozen, is_free_text, parse_json
+from gateway.text.documents import Fields, document_fields, frozen, is_free_text, parse_json
 from gateway.text.reasoning import without_reasoning
 
 Similarities = NDArray[np.float64]
@@ -76,8 +76,8 @@ def _parts(one: str, other: str, ours: Fields | None, theirs: Fields | None) -> 
 def _field(path: str, one: Any, other: Any) -> float | tuple[str, str]:
     if frozen(one) == frozen(other):
         return 1.0
-    if isinstance(one, Items) and isinstance(other, Items):
-        ours, theirs = ([frozen(value) for value in items.values] for items in (one, other))
+    if isinstance(one, tuple) and isinstance(other, tuple):
+        ours, theirs = ([frozen(value) for value in items] for items in (one, other))
         # The matcher's result depends on which list comes first.
         return max(SequenceMatcher(None, *pair).ratio() for pair in ((ours, theirs), (theirs, ours)))
     is_text = is_free_text(one) or is_free_text(other) or is_commentary(path) or is_wording(path) or path == "answer"

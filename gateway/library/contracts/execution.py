@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
 from gateway.checks.base import NotRun
-from gateway.checks.contracts.commitments import Results, Verification
+from gateway.checks.contracts.commitments import CommitmentCheck, Results
 from gateway.checks.contracts.execution import Record, ToolUse, matches_tool, snapshot
 from gateway.checks.contracts.observers import notify
 from gateway.errors import ConfigError, QuorumError
@@ -98,23 +98,23 @@ class Execution(Record):
             await self._ask_judge(verification)
         return self._report(verification)
 
-    def _run_verifiers(self, proposed: ToolUse | None) -> Verification:
+    def _run_verifiers(self, proposed: ToolUse | None) -> CommitmentCheck:
         chosen = [it for it in self._contract.commitments if not proposed or matches_tool(proposed.name, it.tools)]
         record = Record(self.tool_calls, self._outputs, self.context)
-        verification = Verification(
+        verification = CommitmentCheck(
             chosen, record, [commitment.is_drawn(random.random()) for commitment in chosen], finished=not proposed
         )
         verification.run_verifiers()
         return verification
 
-    async def _ask_judge(self, verification: Verification) -> None:
+    async def _ask_judge(self, verification: CommitmentCheck) -> None:
         try:
             async with self._contract._open_judge() as judge:
                 await verification.ask(judge)
         except (NotRun, ConfigError) as error:
             verification.give_up(str(error))
 
-    def _report(self, verification: Verification) -> Results:
+    def _report(self, verification: CommitmentCheck) -> Results:
         contract = self._contract
         results = verification.conclude(contract.name)
         notify(contract.observers, results)

@@ -10,7 +10,7 @@ from pathlib import Path
 from gateway.checks.contracts.execution import plain
 from gateway.checks.loops.detector import Detector, Loop
 from gateway.checks.loops.distilling import GO_ON, MAX_BRIEFING_CHARS, Numbered, briefing, clip
-from gateway.checks.loops.history import Step
+from gateway.checks.loops.history import AgentStep
 from gateway.errors import QuorumError
 from gateway.library.guard.run_log import RunLog
 from gateway.library.guard.subtasks import Plan, Subtasks
@@ -67,13 +67,13 @@ class Guard:
 
     def watch_parallel(self, calls: Iterable[tuple[str, object, object]]) -> Loop | None:
         """Do what `watch` does for the calls that the model made in one turn, before it saw any of their results."""
-        steps = [Step(name, _as_text(args), _as_text(result)) for name, args, result in calls]
+        steps = [AgentStep(name, _as_text(args), _as_text(result)) for name, args, result in calls]
         with self._lock:
             numbered = list(enumerate(steps, start=self._detector.steps + 1))
             loop = self._detector.watch(*steps)
             self._loop = loop or self._loop
             for number, (name, *texts) in numbered:
-                self._steps.append((number, Step(name, *(clip(text, MAX_BRIEFING_CHARS) for text in texts))))
+                self._steps.append((number, AgentStep(name, *(clip(text, MAX_BRIEFING_CHARS) for text in texts))))
             if self._log and steps:
                 self._log.add_turn(numbered)
         return loop

@@ -8,7 +8,7 @@ import numpy as np
 from filelock import FileLock
 
 from gateway.errors import ModelError
-from gateway.models.drift import probe
+from gateway.models.drift import reference_outputs
 from gateway.models.export.direct import export_directly, obstacle
 from gateway.models.export.labels import output_labels
 from gateway.models.export.quantize import quantize
@@ -27,9 +27,9 @@ from gateway.models.manifest import (
     by_role,
     export_path,
     file_digest,
+    intact_file,
     read_manifest,
     source_digest,
-    verified,
 )
 from gateway.models.runner import open_runner
 from gateway.models.session import Hardware
@@ -73,7 +73,7 @@ def _fault(path: Path) -> UnusableExportError | None:
     try:
         manifest = read_manifest(path)
         for file_name in (TOKENIZER, REFERENCE, TABLES, *GRAPHS.values()):
-            verified(path, manifest, file_name)
+            intact_file(path, manifest, file_name)
     except UnusableExportError as error:
         return error
     return None
@@ -105,7 +105,9 @@ def _write_files(role: Role, name: str, source: Path, out: Path) -> None:
     reason = obstacle(source, role)
     layout = export_with_torch(source, labels, out, reason=reason) if reason else export_directly(source, labels, out)
     graph = out / GRAPHS["fp32"]
-    np.save(out / REFERENCE, probe(open_runner(graph, out / TOKENIZER, layout, name=name, hardware=Hardware())))
+    np.save(
+        out / REFERENCE, reference_outputs(open_runner(graph, out / TOKENIZER, layout, name=name, hardware=Hardware()))
+    )
     quantize(graph, out / GRAPHS["int8"])
     digests = {file.name: file_digest(file) for file in sorted(out.iterdir())}
     manifest = Manifest(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from gateway.checks.sources import Context
+from gateway.checks.sources import GivenContext
 from gateway.errors import RequestError
 from gateway.settings.checks import SourcesCheck
 from gateway.settings.loading import suggest
@@ -25,7 +25,7 @@ class Options(Section):
     on_block: OnBlock | None = None
     agent: Annotated[str, Field(max_length=128)] | None = None
     """A name for trends in the metrics."""
-    context: Context | None = None
+    context: GivenContext | None = None
     """In the body only: sources for the answer, as a text, data, or a list of either. It switches that check on."""
 
 

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gateway.checks.base import NotRun, OffLoop
 from gateway.checks.claims import Claims, Review
-from gateway.checks.claims.verifying import Step
+from gateway.checks.claims.judging import ChainStep
 from gateway.checks.llm_judge import LlmJudge
-from gateway.checks.sources import Context, Sources, as_texts
+from gateway.checks.sources import GivenContext, Sources, as_texts
 from gateway.checks.statements import Claim
 from gateway.errors import RequestError, TooLongError
 from gateway.models.interfaces import Models
@@ -24,7 +24,7 @@ class CheckRequest(ClaimOptions):
     model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=False)
 
     text: str
-    context: Context | None = None
+    context: GivenContext | None = None
     """A text, data, or a list of either. The local models check each sentence against it."""
     prompt: str = ""
     """The question that the text answers."""
@@ -54,7 +54,7 @@ class CheckResult(BaseModel):
     flagged_claims: list[Claim]
     claims_left_out: int
     """At least so many lay beyond `max_claims`, and were not checked."""
-    verification_chain: list[Step]
+    verification_chain: list[ChainStep]
     duration_ms: float
     token_usage: TokenUsage
 

@@ -32,7 +32,7 @@ _MAX_DIFFED_TOKENS = 3000
 class Code(NamedTuple):
     language: Literal["shell", "sql", "program"]
     tokens: tuple[str, ...]
-    """Equal for code that does the same, as far as can be told without running it."""
+    """The tokens are equal for code that does the same, as far as can be told without running it."""
     said: Said
 
 
@@ -62,9 +62,8 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
         is_snippet = all(_is_snippet(blocks[at], readings[at]) for at in (i, j))
         found = _relate(blocks[i], blocks[j], is_snippet=is_snippet)
         is_run = any(block.language != "program" for block in (*blocks[i], *blocks[j]))
-        form: Form = (
-            "exact" if found.confirmed >= _NEARLY_EQUAL else "firm" if is_run or found.confirmed > 0.5 else "plain"
-        )
+        form: Form = "firm" if is_run or found.confirmed > 0.5 else "plain"
+        form = "exact" if found.confirmed >= _NEARLY_EQUAL else form
         return context.intent.excuse(found, form) if found.stance == "differ" else found
 
     said = {at: _said(blocks[at]) if blocks[at] else reading.said for at, reading in readings.items()}
@@ -105,15 +104,14 @@ def _relate(ours: tuple[Code, ...], theirs: tuple[Code, ...], *, is_snippet: boo
     if not (ours and theirs):
         return DIFFER if is_snippet else FREE
     shared = overlap(frozenset(pairwise(["", *one])), frozenset(pairwise(["", *other])))
-    only_adds_examples = (
-        ours[0].tokens == theirs[0].tokens and ours[0].language == "program" and len(ours) != len(theirs)
-    )
+    starts_alike = ours[0].language == "program" and ours[0].tokens == theirs[0].tokens
+    only_adds_examples = starts_alike and len(ours) != len(theirs)
     is_edited = shared >= _NEARLY_EQUAL and _edits(*sorted((one, other))) <= _FEW_EDITS
     return Relation("differ" if (is_snippet or is_edited) and not only_adds_examples else "free", shared, shared)
 
 
 class _Matcher(SequenceMatcher[str]):
-    """Repetitive code takes it seconds, so it has a checkpoint."""
+    """Repetitive code can take seconds to match, so this matcher lets the job be paused or stopped."""
 
     def find_longest_match(self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None) -> Match:
         checkpoint()
@@ -121,7 +119,7 @@ class _Matcher(SequenceMatcher[str]):
 
 
 def _edits(one: list[str], other: list[str]) -> int:
-    """In how many places they differ. The matcher can take quadratic time, so long programs are counted by sets."""
+    """Count the places where two programs differ. Matching can take quadratic time, so long ones go by sets."""
     if len(one) + len(other) > _MAX_DIFFED_TOKENS:
         return len(set(pairwise(one)) ^ set(pairwise(other))) // 4
     return sum(kind != "equal" for kind, *_ in _Matcher(None, one, other, autojunk=False).get_opcodes())
@@ -132,7 +130,7 @@ def _said(blocks: tuple[Code, ...]) -> Said:
 
 
 def _answers_in_words(reading: Reading, context: Context) -> bool:
-    """As in "It prints **512**", beside the code."""
+    """Whether the reply gives an answer in words beside its code, as in "It prints **512**"."""
     if not re.search(r"\*\*|^\W*\w{2,3}\b[,.!]", reading.text) or not reading.prose.sentences:
         return False
     claim = context.once(claim_of, reading.prose)

@@ -35,7 +35,7 @@ _ASIDE = re.compile(r"\([^()]*\)|(?<=\w)\** ?(?::| [-\u2013\u2014]) .*")
 
 
 def formulas_in(text: str) -> frozenset[str]:
-    """And inline code. A plain number in a formula's markup is no formula: it is compared as a value."""
+    """Find the formulas and inline code. A plain number in a formula's markup is left to be compared as a value."""
     marked = ["".join(groups) for groups in _MARKED.findall(text)]
     written = (plain_formula(found.rstrip(".*")) for found in marked or _BARE.findall(text))
     return frozenset(found for found in written if found and not _NUMBER.fullmatch(found))
@@ -49,7 +49,7 @@ def compare_formulas(one: str, other: str, context: Context) -> Relation:
 
 
 def same_values(ours: Sequence[Value], theirs: Sequence[Value]) -> bool:
-    """One by one, except that a date's parts come in any order."""
+    """Compare the values in order, except that a date's parts may come in any order."""
     if any(value.unit.dimension == "month" for value in ours):
         ours, theirs = (sorted(values, key=lambda value: value.unit.dimension) for values in (ours, theirs))
     return len(ours) == len(theirs) and all(map(_is_same_value, ours, theirs))
@@ -106,7 +106,7 @@ def compare_lists(
 
 
 def is_same_item(one: Terms, other: Terms) -> bool:
-    """Equal, or the one a shorter form of the other: "Lennon" for "John Lennon", "Postgres" for "PostgreSQL"."""
+    """Whether two items are equal, or one is a shorter form of the other, as "Lennon" is of "John Lennon"."""
     if one.negations != other.negations or not same_values(one.values, other.values):
         return False
     fewer, more = sorted((one, other), key=lambda terms: len(terms.all))

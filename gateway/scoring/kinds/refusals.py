@@ -12,7 +12,7 @@ from gateway.text.prose import Prose, Sentence
 from gateway.text.terms import Terms
 
 REFUSAL_SENTENCES = 2
-"""A refusal comes this early."""
+"""A refusal is looked for in this many opening sentences."""
 _DISCLAIMER = re.compile(r"as an? [^,]{1,40}, (?!i\b)(.+)", re.I)
 
 
@@ -22,7 +22,7 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
 
 
 def answering(prose: Prose, context: Context) -> list[Sentence]:
-    """All the sentences, or after a refusal those that still answer: they bring a name or value, or follow a "but"."""
+    """Return the sentences that answer. After a refusal, one must bring a name or value, or follow a "but"."""
     if not any(_declines(sentence, context) for sentence in prose.sentences[:REFUSAL_SENTENCES]):
         return prose.sentences
     ask = context.ask

@@ -17,7 +17,7 @@ _OTHER_VALUE = cue(
     |\(\w\)[\w ]*|\w\)[\w ]*|[a-zA-Z]{2,}\(.*\)|/.*""",
     re.NOFLAG,
 )
-"""Numbers, dates, ranges, telephone numbers, quantities, names such as `GPT-4`, options, calls and paths."""
+"""Matches what only looks like a formula: a number, date, range, quantity, name (`GPT-4`), call or path."""
 _NOTATION = cue(
     r"""\\(?:frac|sqrt|pi|infty|pm|binom|cdot|[lgn]e|in|cup|emptyset|sum|int|lim|theta|ln|log|exp
     |(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?)(?![a-zA-Z])|\^\{|[\w)}|!'][-+/=<>]-?[\w(\\|]|^-?\d+[a-z]$|^-[a-z]$|^\d+!$

@@ -91,7 +91,7 @@ def _lex(source: str, language: str) -> list[str]:
 
 
 def _without_semicolons(tokens: list[str]) -> list[str]:
-    """They are style in JavaScript, except in the head of a `for` and after a bare `return`."""
+    """Drop JavaScript's semicolons, which matter only in the head of a `for` and after a bare `return`."""
     kept: list[str] = []
     brackets: list[str] = []
     for token in tokens:

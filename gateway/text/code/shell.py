@@ -19,7 +19,7 @@ _SWITCHES = {
 """For each program, the short flags that take no value and mean the same in any order."""
 _TAKES_PATHS = cue(r"""rm|rmdir|mkdir|touch|ls|cat|head|tail|wc|du|stat|tree|cd|chmod|chown|pytest|mypy|ruff|black
     |eslint|flake8|git (?:add|rm|restore|status)""")
-"""Elsewhere the spelling can matter: `pip install ./x` is not `pip install x`, nor `rsync a/ b` `rsync a b`."""
+"""These programs read `./x` and `x/` as `x`. Others may not: `pip install ./x` is not `pip install x`."""
 _TAKES_ONE_PATH = frozenset({"python", "python3", "node", "bash", "sh", "find"})
 _VALUE_IS_OPTIONAL = frozenset({"--force-with-lease", "--color", "--backup", "--in-place", "--rebase", "--dry-run"})
 

@@ -101,7 +101,8 @@ def _rename_outputs(tree: Node, ctes: dict[int, Node]) -> None:
     def is_unrelated(use: Node, alias: Node) -> bool:
         if use.table:
             return isinstance(query_of(_source_of(use)), exp.Table)
-        return use.find_ancestor(exp.Alias) is alias or (use.parent_select is alias.parent and _is_aggregated(use))
+        is_aggregated = isinstance(use.find_ancestor(exp.AggFunc, *_SCOPES), exp.AggFunc)
+        return use.find_ancestor(exp.Alias) is alias or (use.parent_select is alias.parent and is_aggregated)
 
     renamed = 0
     for alias in list(tree.find_all(exp.Alias, bfs=False)):
@@ -114,10 +115,6 @@ def _rename_outputs(tree: Node, ctes: dict[int, Node]) -> None:
             renamed += 1
             for node, key in [(alias, "alias"), *((use, "this") for use in uses)]:
                 node.set(key, exp.Identifier(this=f"Column{renamed}"))
-
-
-def _is_aggregated(column: Node) -> bool:
-    return isinstance(column.find_ancestor(exp.AggFunc, *_SCOPES), exp.AggFunc)
 
 
 def _rename_sources(tree: Node, ctes: dict[int, Node]) -> None:

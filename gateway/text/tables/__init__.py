@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from gateway.text.tables.delimited import FIGURE, Cell, Row, Table, find_delimited
+from gateway.text.tables.delimited import FIGURE, Cell, Table, TableRow, find_delimited
 
 _MARKDOWN = re.compile(
     r"^(?P<head>(?=[^\n]*\|)[^\n]++)\n(?=[^\n]*\|)[ |:]*+-[ |:\r-]*+(?P<rows>(?:\n(?=[^\n]*\|)[^\n]++)+)", re.M
@@ -21,17 +21,17 @@ _SWAPPED_MARKS = str.maketrans(",.", ".,")
 
 
 def find_tables(text: str) -> Iterator[Table]:
-    """In order. The texts of the cells are on one line, without quotes and escapes."""
+    """Yield the tables in order. Each cell's text is put on one line, without quotes and escapes."""
     position = 0
     for match in _MARKDOWN.finditer(text):
-        yield from _delimited(text, position, match.start())
+        yield from (_tidied(table, position) for table in find_delimited(text[position : match.start()]))
         yield _tidied(_from_markdown(match), 0)
         position = match.end()
-    yield from _delimited(text, position, len(text))
+    yield from (_tidied(table, position) for table in find_delimited(text[position:]))
 
 
 def with_decimal_points(table: Table) -> Table:
-    """`2,125` alone could be either number. The other cells tell which, or else the semicolons that part them."""
+    """Rewrite decimal commas as points. `2,125` alone is unclear, so the other cells or the delimiter decide."""
     figures = "\n".join(cell.text for row in table.rows for cell in row.cells if FIGURE.fullmatch(cell.text))
     has_commas = _DECIMAL_COMMA.search(figures) or (table.delimiter == ";" and "," in figures)
     if not has_commas or _DECIMAL_POINT.search(figures):
@@ -43,10 +43,6 @@ def with_decimal_points(table: Table) -> Table:
         return cell._replace(text=_COMMA_NUMBER.sub(lambda number: number[0].translate(_SWAPPED_MARKS), cell.text))
 
     return table._replace(rows=[row._replace(cells=list(map(swapped, row.cells))) for row in table.rows])
-
-
-def _delimited(text: str, start: int, end: int) -> Iterator[Table]:
-    return (_tidied(table, start) for table in find_delimited(text[start:end]))
 
 
 def _from_markdown(match: re.Match[str]) -> Table:
@@ -62,17 +58,17 @@ def _from_markdown(match: re.Match[str]) -> Table:
     return Table(rows[header].start, match.end(), columns, rows[header + 1 :], "|")
 
 
-def _markdown_row(line: re.Match[str]) -> Row:
+def _markdown_row(line: re.Match[str]) -> TableRow:
     cells, end = [], line.start() + len(line[0].rstrip())
     position = line.start() + line[0].startswith("|")
     while position < end and (cell := _CELL.match(line.string, position, end)):
         start = cell.end() - len(cell[0].lstrip())
         cells.append(Cell(start, start + len(cell[0].strip()), cell[0].strip().replace("\\|", "|")))
         position = cell.end() + 1
-    return Row(line.start(), end, cells)
+    return TableRow(line.start(), end, cells)
 
 
-def _filled(row: Row) -> list[int]:
+def _filled(row: TableRow) -> list[int]:
     return [at for at, cell in enumerate(row.cells) if cell.text]
 
 
@@ -85,9 +81,9 @@ def _plain(text: str) -> str:
 
 
 def _tidied(table: Table, offset: int) -> Table:
-    def tidied(row: Row) -> Row:
+    def tidied(row: TableRow) -> TableRow:
         cells = [Cell(offset + cell.start, offset + cell.end, _plain(cell.text)) for cell in row.cells]
-        return Row(offset + row.start, offset + row.end, cells)
+        return TableRow(offset + row.start, offset + row.end, cells)
 
     columns = [_BREAK.sub(" ", column).strip(" *") for column in table.columns]
     return Table(offset + table.start, offset + table.end, columns, list(map(tidied, table.rows)), table.delimiter)

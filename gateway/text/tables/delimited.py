@@ -4,9 +4,10 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
+
+from propcache import cached_property
 
 FIGURE = re.compile(r"[-+\u2212(]?[$€£¥]? ?-?\d[\d.,' \u00a0\u202f]{0,30}(?:[%$€£)]|(?<= )[^\W\d]{1,3})?")
 YEAR = re.compile(r"(?:19|20)\d\d")
@@ -17,6 +18,7 @@ _DECLARED = re.compile(r'^\ufeff?"?sep=([^\w\s"])', re.M)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _LIST_OR_CODE = re.compile(r"\s*(?:[-*+•]|>+|//|\d{1,3}[.)]|SELECT)\s|[^\n]*(?:[{}。]|\(\)| = |\w=\w|:\s*$)")
 _SPLIT_NUMBER = re.compile(r"[ $€£]\d{1,3},\d{1,3}(?!\d)|(?<!\w)\d{1,3},\d{1,3}[ %.]")
+_DECLARATION = re.compile(r"(?:import|from|global|var|let|const|int|use|del|return) ")
 _BRACKETS = (("(", ")"), ("[", "]"))
 _SENTENCE_END = (".", "!", "?", ":")
 _MAX_NAME_WORDS = 3
@@ -28,7 +30,7 @@ class Cell(NamedTuple):
     text: str
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     start: int
     end: int
     cells: list[Cell]
@@ -38,12 +40,12 @@ class Table(NamedTuple):
     start: int
     end: int
     columns: list[str]
-    rows: list[Row]
+    rows: list[TableRow]
     delimiter: str
 
 
 @dataclass
-class _Record:
+class _CsvRecord:
     lines: range
     written: str
     values: list[str]
@@ -56,7 +58,7 @@ class _Record:
 
     @cached_property
     def figures(self) -> set[int]:
-        """Where it has numbers. Years do not count, since they name columns too."""
+        """The positions of the values that are numbers. Years do not count, since they name columns too."""
         return {at for at, value in enumerate(self.values) if FIGURE.fullmatch(value) and not YEAR.fullmatch(value)}
 
 
@@ -78,7 +80,7 @@ def find_delimited(text: str) -> Iterator[Table]:
                 unread[delimiter] = records[-1].lines.start
 
 
-def _records(lines: list[str], first: int, delimiter: str) -> Iterator[_Record]:
+def _records(lines: list[str], first: int, delimiter: str) -> Iterator[_CsvRecord]:
     rest = (lines[at] for at in range(first, len(lines)))
     reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True)
     start = first
@@ -89,14 +91,14 @@ def _records(lines: list[str], first: int, delimiter: str) -> Iterator[_Record]:
             if stop > start + 1 and written.count('"') % 2:
                 return  # A quote that is never closed would swallow the text after it.
             is_spaced = delimiter != "\t" and any(f"{delimiter} " in part for part in written.rstrip().split('"')[::2])
-            yield _Record(range(start, stop), written, [value.strip() for value in values], is_spaced)
+            yield _CsvRecord(range(start, stop), written, [value.strip() for value in values], is_spaced)
             start = stop
     except csv.Error:
         return
 
 
-def _block(records: Iterator[_Record], delimiter: str) -> list[_Record]:
-    """The first record, if it can open a table, and those that go on with it."""
+def _block(records: Iterator[_CsvRecord], delimiter: str) -> list[_CsvRecord]:
+    """Return the first record and those that continue it, or nothing if the first cannot open a table."""
     head = next(records, None)
     if not head or not _can_open(head, delimiter):
         return []
@@ -110,7 +112,7 @@ def _block(records: Iterator[_Record], delimiter: str) -> list[_Record]:
     return block
 
 
-def _can_open(head: _Record, delimiter: str) -> bool:
+def _can_open(head: _CsvRecord, delimiter: str) -> bool:
     names = [head.values[at] for at in head.filled]
     is_corner_empty = len(head.values) == 2 and head.filled == [1] and delimiter != "\t"
     if (len(names) < 2 and not is_corner_empty) or len(head.figures) == len(names):
@@ -129,7 +131,7 @@ def _can_open(head: _Record, delimiter: str) -> bool:
     )
 
 
-def _goes_on(block: list[_Record], record: _Record) -> bool:
+def _goes_on(block: list[_CsvRecord], record: _CsvRecord) -> bool:
     head, last = block[0], block[-1]
     is_apart = record.lines.start > last.lines.stop
     is_sentence = record.is_spaced and record.written.rstrip().endswith(_SENTENCE_END)
@@ -145,7 +147,7 @@ def _goes_on(block: list[_Record], record: _Record) -> bool:
     return not (is_apart and last.figures and not record.figures and set(record.filled) >= last.figures)
 
 
-def _is_table(records: list[_Record]) -> bool:
+def _is_table(records: list[_CsvRecord]) -> bool:
     head, *rows = records
     if not rows or (YEAR.fullmatch(head.values[0]) and not head.figures and YEAR.fullmatch(rows[0].values[0])):
         return False  # Lines that each open with a year are a list.
@@ -153,13 +155,12 @@ def _is_table(records: list[_Record]) -> bool:
     has_names = all(len(value.split()) <= _MAX_NAME_WORDS for value in head.values)
     if head.is_spaced:
         return has_figures and has_names and not head.figures
-    # Statements of a program, such as imports, open with the same word.
-    word, space, _ = head.values[0].partition(" ")
-    is_repeated = bool(space) and rows[0].values[0].startswith(word + space)
-    return has_figures or (not is_repeated and not rows[0].is_spaced and (has_names or len(head.filled) > 2))
+    is_program = bool(_DECLARATION.match(head.values[0]))
+    has_columns = has_names or len(head.filled) > 2 or (len(rows) > 1 and not any(row.is_spaced for row in rows))
+    return has_figures or (not is_program and not rows[0].is_spaced and has_columns)
 
 
-def _table(records: list[_Record], starts: list[int], delimiter: str) -> Table:
+def _table(records: list[_CsvRecord], starts: list[int], delimiter: str) -> Table:
     head, width = records[0], len(records[0].values)
     rows = [_row(record, starts[record.lines.start], width, delimiter) for record in records]
     if head.figures and head.figures <= records[1].figures:  # It has no header.
@@ -167,7 +168,7 @@ def _table(records: list[_Record], starts: list[int], delimiter: str) -> Table:
     return Table(rows[0].start, rows[-1].end, head.values, rows[1:], delimiter)
 
 
-def _row(record: _Record, start: int, width: int, delimiter: str) -> Row:
+def _row(record: _CsvRecord, start: int, width: int, delimiter: str) -> TableRow:
     values = record.values
     if len(values) > width:  # The last cell holds a delimiter, and lacks its quotes.
         values = [*values[: width - 1], delimiter.join(values[width - 1 :]).rstrip(delimiter)]
@@ -177,4 +178,4 @@ def _row(record: _Record, start: int, width: int, delimiter: str) -> Row:
         at = max(record.written.find(written, position), position)
         position = min(at + len(written), len(record.written))
         cells.append(Cell(start + at, start + position, value))
-    return Row(start, start + len(record.written), cells)
+    return TableRow(start, start + len(record.written), cells)

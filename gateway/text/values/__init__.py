@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gateway.text.language import HAN, Language
@@ -23,9 +23,9 @@ class Value:
     high: float
     unit: Unit = _PLAIN
     rounding: float = 0.0
-    """Half of the last digit that was written."""
+    """How far rounding may have moved the value: half a step of the last digit that was written."""
     exact: bool = True
-    """A plain integer. It is taken as rounded only against another unit."""
+    """Whether it is a plain integer, which is taken as rounded only against another unit."""
     or_else: float | None = None
     """The other reading of a day or month, in a date like 03/05/1999."""
 
@@ -35,7 +35,7 @@ class Value:
 
     @property
     def base(self) -> float:
-        """Its lower end, in its dimension's base unit."""
+        """The value's lower end, in the base unit of its dimension."""
         return self.low * self.unit.factor + self.unit.offset
 
     @property
@@ -53,7 +53,7 @@ class Value:
         return self.low == other.low or not ((ours and theirs) or self.is_date or other.is_date)
 
     def equals(self, other: "Value") -> bool:
-        """Equal up to rounding and units, or one a range that holds the other."""
+        """Whether two values are equal up to rounding and units, or one is a range that holds the other."""
         ours, theirs = self.unit, other.unit
         if ours.dimension == theirs.dimension:
             if self.or_else == other.low or other.or_else == self.low:
@@ -130,23 +130,19 @@ _VALUE = re.compile(
 _SMALLER_PART = re.compile(r",? ?(?:and )?")
 
 
-def find_values(text: str, language: Language) -> Iterator[tuple[int, int, list[Value]]]:
-    """Yield the start, end and values of each figure. Spelt-out numbers must be digits already."""
-    if not any(map(str.isdigit, text)):
-        return
-    held: tuple[int, int, list[Value]] | None = None
-    for match in _VALUE.finditer(text):
+def find_values(text: str, language: Language) -> list[tuple[int, int, list[Value]]]:
+    """Return the start, end and values of each figure. Spelt-out numbers must be digits already."""
+    found: list[tuple[int, int, list[Value]]] = []
+    for match in _VALUE.finditer(text) if any(map(str.isdigit, text)) else ():
         if match["version"]:
             continue  # Left to be compared as a word.
         values = _calendar(match, language) if match["number"] is None else _quantities(match, language)
-        if held and _SMALLER_PART.fullmatch(text, held[1], match.start()) and (whole := _sum(held[2], values)):
-            held = (held[0], match.end(), [whole])
-            continue
-        if held:
-            yield held
-        held = (match.start(), match.end(), values)
-    if held:
-        yield held
+        goes_on = found and _SMALLER_PART.fullmatch(text, found[-1][1], match.start())
+        if goes_on and (whole := _sum(found[-1][2], values)):
+            found[-1] = found[-1][0], match.end(), [whole]
+        else:
+            found.append((match.start(), match.end(), values))
+    return found
 
 
 def _sum(larger: list[Value], smaller: list[Value]) -> Value | None:

@@ -77,19 +77,8 @@ UNITS |= dict.fromkeys(
 UNITS |= dict.fromkeys(_spellings("°f ºf degrees_fahrenheit degrees_f"), Unit("heat", 5 / 9, 255.372))
 UNITS |= dict.fromkeys(_spellings("kelvin"), Unit("heat", 1))
 
-SCALES = {
-    spelling: factor
-    for factor, names in {
-        12: "dozen",
-        1e3: "k 千",
-        1e4: "万",
-        1e6: "mio mn",
-        1e8: "亿 億",
-        1e9: "bn mrd",
-        1e12: "trillion 万亿",
-    }.items()
-    for spelling in _spellings(names)
-}
+SCALES = {"dozen": 12, "k": 1e3, "mio": 1e6, "mn": 1e6, "bn": 1e9, "mrd": 1e9, "trillion": 1e12}
+SCALES |= {"千": 1e3, "万": 1e4, "亿": 1e8, "億": 1e8, "万亿": 1e12}
 
 MONTHS = {
     name: number

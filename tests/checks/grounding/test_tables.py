@@ -158,3 +158,20 @@ async def test_a_message_may_hold_the_table(start, upstream, role):
         upstream.script(answer)
         reply = await gateway.ask(messages=messages, headers={"Cache-Control": "no-store"})
         assert reply.report["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Name,Which office do you work in?\nAlice,Berlin\nBob,Madrid",
+        "Room name,Manager\nRoom North,Alice\nRoom South,Bob",
+        "Customer name,Status\nCustomer A,active\nCustomer B,suspended",
+    ],
+)
+def test_two_columns_of_words_are_a_table_whatever_their_header(table):
+    head, *rows = (f"| {line.replace(',', ' | ')} |" for line in table.splitlines())
+    as_read = [
+        [(it.subject, it.label, it.text) for it in cut(text, "en")]
+        for text in (table, "\n".join([head, "|-|-|", *rows]))
+    ]
+    assert as_read[0] == as_read[1]

@@ -5,7 +5,7 @@ from itertools import cycle, islice
 import pytest
 
 from gateway.checks.loops.detector import Detector
-from gateway.checks.loops.history import Step
+from gateway.checks.loops.history import AgentStep
 
 TRACE = 'Traceback (most recent call last):\n  File "app.py", line {}, in <module>\nImportError: circular import'
 WORDS = ["alpha", "bravo", "delta", "gamma", "kilo", "lima", "oscar", "sierra", "tango", "zulu"]
@@ -19,7 +19,7 @@ QUERIES = [
 
 
 def call(name, result, **arguments):
-    return Step(name, json.dumps(arguments), result)
+    return AgentStep(name, json.dumps(arguments), result)
 
 
 def shell(command, result=""):
@@ -48,8 +48,12 @@ LOOPS = {
     "one call": ("repeat", 4, [READ] * 9),
     "one failing call": ("repeat", 4, [shell("python app.py", TRACE.format(3))] * 9),
     "one empty search": ("repeat", 4, [call("search", "", query="cats")] * 9),
-    "arguments in any order": ("repeat", 4, [Step("f", '{"a": 1, "b": 2}', "3"), Step("f", '{"b":2,"a":1}', "3")] * 4),
-    "arguments that are not JSON": ("repeat", 4, [Step("f", "{a: ", "3")] * 4),
+    "arguments in any order": (
+        "repeat",
+        4,
+        [AgentStep("f", '{"a": 1, "b": 2}', "3"), AgentStep("f", '{"b":2,"a":1}', "3")] * 4,
+    ),
+    "arguments that are not JSON": ("repeat", 4, [AgentStep("f", "{a: ", "3")] * 4),
     "a new duration and pid": (
         "repeat",
         4,
@@ -237,7 +241,7 @@ def test_a_bad_setting_is_named(settings):
 @pytest.mark.parametrize("arguments", ["", "null", "[1]", "[" * 5000, '{"command": []}', '{"q": "\ud83d"}', "9" * 5000])
 @pytest.mark.parametrize("name", ["", "bash", "search", "edit"])
 def test_odd_calls_are_still_compared(name, arguments):
-    assert first([Step(name, arguments, "\ud83d")] * 4).kind == "repeat"
+    assert first([AgentStep(name, arguments, "\ud83d")] * 4).kind == "repeat"
 
 
 @pytest.mark.parametrize("seed", range(30))

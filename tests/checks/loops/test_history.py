@@ -1,4 +1,4 @@
-from gateway.checks.loops.history import Round, Step, read_rounds
+from gateway.checks.loops.history import AgentStep, Round, read_rounds
 from gateway.wire.apis.responses import RESPONSES
 
 USER = {"role": "user", "content": "Go."}
@@ -23,23 +23,26 @@ def test_parallel_calls_are_one_round_paired_by_id():
     messages = [USER, calls("a", "b"), result("b", "B"), result("a", "A"), calls("a"), result("a", "C"), USER]
     assert list(read_rounds(messages)) == [
         Round([], 1),
-        Round([Step("f", "b", "B"), Step("f", "a", "A")], 4),
-        Round([Step("f", "a", "C")], 6),
+        Round([AgentStep("f", "b", "B"), AgentStep("f", "a", "A")], 4),
+        Round([AgentStep("f", "a", "C")], 6),
         Round([], 7),
     ]
 
 
 def test_results_without_ids_pair_in_order():
-    assert steps([calls("a", "b"), result(None, "A"), result("", "B")]) == [Step("f", "a", "A"), Step("f", "b", "B")]
+    assert steps([calls("a", "b"), result(None, "A"), result("", "B")]) == [
+        AgentStep("f", "a", "A"),
+        AgentStep("f", "b", "B"),
+    ]
 
 
 def test_a_stray_result_and_an_open_call_are_not_steps():
-    assert steps([result("x", "X"), calls("a", "b"), result("y", "Y"), result("a", "A")]) == [Step("f", "a", "A")]
+    assert steps([result("x", "X"), calls("a", "b"), result("y", "Y"), result("a", "A")]) == [AgentStep("f", "a", "A")]
 
 
 def test_a_legacy_function_call():
     asked = {"role": "assistant", "function_call": {"name": "f", "arguments": "{}"}}
-    assert steps([asked, {"role": "function", "name": "f", "content": "A"}]) == [Step("f", "{}", "A")]
+    assert steps([asked, {"role": "function", "name": "f", "content": "A"}]) == [AgentStep("f", "{}", "A")]
 
 
 def test_text_parts_are_text_and_a_new_image_is_a_new_result():
@@ -70,5 +73,5 @@ def test_responses_items_with_reasoning_between():
         *({"type": "function_call_output", "call_id": call_id, "output": call_id} for call_id in "ab"),
     ]
     assert list(read_rounds(RESPONSES.messages({"input": items}))) == [
-        Round([Step("f", "1", "a"), Step("g", "2", "b")], 5)
+        Round([AgentStep("f", "1", "a"), AgentStep("g", "2", "b")], 5)
     ]

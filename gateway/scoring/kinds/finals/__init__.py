@@ -1,4 +1,4 @@
-"""Final answers: what a reply ends in, picks or labels. The route to it commits to nothing."""
+"""Compares final answers: what a reply ends in, picks or labels. The reasoning before it is not compared."""
 
 import re
 from typing import get_args
@@ -9,8 +9,8 @@ from gateway.scoring.intent import Form
 from gateway.scoring.kinds import code, prose
 from gateway.scoring.kinds.finals.choices import options_of
 from gateway.scoring.kinds.finals.comparing import compare_finals
-from gateway.scoring.kinds.finals.finding import MAX_FINAL_WORDS, Final, final_beside_others, final_of, unwrapped
 from gateway.scoring.kinds.finals.labels import classifies
+from gateway.scoring.kinds.finals.locating import MAX_FINAL_WORDS, Final, final_beside_others, final_of, unwrapped
 from gateway.scoring.kinds.finals.markers import Slot
 from gateway.scoring.kinds.finals.results import is_worked
 from gateway.scoring.kinds.finals.route import with_route
@@ -27,7 +27,7 @@ _ROUTE_WORDS = 4
 def compare(readings: Readings, context: Context) -> list[Ballot]:
     primary, *more = shared_slots(readings, context) or [{}]
     further = [ballot for slots in more if (ballot := _further_ballot(slots, primary, readings, context))]
-    if primary and _holds_more(primary, readings):
+    if primary and _holds_whole_answer(primary, readings):
         inner = {at: readings[at].narrowed(slot.start, slot.end) for at, slot in primary.items()}
         whole = ballot_of(None, {at: reading.said for at, reading in inner.items()}, lambda *_: SAME)
         return [whole, *ballots_for(inner, context, (documents.compare, code.compare, prose.compare)), *further]
@@ -78,7 +78,7 @@ def _form(final: Final, reading: Reading, slot: Slot | None, context: Context) -
     return "firm" if (has_route or slot.is_outcome) and slot.is_asked and not is_wording(slot.name) else "plain"
 
 
-def _holds_more(slots: Slots, readings: Readings) -> bool:
+def _holds_whole_answer(slots: Slots, readings: Readings) -> bool:
     """Whether the slot holds a whole answer of another kind, such as JSON, a query or a paragraph."""
     texts = [readings[at].text[slot.start : slot.end].strip() for at, slot in slots.items()]
     is_prose = all(len(text.split()) > MAX_FINAL_WORDS and re.search(r"\w[.!?](?:\s|$)", text) for text in texts)

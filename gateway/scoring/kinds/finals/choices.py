@@ -32,7 +32,7 @@ class Pick(NamedTuple):
     start: int
     end: int
     is_sure: bool = True
-    """False for options that a sentence merely names."""
+    """It is false where a sentence only names the options, and may not be picking them."""
 
 
 def options_of(context: Context) -> dict[str, str]:
@@ -53,18 +53,15 @@ def options_of(context: Context) -> dict[str, str]:
 
 
 def pick_at(text: str, start: int, end: int, context: Context) -> Pick | None:
-    """The options that this part gives: by their keys, with which it opens, or by their words."""
+    """Find the options that a part of a text picks, by opening with their keys or by giving their words."""
     options = context.once(options_of)
     if not options:
         return None
     part = text[start:end]
     if found := _OPENS_WITH_KEYS.match(text, start, end):
         keys = re.findall(r"\b(?!e )[A-Ja-j1-9]\b", found["keys"])
-        further = (
-            _FURTHER_KEY.findall(re.split(r"\n|(?<=\w\w)[.;] ", text[found.end() : end])[0])
-            if "*" not in part.strip("* ")
-            else []
-        )
+        first_clause = re.split(r"\n|(?<=\w\w)[.;] ", text[found.end() : end], maxsplit=1)[0]
+        further = [] if "*" in part.strip("* ") else _FURTHER_KEY.findall(first_clause)
         if (chosen := frozenset(map(str.upper, keys + further))) and chosen <= options.keys():
             return Pick(chosen, *found.span("keys"))
     if named := [key for key, words in options.items() if words == plain_words(part) and words.strip()]:
@@ -75,7 +72,7 @@ def pick_at(text: str, start: int, end: int, context: Context) -> Pick | None:
 
 
 def pick_of(reading: Reading, context: Context) -> Pick | None:
-    """Of a reply that announces nothing. One that walks through the options opens with the first, which is no pick."""
+    """Find the pick of a reply that marks no answer. Walking through the options in turn picks none of them."""
     sentences, text, options = reading.prose.sentences, reading.text, context.once(options_of)
     if not (sentences and options):
         return None

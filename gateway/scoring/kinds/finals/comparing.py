@@ -6,8 +6,8 @@ from gateway.scoring.ballots import CONFLICT, DIFFER, SAME, Relation
 from gateway.scoring.context import Context, plain_words
 from gateway.scoring.kinds import prose
 from gateway.scoring.kinds.exact import SEPARATOR, compare_formulas, compare_lists, same_values
-from gateway.scoring.kinds.finals.finding import Final
 from gateway.scoring.kinds.finals.labels import is_label
+from gateway.scoring.kinds.finals.locating import Final
 from gateway.text import clashes
 from gateway.text.code.formulas import is_formula
 from gateway.text.questions import polarity_of
@@ -16,7 +16,7 @@ from gateway.text.terms import Term, Terms, read_terms
 _LETTER = re.compile(r"[^\W\d_]")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)]) ")
 _MEASURE = re.compile(r"(?P<number>-?[\d.,]+)(?:\\?[ ,]?\\(?:text|mathrm)\{ ?(?P<unit>[^{}]+)\}|\^\{?\\circ\}?)?")
-"""A number with its unit in LaTeX, which is a value and no formula."""
+"""Matches a number with its unit in LaTeX, which is compared as a value and not as a formula."""
 _MAX_ITEM_WORDS = 5
 _FEW_TERMS = 6
 _SURELY_SAME = 0.9
@@ -32,9 +32,9 @@ def compare_finals(one: Final, other: Final, context: Context) -> Relation:
     if one.is_marked and other.is_marked:
         found = context.once(_compare, *sorted((one.said.value, other.said.value)))
         if one.others or other.others:
-            found = _of_parts(one, other, found, context)
+            found = _compare_parts(one, other, found, context)
     else:
-        found = _of_results(one, other, context)
+        found = _compare_results(one, other, context)
     return found.at_worst("differ") if one.chosen or other.chosen else found
 
 
@@ -43,7 +43,7 @@ def _in_order(final: Final) -> list[str]:
     return sorted(final.chosen, key=lambda chosen: (words.find(plain_words(chosen)), chosen))
 
 
-def _of_parts(one: Final, other: Final, last: Relation, context: Context) -> Relation:
+def _compare_parts(one: Final, other: Final, last: Relation, context: Context) -> Relation:
     """A reply may box the answer to each part of a problem. With fewer boxes, the parts cannot be lined up."""
     if len(one.others) != len(other.others):
         return last.at_worst("differ")
@@ -53,7 +53,7 @@ def _of_parts(one: Final, other: Final, last: Relation, context: Context) -> Rel
     return next((found.at_worst("differ") for found in earlier if found.stance != "same"), last)
 
 
-def _of_results(one: Final, other: Final, context: Context) -> Relation:
+def _compare_results(one: Final, other: Final, context: Context) -> Relation:
     """A sentence of working holds other figures beside its result, and those that the request gave are not it."""
     ours, theirs = (_figures(final.said.value, context) for final in (one, other))
     mine, yours = ([_figures(text, context) for text in final.others] for final in (one, other))
@@ -96,7 +96,7 @@ def _compare(one: str, other: str, context: Context) -> Relation:
 
 
 def _is_plain(text: str) -> bool:
-    """Whether its terms say all that it does: it has no operator and no command but a fraction's."""
+    """Whether a formula can be compared by its terms: it has no operator, and no command but a fraction's."""
     return not re.search(r"[\^+<>√π(|]|\\(?![dt]?frac|text|%|\$)|\w ?-|\d[a-z]\b", text)
 
 

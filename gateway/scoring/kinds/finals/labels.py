@@ -19,7 +19,7 @@ _MAX_LABEL_WORDS = 3
 
 
 def labels_of(reading: Reading, context: Context) -> Pick | None:
-    """As in "REMOVE: it is spam", or "Tags: vegan, spicy"."""
+    """Find the labels that a reply opens with, as in "REMOVE: it is spam" or "Tags: vegan, spicy"."""
     if classifies(context) and (bare := _BARE.fullmatch(reading.text)):
         return Pick(frozenset([plain_words(bare["label"])]), *bare.span("label"))
     caption = _CAPTION.match(reading.text)
@@ -51,7 +51,7 @@ def is_label(text: str, context: Context) -> bool:
 
 
 def _is_offered(text: str, context: Context) -> bool:
-    """Beside others: in a row, in a list, in quotes, or in capitals."""
+    """Whether the request offers the text as a label: in a row of others, in a list, in quotes or in capitals."""
     if text.isdigit() or not context.mentions(text):
         return False
     it = re.escape(text)

@@ -18,9 +18,9 @@ _USUAL_LABEL = cue(rf"(?:\w+ ){{0,2}}\w{{0,3}}(?:{ANSWER_WORDS})(?: \w+)?")
 _EDGE_CHARS = 2000
 """Markers other than tags are looked for this near either end of a reply."""
 _TRAILING_LINES = 4
-"""Remarks may follow the answer."""
+"""The answer is looked for in this many closing lines, since remarks may follow it."""
 _MAX_TAGS = 300
-"""Each that is never closed costs a pass over the text."""
+"""Each tag that is never closed costs a pass over the text, so with more than this only the end is read."""
 _MAX_PHRASES = 20
 _EXAMPLE_TURNS = 6
 
@@ -78,9 +78,9 @@ class Slot(NamedTuple):
     start: int
     end: int
     is_asked: bool
-    """The request spells its marker out."""
+    """Whether the request spells out the slot's marker."""
     is_closed: bool = False
-    """A marker ends it too."""
+    """Whether a marker ends the slot too, as a closing tag does."""
 
     @property
     def is_final(self) -> bool:
@@ -114,7 +114,7 @@ def _is_spelt_out(marker: str, context: Context) -> bool:
 
 
 def _format_text(context: Context) -> str:
-    """Code in the request is material. Earlier turns may hold the format, or examples of it."""
+    """Return the text that may spell out a format: the directions and earlier turns, less their programs."""
     examples = (turn.text[-_EDGE_CHARS:] for turn in context.question.earlier[-_EXAMPLE_TURNS:])
     return re.sub(r"[ *]", "", _without_programs("\n".join([context.directions, *examples])).casefold())
 
@@ -126,7 +126,7 @@ def _without_programs(text: str) -> str:
 
 
 def _tail(text: str) -> int:
-    """Where the closing lines begin."""
+    """Return the offset at which the closing lines begin."""
     lines = [line.start() for line in re.finditer(r"(?m)^[ \t]*[^\s$]", text[-_EDGE_CHARS:])]
     return max(0, len(text) - _EDGE_CHARS) + (lines[-_TRAILING_LINES:] or [0])[0]
 
@@ -153,7 +153,7 @@ def _called(text: str, context: Context) -> Iterator[Slot]:
 
 
 def _is_marker(call: re.Match[str]) -> bool:
-    """As opposed to a function that the reply is about, in a sentence, a formula or a program."""
+    """Whether a call marks the answer, and is not a function that a sentence, formula or program is about."""
     text, name = call.string, call["name"]
     before = text[: call.start()].rpartition("\n")[2]
     is_in_code = text.count("```", 0, call.start()) % 2 == 1
@@ -162,7 +162,7 @@ def _is_marker(call: re.Match[str]) -> bool:
 
 
 def _wrapped(text: str, context: Context) -> Iterator[Slot]:
-    """Between a run of symbols and its mirror image. Unasked, it must end a line."""
+    """Find slots between symbols and their mirror image, as in `<<42>>`. One not asked for must end a line."""
     position = max(_tail(text), text.rfind("```") + len("```") if "```" in text else 0)
     while opening := _SYMBOLS.search(text, position):
         closing, position = opening[0][::-1].translate(_MIRROR), opening.end()
@@ -222,17 +222,13 @@ def _is_asked(label: re.Match[str], context: Context) -> bool:
 def _is_usual(label: re.Match[str], slot: Slot) -> bool:
     text = label.string
     if slot.name in ("a", "####"):  # These also begin options and headings.
-        return (
-            label.start() > 0
-            and "```" not in text
-            and not text[slot.end :].strip()
-            and not re.search(r"[^\W\d]{2}", text[slot.start :])
-        )
+        is_last = label.start() > 0 and not text[slot.end :].strip()
+        return is_last and "```" not in text and not re.search(r"[^\W\d]{2}", text[slot.start :])
     return label.re is _LABELLED and bool(_USUAL_LABEL.fullmatch(slot.name))
 
 
 def _end_of_value(text: str, start: int) -> int:
-    """The rest of the line, with any rows of a grid below it; or, if that is empty or leads in, the next paragraph."""
+    """A value is the rest of its line and any grid below. If the line only leads in, it is the next paragraph."""
     line_end = len(text) if (found := text.find("\n", start)) < 0 else found
     rest = text[start:line_end].strip(" *")
     following = (_MORE_ROWS if rest and not rest.endswith(":") else _PARAGRAPH).match(text, line_end)
@@ -246,7 +242,7 @@ def _phrased(text: str, context: Context) -> Iterator[Slot]:
 
 
 def _set_phrases(context: Context) -> dict[str, re.Pattern[str]]:
-    """Words that the request puts before a placeholder, or quotes as the way to give the answer."""
+    """Find the words that the request puts before a placeholder, or quotes as the way to give the answer."""
 
     def directed(pattern: re.Pattern[str]) -> list[str]:
         """Documents in the request have quotations and brackets too, but no word of a format before them."""

@@ -8,7 +8,6 @@ from gateway.scoring.reading import Reading
 from gateway.text.courtesies import is_courtesy
 from gateway.text.cues import cue
 from gateway.text.markdown import stressed
-from gateway.text.prose import Sentence
 
 Span = tuple[int, int]
 
@@ -32,7 +31,7 @@ _ALTERNATIVES = re.compile(r" or |(?: and |[,;] ?(?:\\q?quad ?)?)(?=\$?\w[\w_]{0
 
 
 def announced(reading: Reading) -> Span | None:
-    """What follows "the answer is", in the first sentence or near the end."""
+    """Find what follows "the answer is", in the first sentence or near the end."""
     sentences = reading.prose.sentences
     for sentence in (*reversed(sentences[-_CLOSING_SENTENCES:]), *sentences[:1]):
         if found := [*_ANNOUNCED.finditer(reading.prose.text, sentence.start, sentence.end)]:
@@ -51,8 +50,9 @@ def is_worked(reading: Reading) -> bool:
 
 
 def results_of(reading: Reading) -> list[Span]:
-    """The places that may hold the result of its working, the likeliest first."""
-    steps = [it for it in reading.prose.sentences if not (_ASIDE.match(it.text) or _is_only_polite(it))]
+    """Find the places that may hold the result of a reply's working, the likeliest first."""
+    steps = [it for it in reading.prose.sentences if not _ASIDE.match(it.text)]
+    steps = [it for it in steps if "=" in it.text or not is_courtesy(it.text)]
     steps = [it for it in steps if re.search(r"[\d=$]", it.text) or it is steps[-1]]
     text = reading.prose.text
     # Models that put every step's result in bold end on the final one, and those that stress one stress the answer.
@@ -85,11 +85,7 @@ def _ending(text: str, start: int, end: int) -> Span:
 
 
 def after_working(text: str, start: int, end: int) -> Span:
-    """What follows the last equals sign. Of "x = 2 or x = 3", both count."""
+    """Narrow a span to what follows its last equals sign. Of "x = 2 or x = 3", both parts are kept."""
     if _ALTERNATIVES.search(text, start, end) and text.count("=", start, end) > 1:
         return start, end
     return max(start, text.rfind("=", start, end) + 1), end
-
-
-def _is_only_polite(sentence: Sentence) -> bool:
-    return is_courtesy(sentence.text) and "=" not in sentence.text

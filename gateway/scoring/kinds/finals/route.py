@@ -14,19 +14,12 @@ _ROUTE_WEIGHT = 0.25
 
 def with_route(found: Relation, one: Reading, other: Reading, context: Context) -> Relation:
     """Words say little about a route; the figures reached on the way say more."""
-    shared = overlap(context.once(_steps, one), context.once(_steps, other))
+    given = context.once(_figures, context.directions)
+    shared = overlap(*(context.once(_figures, reading.text) - given for reading in (one, other)))
     if found.stance == "same":
         shared = 1 - _ROUTE_WEIGHT * (1 - shared)
     return found._replace(confirmed=shared, complete=shared)
 
 
-def _steps(reading: Reading, context: Context) -> frozenset[str]:
-    return _figures(reading.text) - context.once(_given)
-
-
-def _given(context: Context) -> frozenset[str]:
-    return _figures(context.directions)
-
-
-def _figures(text: str) -> frozenset[str]:
+def _figures(text: str, _: Context) -> frozenset[str]:
     return frozenset(re.sub(r",|\.0+$", "", figure) for figure in _FIGURE.findall(text))

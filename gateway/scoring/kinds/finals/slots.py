@@ -15,7 +15,7 @@ from gateway.text.courtesies import is_pleasantry
 from gateway.text.cues import cue
 
 Slots = dict[int, Slot]
-"""One marker's slot, by sample."""
+"""Maps each sample to the slot that one marker gives it."""
 
 _MAX_SHORT_CHARS = 120
 _MAX_LINE_WORDS = 6
@@ -37,7 +37,7 @@ def is_aside(slot: Slot) -> bool:
 
 
 def shared_slots(readings: Readings, context: Context) -> list[Slots]:
-    """The slots of the format. The first is the one that is likeliest to hold the answer."""
+    """Find the slots that the samples share. The first is the likeliest to hold the answer."""
     found = {at: context.once(marked_slots, reading) for at, reading in readings.items()}
     names = sorted({name for slots in found.values() for name in slots})
     shared = [{at: slots[name] for at, slots in found.items() if name in slots} for name in names]
@@ -50,16 +50,8 @@ def shared_slots(readings: Readings, context: Context) -> list[Slots]:
         slot = slots[min(slots, key=lambda at: readings[at].text)]
         is_common = 2 * len(slots) > len(readings)
         holds_a_value = any(is_short(it, readings[at]) for at, it in slots.items())
-        return (
-            slot.is_asked,
-            is_common,
-            slot.is_outcome,
-            not is_aside(slot),
-            holds_a_value,
-            len(slots),
-            slot.is_closed,
-            slot.start,
-        )
+        by_kind = slot.is_asked, is_common, slot.is_outcome, not is_aside(slot), holds_a_value
+        return *by_kind, len(slots), slot.is_closed, slot.start
 
     formats = sorted(filter(is_format, shared), key=rank, reverse=True)
     # A format may mark the reasoning alone, and leave the answer to follow it.
@@ -69,22 +61,22 @@ def shared_slots(readings: Readings, context: Context) -> list[Slots]:
     has_usual = any(slot.is_final for slots in found.values() for slot in slots.values())
     if not has_usual and (line := _answer_line(readings, context)):
         return [line, *formats]
-    return formats if best and not is_commentary(best[1].name) and _is_all(formats[0], readings) else []
+    return formats if best and not is_commentary(best[1].name) and _ends_every_reply(formats[0], readings) else []
 
 
 def usual_slot(reading: Reading, context: Context) -> Slot | None:
-    """One that models use unasked, such as `\\boxed{}` or `Answer:`."""
+    """Find a slot that models use without being asked, such as `\\boxed{}` or `Answer:`."""
     slots = [slot for slot in context.once(marked_slots, reading).values() if slot.is_final]
     return max(slots, key=lambda slot: (slot.name == "boxed", slot.start), default=None)
 
 
-def _is_all(slots: Slots, readings: Readings) -> bool:
+def _ends_every_reply(slots: Slots, readings: Readings) -> bool:
     """Whether a long slot is what the replies end in, as opposed to a quotation or a step on the way."""
     return all(len(readings[at].text[slot.end :].split()) <= 1 for at, slot in slots.items())
 
 
 def _answer_line(readings: Readings, context: Context) -> Slots:
-    """The line that the request names; or the last, if every sample ends in a brief one that is no sentence."""
+    """Find the line that the request names, or the last line if every sample ends in a brief non-sentence."""
     lines = {at: [*_LINE.finditer(reading.text)] for at, reading in readings.items()}
     if not all(lines.values()) or all(len(found) < 2 for found in lines.values()):
         return {}
@@ -112,5 +104,5 @@ def _is_bare_line(text: str) -> bool:
 
 
 def _is_bare_value(text: str) -> bool:
-    """Then the last line is only the last of several items."""
+    """Whether a line is a value with no label. After such a line, the last one is only another item."""
     return _is_bare_line(text) and not re.search(r"[=:\]]|^P\.", text)

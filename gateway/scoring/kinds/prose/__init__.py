@@ -1,4 +1,4 @@
-"""Prose: the direct answer where the request has one, and the specifics that the samples state."""
+"""Compares prose by its direct answer, where the request has one, and by the specifics that it states."""
 
 from itertools import permutations
 
@@ -55,14 +55,14 @@ def relate(one: Prose, other: Prose, context: Context) -> Relation:
 
 
 def relate_texts(one: str, other: str, context: Context) -> Relation:
-    """For an answer that stands in a slot or a field."""
+    """Compare two texts that are only parts of their replies, such as a slot or a field."""
     return relate(read_prose(one, context.language), read_prose(other, context.language), context)
 
 
 def _end_apart(one: Prose, other: Prose, context: Context) -> bool:
     """Whether two replies to a request for a figure close on different ones."""
     ours, theirs = one.sentences[-1].terms, other.sentences[-1].terms
-    own = clashes.unmatched_values(ours, other.terms), clashes.unmatched_values(theirs, one.terms)
+    own = ours.missing_from(other.terms).values, theirs.missing_from(one.terms).values
     return context.intent.value > 0.5 and bool(clashes.rival_values(*own))
 
 

@@ -10,6 +10,7 @@ from gateway.models.interfaces import Matrix
 from gateway.models.turns import checkpoint
 from gateway.scoring.context import Context
 from gateway.text.prose import Prose, Sentence
+from gateway.text.terms import Term
 
 _BAG_WIDTH = 1024
 _UNRELATED, _PARAPHRASE = 0.4, 0.9
@@ -18,13 +19,25 @@ _COPIES = 0.8
 
 
 class Match(NamedTuple):
-    """How one sentence fares in another text."""
+    """Says how well another text bears out one sentence."""
 
     agreement: float
     rival: Sentence | None = None
-    """The sentence there that is likeliest to contradict it."""
+    """The other text's sentence that is likeliest to contradict this one."""
     similarity: float = 0.0
-    """To that rival."""
+    """How close in meaning the sentence is to its `rival`."""
+
+
+class Clash(NamedTuple):
+    """Two sentences that state one thing differently."""
+
+    sentence: Sentence
+    theirs: Sentence
+    terms: tuple[Term, Term] | None = None
+    """Our term and theirs, where one figure or name stands in place of another."""
+    strength: float = 1.0
+    is_sure: bool = True
+    """A clash that is not sure calls for more samples, but raises no warning by itself."""
 
 
 _VERBATIM = Match(1.0)
@@ -37,7 +50,7 @@ def align(one: Prose, other: Prose, context: Context) -> list[Match]:
     matches = dict.fromkeys((sentence.text for sentence in unmatched), Match(0.0))
     if unmatched and other.sentences:
         meaning = meaning_of(unmatched, other.sentences, context)
-        nearness = meaning + _bags(unmatched) @ _bags(other.sentences).T
+        nearness = meaning + _term_vectors(unmatched) @ _term_vectors(other.sentences).T
         # A sentence that both texts hold is spoken for: "Room 2 has 9 chairs" does not contradict "Room 1 has 4".
         is_free = np.array([sentence.text not in our_texts for sentence in other.sentences])
         for row, sentence in enumerate(unmatched):
@@ -52,12 +65,12 @@ def align(one: Prose, other: Prose, context: Context) -> list[Match]:
 
 
 def agreement(one: Prose, other: Prose, context: Context) -> float:
-    """How much of `one` is found in the other."""
+    """Return the share of `one` that is found in the other text."""
     return fmean([match.agreement for match in context.once(align, one, other)] or [0])
 
 
 def may_vary(one: Prose, other: Prose, context: Context) -> bool:
-    """Whether the request lets them differ. Two accounts that are nearly copies speak of one thing all the same."""
+    """Whether the request lets two texts differ. It never does for near copies, which speak of one thing."""
     is_long = min(len(one.sentences), len(other.sentences)) > 2
     are_copies = is_long and min(agreement(one, other, context), agreement(other, one, context)) >= _COPIES
     return context.intent.is_open and not are_copies
@@ -66,13 +79,13 @@ def may_vary(one: Prose, other: Prose, context: Context) -> bool:
 def meaning_of(ours: list[Sentence], theirs: list[Sentence], context: Context) -> Matrix:
     """The similarity of each pair: by their embeddings, or by their words where no model reads the language."""
     if not context.models.embedder_for(context.language):
-        return _bags(ours) @ _bags(theirs).T
+        return _term_vectors(ours) @ _term_vectors(theirs).T
     rows, columns = (context.models.embed([it.text for it in side], context.language) for side in (ours, theirs))
     return rows @ columns.T
 
 
-def _bags(sentences: list[Sentence]) -> Matrix:
-    """Unit vectors of hashed terms, whose products measure shared words in any language."""
+def _term_vectors(sentences: list[Sentence]) -> Matrix:
+    """Hash each sentence's terms into a unit vector, so that products measure shared words in any language."""
     bags = np.zeros((len(sentences), _BAG_WIDTH), np.float32)
     for row, sentence in enumerate(sentences):
         columns = list({zlib.crc32(key.encode()) % _BAG_WIDTH for key in sentence.terms.keys})

@@ -31,13 +31,13 @@ _SETTING = cue(r"\W*(?:in|on|at|as|by|for|from|with|if|when|after|before|during|
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class ProseClaim:
     text: str
     start: int
     end: int
     terms: Terms
     given: Terms
-    """What the request says."""
+    """The terms of the request, which an answer may repeat without claiming anything."""
     prose: Prose
     is_whole: bool = True
     """The reply says nothing else, courtesies apart."""
@@ -52,13 +52,13 @@ class Claim:
 
     @cached_property
     def bold(self) -> Terms:
-        """What it adds in bold."""
+        """The terms in bold that the request does not have."""
         parts = (read_terms(part[1], self.prose.language) for part in stressed(self.text))
         return joined(parts).without(self.given)
 
     @cached_property
     def focus(self) -> Terms:
-        """Where the answer likeliest is: in bold, else in the first name that it adds, else in its first terms."""
+        """The terms likeliest to be the answer: those in bold, else the first new name, else the first new terms."""
         added = self.added.all
         from_name = dropwhile(lambda term: not term.is_name, added)
         name = Terms(takewhile(lambda term: term.is_name, from_name))
@@ -71,23 +71,23 @@ class Claim:
 
     @cached_property
     def lead(self) -> Terms:
-        """What it adds in bold, or else in its first clause that does more than set the scene."""
+        """The new terms in bold, or else those of the first clause that does more than set the scene."""
         clauses = (terms.without(self.given) for text, terms in self.clauses if not _SETTING.match(text))
         return self.bold if self.bold.all else next((added for added in clauses if added.all), Terms(()))
 
     @property
     def main(self) -> Terms:
-        """The lead, if it is an answer by itself: "Rabat, although Casablanca is larger"."""
+        """The `lead` where it is an answer by itself, as in "Rabat, although Casablanca is larger"."""
         return self.lead if len(self.lead.all) <= _MAIN_TERMS and not self.lead.negations else Terms(())
 
     @property
     def opens_with_answer(self) -> bool:
-        """Its first clause is too short to be anything else."""
+        """Whether the claim has a bold part, or a first clause too short to be anything but the answer."""
         return bool(self.bold.all) or len(self.clauses[0][1].all if self.clauses else ()) <= _MAIN_TERMS
 
     @cached_property
     def leaning(self) -> bool | None:
-        """Its answer to a yes-or-no question, which it may give without either word."""
+        """The claim's answer to a yes-or-no question, which it may give without either word."""
         if self.polarity is not None:
             return self.polarity
         if self.prose.sentences and assents(self.prose.sentences[0].text) and not self.terms.negations:
@@ -108,7 +108,7 @@ class Claim:
 
     @property
     def is_direct(self) -> bool:
-        """Whether it is plainly the answer, and not the first step towards one."""
+        """Whether the claim is plainly the answer, and not the first step towards one."""
         is_marked = self.bold.all or self.polarity is not None or len(self.added.all) <= 2
         return bool(self.is_whole or is_marked or self.given.share_in(self.terms) >= 0.5)
 
@@ -117,19 +117,19 @@ class Claim:
         return self.prose.length > _LONG_WORDS or len(self.prose.sentences) > _LONG_SENTENCES
 
 
-def claim_of(prose: Prose, context: Context) -> Claim:
+def claim_of(prose: Prose, context: Context) -> ProseClaim:
     body = context.once(answering, prose)
     if not body:
         text = prose.text.strip()[:MAX_SENTENCE_CHARS]
         start = prose.text.find(text)
-        return Claim(text, start, start + len(text), Terms(()), context.ask.given, prose)
+        return ProseClaim(text, start, start + len(text), Terms(()), context.ask.given, prose)
     said = [sentence for sentence in body[: 2 * _MAX_LISTED] if not _is_small_talk(sentence)] or body
     if not (is_whole := len(said) <= SHORT_SENTENCES):
         said = _direct_answer(said, context)
     text, terms = " ".join(sentence.text for sentence in said), joined(sentence.terms for sentence in said)
     if polarity_of(text) is False:
         terms = Terms(terms.all, max(0, terms.negations - 1))
-    return Claim(text, said[0].start, said[-1].end, terms, context.ask.given, prose, is_whole)
+    return ProseClaim(text, said[0].start, said[-1].end, terms, context.ask.given, prose, is_whole)
 
 
 def _direct_answer(said: list[Sentence], context: Context) -> list[Sentence]:
@@ -151,7 +151,7 @@ def _direct_answer(said: list[Sentence], context: Context) -> list[Sentence]:
 
 
 def _is_small_talk(sentence: Sentence) -> bool:
-    """Openings and closings such as "Sure!", "Here's the answer:" and "Hope that helps"."""
+    """Whether a sentence only opens or closes a reply, as "Sure!" and "Hope that helps" do."""
     text = sentence.text
     if polarity_of(text) is not None or stressed(text) or (sentence.terms.values and not sentence.leads_in):
         return False

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Mapping
 
 from gateway.scoring.ballots import SAME, Ballot, Relation, Said
 from gateway.scoring.context import Context
-from gateway.scoring.kinds.prose.alignment import align
-from gateway.scoring.kinds.prose.specifics import Clash, find_clashes
+from gateway.scoring.kinds.prose.alignment import Clash, align
+from gateway.scoring.kinds.prose.specifics import find_clashes
 from gateway.text.prose import Prose, Sentence
 from gateway.text.terms import Term
 
 _RESTATED = 0.75
-"""From this agreement, another text has the sentence in other words."""
+"""From this agreement up, another text counts as having the sentence in other words."""
 
 
 def detail_ballots(texts: Mapping[int, Prose], pairs: Iterable[tuple[int, int]], context: Context) -> list[Ballot]:
-    """One for each figure, name or sentence that another sample clashes with. It judges that one's sample alone."""
+    """Make a ballot for each figure, name or sentence in dispute. It counts only for the sample that states it."""
     disputed: dict[tuple[int, Sentence, Term | None], dict[int, Clash]] = {}
     for own, other in pairs:
         for clash in context.once(find_clashes, texts[own], texts[other]):

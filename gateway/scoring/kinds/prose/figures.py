@@ -4,21 +4,22 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from gateway.models.turns import checkpoint
 from gateway.scoring.context import Context, plain_words
-from gateway.scoring.kinds.prose.alignment import may_vary, meaning_of
+from gateway.scoring.kinds.prose.alignment import Clash, may_vary, meaning_of
 from gateway.text.prose import Prose, Sentence
 from gateway.text.terms import Term, overlap
 from gateway.text.values import Value
 
 _SURE = 0.55
-"""From this affinity, two figures surely have one place."""
+"""From this affinity up, two figures surely stand for the same fact."""
 _LIKELY_YEAR, _LIKELY = 0.1, 0.4
 """A year is a fact wherever it stands, so the faintest likeness is worth more samples."""
+_MAX_UNSURE_STRENGTH = 0.6
+"""This keeps a clash that is not sure from counting as a critical contradiction."""
 _MARGIN = 0.1
 _CLOSE = 0.15
 """Two quantities this near each other may both be estimates, unless their sentences are otherwise equal."""
@@ -26,11 +27,11 @@ _FEW = 100
 """A count below this is no estimate."""
 _BRIEF_WORDS = 40
 _NUMBERED = re.compile(r"\W*(?:\w+ \d{1,2}\**[:.]\**|\d{1,2}\.\d\.?) [*A-Z]")
-"""As in "Step 7: Test" or "6.2 Privacy", where the number states nothing."""
+"""Matches a heading such as "Step 7: Test" or "6.2 Privacy", whose number states nothing."""
 _WINDOWS = (4, 7)
 _NEAREST_SENTENCES = 12
 MAX_FIGURES = 16
-"""A sentence with more is data, and is compared as a whole."""
+"""A sentence with more figures than this is data, and is compared as a whole."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +40,22 @@ class Figure:
     term: Term
     value: Value
     around: tuple[frozenset[str], ...]
-    """The terms beside it, in a narrow window and a wide one."""
+    """The terms beside the figure, in a narrow window and a wide one."""
     following: str
+
+    @classmethod
+    def at(cls, sentence: Sentence, at: int, value: Value) -> "Figure":
+        terms = sentence.terms.all
+        windows = (terms[max(0, at - size) : at] + terms[at + 1 : at + 1 + size] for size in _WINDOWS)
+        around = tuple(frozenset(term.key for term in window) for window in windows)
+        return cls(sentence, terms[at], value, around, terms[at + 1].key if at + 1 < len(terms) else "")
 
 
 Neighbours = dict[Figure, list[tuple[float, Figure]]]
 
 
-class Swap(NamedTuple):
-    ours: Figure
-    theirs: Figure
-    strength: float
-    is_sure: bool
-
-
-def swapped_figures(one: Prose, other: Prose, context: Context) -> Iterator[Swap]:
-    """For each figure of `one` that the other text does not bear out, its likeliest rival there."""
+def swapped_figures(one: Prose, other: Prose, context: Context) -> Iterator[Clash]:
+    """For each figure of `one` that the other text does not bear out, yield the clash with its likeliest rival."""
     forth, back = context.once(_neighbours, one, other), context.once(_neighbours, other, one)
     their_backing = cache(lambda rival: _borne_out(rival, back, one))
     for figure, near in forth.items():
@@ -67,32 +68,36 @@ def swapped_figures(one: Prose, other: Prose, context: Context) -> Iterator[Swap
             # A year that stands twice may be wrong in one place, so even a rival that is borne out counts.
             may_be_taken = _is_year(figure) and not backing and affinity >= _LIKELY
             if _are_rivals(figure, rival) and (may_be_taken or not is_taken):
-                swap = _swap(figure, rival, affinity, (one, other), context, is_borne=bool(backing), is_taken=is_taken)
-                yield from filter(None, [swap])
+                backed = bool(backing), is_taken
+                yield from filter(None, [_clash_of(figure, rival, affinity, (one, other), backed, context)])
                 break
 
 
-def _swap(
+def _clash_of(
     ours: Figure,
     theirs: Figure,
     affinity: float,
     texts: tuple[Prose, Prose],
+    backed: tuple[bool, bool],
     context: Context,
-    *,
-    is_borne: bool,
-    is_taken: bool,
-) -> Swap | None:
-    """`is_borne` and `is_taken` say that each figure has some backing in the other's text."""
-    is_brief, is_alone = max(text.length for text in texts) <= _BRIEF_WORDS, not (is_borne or is_taken)
+) -> Clash | None:
+    """`backed` says, for ours and for theirs, whether the figure has some backing in the other's text."""
+    is_brief, is_alone = max(text.length for text in texts) <= _BRIEF_WORDS, not any(backed)
     is_sure = _is_sure(ours, theirs, affinity, is_alone=is_alone, is_brief=is_brief)
-    swap = Swap(ours, theirs, affinity if _is_year(ours) else affinity / 2, is_sure)
     is_free = context.once(may_vary, *texts)
-    if not (is_alone and all(map(_is_sole, (ours, theirs), texts))) or _is_estimate(ours, theirs):
-        return swap if _counts(swap, affinity, is_free=is_free, is_alone=not is_borne) else None
-    is_binding = _is_binding(ours, context) or _is_binding(theirs, context)
-    is_plain = is_brief and ours.sentence.terms.negations == theirs.sentence.terms.negations
-    is_sure = (is_sure and not is_free) or (is_plain and (is_binding or context.intent.open < 0.5))
-    return swap._replace(is_sure=is_sure) if is_brief or not is_free else None
+    if is_alone and all(map(_is_sole, (ours, theirs), texts)) and not _is_estimate(ours, theirs):
+        is_binding = _is_binding(ours, context) or _is_binding(theirs, context)
+        is_plain = is_brief and ours.sentence.terms.negations == theirs.sentence.terms.negations
+        is_sure = (is_sure and not is_free) or (is_plain and (is_binding or context.intent.open < 0.5))
+        counts = is_brief or not is_free
+    elif _is_year(ours):
+        # A story may be set in any year, so there a year is surely a fact only beside a name.
+        is_named = bool(set(ours.sentence.terms.names[1:]) & theirs.sentence.terms.keys)
+        counts = affinity >= _LIKELY_YEAR and (is_named or not is_free or not is_sure)
+    else:
+        counts = not (is_free or _is_estimate(ours, theirs)) and (is_sure or (not backed[0] and affinity >= _LIKELY))
+    strength = 1.0 if is_sure else min(affinity if _is_year(ours) else affinity / 2, _MAX_UNSURE_STRENGTH)
+    return Clash(ours.sentence, theirs.sentence, (ours.term, theirs.term), strength, is_sure) if counts else None
 
 
 def _is_sole(figure: Figure, text: Prose) -> bool:
@@ -109,7 +114,7 @@ def _is_binding(figure: Figure, context: Context) -> bool:
 
 
 def _borne_out(figure: Figure, neighbours: Neighbours, text: Prose) -> float:
-    """Its affinity to the same figure in the other text. A decade or a range fits many, so it counts for half."""
+    """Say how well the other text backs a figure. A decade or a range fits many, so it counts for half."""
     if figure not in neighbours:
         return 1.0
     fitting = ((affinity, it.value) for affinity, it in neighbours[figure] if _fits(figure.value, it.value))
@@ -124,16 +129,6 @@ def _is_sure(ours: Figure, theirs: Figure, affinity: float, *, is_alone: bool, i
         return True
     is_beside = overlap(ours.around[0], theirs.around[0]) >= 0.5
     return affinity >= _SURE and is_beside and (is_alone or _are_copies(ours, theirs))
-
-
-def _counts(swap: Swap, affinity: float, *, is_free: bool, is_alone: bool) -> bool:
-    """`is_free` says that the request lets the texts differ."""
-    ours, theirs = swap.ours, swap.theirs
-    if _is_year(ours):
-        # A story may be set in any year, so there a year is surely a fact only beside a name.
-        is_named = bool(set(ours.sentence.terms.names[1:]) & theirs.sentence.terms.keys)
-        return affinity >= _LIKELY_YEAR and (is_named or not is_free or not swap.is_sure)
-    return not (is_free or _is_estimate(ours, theirs)) and (swap.is_sure or (is_alone and affinity >= _LIKELY))
 
 
 def _is_estimate(ours: Figure, theirs: Figure) -> bool:
@@ -152,7 +147,7 @@ def _is_year(figure: Figure) -> bool:
 
 
 def _fits(one: Value, other: Value) -> bool:
-    """Equal, or ranges that meet."""
+    """Whether two values are equal, or are ranges that overlap."""
     return one.equals(other) or (one.unit == other.unit and one.low <= other.high and other.low <= one.high)
 
 
@@ -167,7 +162,7 @@ def _are_rivals(one: Figure, other: Figure) -> bool:
 
 
 def _neighbours(one: Prose, other: Prose, context: Context) -> Neighbours:
-    """For each figure of a sentence that the other text lacks, that text's figures by their affinity to it."""
+    """For each figure in a sentence that the other text lacks, rank that text's figures by their affinity to it."""
     their_texts = {sentence.text for sentence in other.sentences}
     ours = {it: found for it, found in context.once(_figures, one).items() if it.text not in their_texts}
     theirs = context.once(_figures, other)
@@ -181,17 +176,13 @@ def _neighbours(one: Prose, other: Prose, context: Context) -> Neighbours:
         nearest = np.argsort(-meaning[row], kind="stable")[:_NEAREST_SENTENCES]
         candidates = [(float(meaning[row, at]), figure) for at in nearest for figure in theirs[columns[at]]]
         for figure in ours[sentence]:
-            scored = [
-                (_affinity(figure, it, similarity), it)
-                for similarity, it in candidates
-                if figure.value.rivals(it.value)
-            ]
+            scored = [(_affinity(figure, it, alike), it) for alike, it in candidates if figure.value.rivals(it.value)]
             near[figure] = sorted(scored, key=lambda entry: -entry[0])
     return near
 
 
 def _affinity(one: Figure, other: Figure, similarity: float) -> float:
-    """Half is the likeness of their sentences, and half that of the terms around them."""
+    """Say how alike two figures' places are: half by their sentences, and half by the terms around them."""
     shared = [
         overlap(ours, theirs) if ours and theirs else 0 for ours, theirs in zip(one.around, other.around, strict=True)
     ]
@@ -201,20 +192,9 @@ def _affinity(one: Figure, other: Figure, similarity: float) -> float:
 def _figures(prose: Prose, context: Context) -> dict[Sentence, list[Figure]]:
     found = {}
     for sentence in prose.sentences:
-        terms = sentence.terms.all
-        keys = [term.key for term in terms]
-        places = [(at, term, term.value) for at, term in enumerate(terms) if term.value]
+        places = [(at, term.value) for at, term in enumerate(sentence.terms.all) if term.value]
         if places and places[0][0] <= 1 and _NUMBERED.match(sentence.text):
             del places[0]
         if 0 < len(places) <= MAX_FIGURES and not sentence.leads_in:
-            found[sentence] = [
-                Figure(
-                    sentence,
-                    term,
-                    value,
-                    tuple(frozenset(keys[max(0, at - size) : at] + keys[at + 1 : at + 1 + size]) for size in _WINDOWS),
-                    "".join(keys[at + 1 : at + 2]),
-                )
-                for at, term, value in places
-            ]
+            found[sentence] = [Figure.at(sentence, *place) for place in places]
     return found

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from gateway.scoring.context import Context
-from gateway.scoring.kinds.prose.claims import Claim
+from gateway.scoring.kinds.prose.claims import ProseClaim
 from gateway.scoring.weights import PAIR_WEIGHTS
 from gateway.text import clashes
 from gateway.text.negation import denied_keys
@@ -22,18 +22,18 @@ _LEAST_CHANCE = 1e-3
 
 
 class Signs(NamedTuple):
-    """Of a shorter and a longer claim. Each is 0 where it does not apply."""
+    """Signs that a shorter and a longer claim give the same answer. Each is 0 where it does not apply."""
 
     all_found: float
-    """The longer's reply has all that the shorter adds to the request."""
+    """The longer claim's reply has all that the shorter claim adds to the request."""
     in_lead: float
-    """It has all of that in its own lead."""
+    """The longer claim has all of that in its `lead`."""
     focus_found: float
-    """The share of the longer's focus that the shorter has."""
+    """The share of the longer claim's `focus` that the shorter one has."""
     shared_name: float
     shared_value: float
     similarity: float
-    """Of the embeddings of what each adds, where they have no such term in common."""
+    """How close in meaning their new terms are. It is measured only where they share none of those."""
     same_polarity: float
     """For a yes-or-no request, 1 if both or neither deny, and -1 otherwise."""
     none_found: float
@@ -50,7 +50,7 @@ class Signs(NamedTuple):
     reordered: float
     bare: float
     entailment: float = 0.0
-    """The NLI model's log odds, like the next."""
+    """This and `contradiction` are the NLI model's log odds."""
     contradiction: float = 0.0
     has_nli: bool = False
 
@@ -69,7 +69,7 @@ def chance_of_same(signs: Signs) -> float:
     return 1 / (1 + math.exp(-sum(weight * values[name] for name, weight in weights.items())))
 
 
-def signs_of(short: Claim, long: Claim, context: Context) -> Signs:
+def signs_of(short: ProseClaim, long: ProseClaim, context: Context) -> Signs:
     one, other = short.terms, long.terms
     ours, theirs = short.added, long.added
     only_ours, only_theirs = clashes.unmatched(one, other), clashes.unmatched(other, one)
@@ -103,13 +103,13 @@ def signs_of(short: Claim, long: Claim, context: Context) -> Signs:
     return _with_nli(signs, short, long, context) if context.models.reads(language) else signs
 
 
-def _is_aside(one: Claim, other: Claim) -> bool:
+def _is_aside(one: ProseClaim, other: ProseClaim) -> bool:
     answer = other.main if other.main.all else other.focus
     is_elsewhere = answer.all and _share(answer, one.terms) == 1 and clashes.unmatched(answer, one.main).all
     return bool(is_elsewhere and one.main.all and clashes.unmatched(one.main, answer).all)
 
 
-def _with_nli(signs: Signs, short: Claim, long: Claim, context: Context) -> Signs:
+def _with_nli(signs: Signs, short: ProseClaim, long: ProseClaim, context: Context) -> Signs:
     given = context.ask.given
     stand_alone = given.names and all(
         claim.terms.keys.issuperset(given.names) and given.share_in(claim.terms) >= 0.5 for claim in (short, long)

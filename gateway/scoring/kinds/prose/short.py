@@ -10,7 +10,7 @@ from itertools import dropwhile, islice, product
 from gateway.scoring.ballots import CONFLICT, DIFFER, FREE, SAME, Relation
 from gateway.scoring.context import Context
 from gateway.scoring.kinds.exact import compare_formulas, compare_lists, formulas_in, items_of
-from gateway.scoring.kinds.prose.claims import Claim
+from gateway.scoring.kinds.prose.claims import ProseClaim
 from gateway.scoring.kinds.prose.weighing import weigh
 from gateway.text import clashes
 from gateway.text.code.formulas import is_formula
@@ -25,19 +25,19 @@ _MEANT_CASE = re.compile(r"\b[a-z]+[A-Z]|\b[A-Z][a-z]\b.*\b[A-Z]{2}\b|\b[A-Z]{2}
 _PASSIVE = re.compile(r"\b(?:is|are|was|were|been) \w+ by\b")
 
 
-def compare_claims(one: Claim, other: Claim, context: Context) -> Relation:
-    """The result does not depend on the order."""
+def compare_claims(one: ProseClaim, other: ProseClaim, context: Context) -> Relation:
+    """The claims are sorted first, so that the result does not depend on their order."""
     return context.once(_compare, *sorted((one, other), key=lambda claim: (len(claim.added.all), claim.text)))
 
 
-def _compare(short: Claim, long: Claim, context: Context) -> Relation:
+def _compare(short: ProseClaim, long: ProseClaim, context: Context) -> Relation:
     for rule in (_by_polarity, _by_formulas, _by_marks, _by_items, _by_words, _by_values, _by_names):
         if found := rule(short, long, context):
             return found
     return FREE if context.intent.is_open else weigh(short, long, context)
 
 
-def _by_polarity(short: Claim, long: Claim, context: Context) -> Relation | None:
+def _by_polarity(short: ProseClaim, long: ProseClaim, context: Context) -> Relation | None:
     if short.polarity is not None and long.polarity is not None:
         if short.polarity != long.polarity:
             return CONFLICT
@@ -48,7 +48,7 @@ def _by_polarity(short: Claim, long: Claim, context: Context) -> Relation | None
     return SAME if context.intent.yes_no > 0.5 and not clashes.replaces_a_term(short.terms, long.terms) else None
 
 
-def _by_formulas(short: Claim, long: Claim, context: Context) -> Relation | None:
+def _by_formulas(short: ProseClaim, long: ProseClaim, context: Context) -> Relation | None:
     """Symbols and their order carry meaning that terms do not."""
     ours, theirs = (formulas_in(claim.text) - formulas_in(context.ask.text) for claim in (short, long))
     if not (ours and theirs):
@@ -62,7 +62,7 @@ def _by_formulas(short: Claim, long: Claim, context: Context) -> Relation | None
     return DIFFER
 
 
-def _by_marks(short: Claim, long: Claim, context: Context) -> Relation | None:
+def _by_marks(short: ProseClaim, long: ProseClaim, context: Context) -> Relation | None:
     """A sign, a capital or a digit makes another thing of a name, and the models see none of them."""
     if not long.is_bare:
         return None
@@ -75,7 +75,7 @@ def _by_marks(short: Claim, long: Claim, context: Context) -> Relation | None:
     return CONFLICT if ours != theirs and all(len(it) == 1 and min(it).isdigit() for it in (ours, theirs)) else None
 
 
-def _by_words(short: Claim, long: Claim, context: Context) -> Relation | None:
+def _by_words(short: ProseClaim, long: ProseClaim, context: Context) -> Relation | None:
     one, other = short.terms, long.terms
     if not (one.all or other.all) and short.polarity == long.polarity:
         if short.text.casefold().strip(" .!*") == long.text.casefold().strip(" .!*"):
@@ -91,17 +91,12 @@ def _by_words(short: Claim, long: Claim, context: Context) -> Relation | None:
             return DIFFER if clashes.in_order(one, other) else None  # "A beat B" and "A was beaten by B".
         is_changed = clashes.swaps_a_value(one, other) or clashes.replaces_a_term(one, other)
         return SAME if clashes.in_order(one, other) and not is_changed else None
-    names_one_thing = (
-        not clashes.replaces_a_term(one, other)
-        and short.added.names
-        and short.added.keys == long.added.keys
-        and not one.negations
-    )
-    is_alike = names_one_thing and not short.added.values and clashes.in_order(one, other)
-    return SAME if is_alike else None
+    names_one_thing = short.added.names and short.added.keys == long.added.keys and not short.added.values
+    is_alike = names_one_thing and not one.negations and not clashes.replaces_a_term(one, other)
+    return SAME if is_alike and clashes.in_order(one, other) else None
 
 
-def _by_items(short: Claim, long: Claim, context: Context) -> Relation | None:
+def _by_items(short: ProseClaim, long: ProseClaim, context: Context) -> Relation | None:
     """Where several things were asked for, one more of them is another answer."""
     are_listed = all(
         any(it.listed and it.start == claim.start for it in claim.prose.sentences) for claim in (short, long)
@@ -122,7 +117,7 @@ def _by_items(short: Claim, long: Claim, context: Context) -> Relation | None:
     return found if is_sure else found.at_worst("differ")
 
 
-def _by_values(short: Claim, long: Claim, context: Context) -> Relation | None:
+def _by_values(short: ProseClaim, long: ProseClaim, context: Context) -> Relation | None:
     one, other = short.terms, long.terms
     if clashes.frame_overlap(one, other) == 1 and clashes.swaps_a_value(one, other):
         return CONFLICT
@@ -156,14 +151,14 @@ def _by_values(short: Claim, long: Claim, context: Context) -> Relation | None:
     return None if is_qualified or one.negations != other.negations else SAME
 
 
-def _rate_of(claim: Claim, value: Value) -> str:
+def _rate_of(claim: ProseClaim, value: Value) -> str:
     """The period that follows a value, as in "400 mg daily" or "twice a week"."""
     following = dropwhile(lambda term: term.value is not value, claim.terms.all)
     words = (term.written.lower() for term in islice(following, 1, 3))
     return next((word for word in words if word in UNITS or word.endswith("ly")), "")
 
 
-def _by_names(short: Claim, long: Claim, context: Context) -> Relation | None:
+def _by_names(short: ProseClaim, long: ProseClaim, context: Context) -> Relation | None:
     """Where one thing was asked for and both lead with the same full name, the rest is detail."""
     ours, theirs = short.lead, long.lead
     if len(ours.names) < 2 or ours.names != theirs.names or ours.negations or theirs.negations:
@@ -173,39 +168,29 @@ def _by_names(short: Claim, long: Claim, context: Context) -> Relation | None:
     return SAME if context.intent.thing > 0.5 and not (has_other_figure or is_swapped) else None
 
 
-def _asked_for(claim: Claim, context: Context) -> list[Value]:
-    """Its values of the sort that was asked for. Those in bold come first, and then quantities with a unit."""
+def _asked_for(claim: ProseClaim, context: Context) -> list[Value]:
+    """List the claim's values of the sort asked for. Those in bold come first, and then those with a unit."""
     wants_date = context.intent.date > context.intent.amount
     values = [value for value in claim.added.values if value.is_date == wants_date] or list(claim.added.values)
     return sorted(values, key=lambda value: (value not in claim.bold.values, not (wants_date or value.unit.dimension)))
 
 
 def _lacking(values: list[Value], other: Terms) -> list[Value]:
-    """Where both give a quantity with a unit, a count beside it ("two pipes", "2 hours") does not reconcile them."""
+    """Find the values that the other lacks. A mere count there ("two pipes") does not match "2 hours"."""
+    measured = Terms(term for term in other.all if term.value and term.value.unit.dimension)
+    dimensions = {value.unit.dimension for value in measured.values}
     return [
-        value
-        for value in values
-        if not Terms(
-            it for it in other.all if it.value and (it.value.unit.dimension or not _has_unit(value, other))
-        ).has_value(value)
+        value for value in values if not (measured if value.unit.dimension in dimensions else other).has_value(value)
     ]
-
-
-def _has_unit(value: Value, other: Terms) -> bool:
-    return any(it.unit.dimension == value.unit.dimension != "" for it in other.values)
 
 
 def _agree(mine: list[Value], yours: list[Value]) -> bool:
     """Whether the first value of each sort that both give is the same: "3 May 1999" agrees with "1999"."""
-    firsts = [
-        (ours, theirs)
-        for ours, theirs in clashes.rival_values(mine, yours)
-        if _leads(ours, mine) and _leads(theirs, yours)
-    ]
+    firsts = [pair for pair in clashes.rival_values(mine, yours) if all(map(_leads, pair, (mine, yours)))]
     asked = firsts if mine[0].is_date else firsts[:1]
     return bool(asked) and all(ours.equals(theirs) for ours, theirs in asked)
 
 
 def _leads(value: Value, values: list[Value]) -> bool:
-    """Whether it is the first value of its sort."""
+    """Whether the value is the first of its sort."""
     return value is next(other for other in values if other.rivals(value))

@@ -1,57 +1,35 @@
 """Finds where two texts state one thing differently: a figure, a name, a negation, or a word for its opposite."""
 
-from typing import NamedTuple
+from itertools import product
 
 from gateway.models.turns import checkpoint
 from gateway.scoring.context import Context
-from gateway.scoring.kinds.prose.alignment import Match, align, may_vary
+from gateway.scoring.kinds.prose.alignment import Clash, Match, align, may_vary
 from gateway.scoring.kinds.prose.figures import MAX_FIGURES, swapped_figures
 from gateway.text import clashes
 from gateway.text.prose import Prose, Sentence
-from gateway.text.terms import Term, Terms, overlap
+from gateway.text.terms import Term, overlap
 
 _RELATED, _SAME_SUBJECT = 0.5, 0.75
-"""Embedding similarities of two sentences."""
+"""From these embedding similarities up, two sentences are related, or have the same subject."""
 _NAME_WORDS = 3
-_HUNCH = 0.2
+_SOLE_NAME_STRENGTH = 0.2
 _SAME_STATEMENT, _SAME_BUT_FOR_NAMES = 0.6, 0.9
-"""Overlaps of their terms."""
-_UNSURE = 0.6
-"""The most strength that a clash has unless it is sure, which keeps it from being a critical contradiction."""
+"""From these overlaps of their terms up, two sentences make one statement, or differ only in names."""
 _CONTRADICTED = 0.95
 """The NLI model gives less than this to two details that are merely different."""
 
 
-class Clash(NamedTuple):
-    sentence: Sentence
-    theirs: Sentence
-    terms: tuple[Term, Term] | None = None
-    """Ours and theirs, where one figure or name stands for another."""
-    strength: float = 1.0
-    is_sure: bool = True
-    """One that is not is worth more samples, but no warning by itself."""
-
-
 def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
-    found = [
-        Clash(
-            ours.sentence,
-            theirs.sentence,
-            (ours.term, theirs.term),
-            1.0 if is_sure else min(strength, _UNSURE),
-            is_sure,
-        )
-        for ours, theirs, strength, is_sure in swapped_figures(one, other, context)
-    ]
+    found = list(swapped_figures(one, other, context))
     settled, unsettled = {clash.sentence for clash in found if clash.is_sure}, []
     for sentence, match in zip(one.sentences, context.once(align, one, other), strict=True):
         checkpoint()
         if not match.rival or sentence.is_heading or sentence in settled:
             continue
         ours, theirs = sentence.terms, match.rival.terms
-        if (len(ours.keys) > 1 and clashes.flips_negation(ours, theirs)) or _changes_figures_alone(
-            sentence, match.rival
-        ):
+        is_denied = len(ours.keys) > 1 and clashes.flips_negation(ours, theirs)
+        if is_denied or _changes_figures_alone(sentence, match.rival):
             found.append(Clash(sentence, match.rival))
         elif context.once(may_vary, one, other):
             of_names = _sole_names(sentence, match, one, other)
@@ -70,35 +48,30 @@ def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
 
 
 def _changes_figures_alone(sentence: Sentence, rival: Sentence) -> bool:
-    """They have changed places, or there are too many to be set beside each other one by one."""
+    """Whether the figures have changed places, or differ and are too many to be compared one by one."""
     ours, theirs = sentence.terms, rival.terms
     is_data = len(ours.values) == len(theirs.values) > MAX_FIGURES and ours.words == theirs.words
     return clashes.moves_values(ours, theirs) or (is_data and ours.keys != theirs.keys)
 
 
 def _swapped_names(sentence: Sentence, rival: Sentence, one: Prose, other: Prose) -> Clash | None:
-    """Two names or identifiers in one place. Each must be missing from all of the other text."""
+    """Find two names or identifiers in the same place. Each must be missing from all of the other text."""
     ours, theirs = sentence.terms, rival.terms
-    if (
-        len(ours.keys & theirs.keys) < 2
-        or ours.negations != theirs.negations
-        or sentence.text.istitle()
-        or "\\" in sentence.text
-    ):
+    is_title_or_formula = sentence.text.istitle() or "\\" in sentence.text
+    if len(ours.keys & theirs.keys) < 2 or ours.negations != theirs.negations or is_title_or_formula:
         return None
     mine, yours = _own_names(sentence, other), _own_names(rival, one)
     rest = overlap(ours.keys - {it.key for it in mine.values()}, theirs.keys - {it.key for it in yours.values()})
     places = [
-        (ours_at, theirs_at)
-        for ours_at in mine
-        for theirs_at in yours
-        if _beside(ours, ours_at) & _beside(theirs, theirs_at) and not _abbreviates(mine[ours_at], yours[theirs_at])
+        (name, other_name)
+        for (ours_at, name), (theirs_at, other_name) in product(mine.items(), yours.items())
+        if ours.beside(ours_at) & theirs.beside(theirs_at) and not _abbreviates(name, other_name)
     ]
     if not places or rest < _SAME_STATEMENT or not clashes.in_order(ours, theirs):
         return None
     # Two true sentences often name different things beside a shared opening.
     is_sure = rest >= _SAME_BUT_FOR_NAMES
-    return Clash(sentence, rival, (mine[places[0][0]], yours[places[0][1]]), 1.0 if is_sure else rest / 2, is_sure)
+    return Clash(sentence, rival, places[0], 1.0 if is_sure else rest / 2, is_sure)
 
 
 def _sole_names(sentence: Sentence, match: Match, one: Prose, other: Prose) -> Clash | None:
@@ -112,30 +85,22 @@ def _sole_names(sentence: Sentence, match: Match, one: Prose, other: Prose) -> C
     mine, yours = _own_names(sentence, other), _own_names(rival, one)
     if not all(names and max(names) - min(names) < min(len(names) + 1, _NAME_WORDS) for names in (mine, yours)):
         return None
-    return Clash(sentence, rival, (mine[max(mine)], yours[max(yours)]), _HUNCH, is_sure=False)
+    return Clash(sentence, rival, (mine[max(mine)], yours[max(yours)]), _SOLE_NAME_STRENGTH, is_sure=False)
 
 
 def _abbreviates(one: Term, other: Term) -> bool:
-    """ "BC" and "BCE", or "D" and "Dungeons"."""
+    """Whether one name is short for the other, as "BC" is for "BCE"."""
     short, long = sorted((one.written, other.written), key=len)
     return short.isalpha() and short.isupper() and long.startswith(short) and not set(long) <= set("IVX")
 
 
 def _own_names(sentence: Sentence, other: Prose) -> dict[int, Term]:
-    """By position. A sentence's first word has a capital whether or not it is a name."""
+    """Find the names that the other text lacks, by position. The first word's capital does not make it a name."""
     terms = sentence.terms.all
     first = 1 if terms and sentence.text.lstrip("*").startswith(terms[0].written) and terms[0].key.isalpha() else 0
     named = {at: term for at, term in enumerate(terms) if term.is_specific and at >= first}
     unmatched = clashes.unmatched(sentence.terms, other.terms).keys if named else frozenset()
     return {at: term for at, term in named.items() if term.key in unmatched}
-
-
-def _beside(terms: Terms, at: int) -> set[str]:
-    return {
-        f"{side} {it.key}"
-        for side, step in (("<", -1), (">", 1))
-        for it in terms.all[max(0, at + step) : at + step + 1]
-    }
 
 
 def _may_contradict(sentence: Sentence, rival: Sentence) -> bool:
@@ -149,7 +114,7 @@ def _may_contradict(sentence: Sentence, rival: Sentence) -> bool:
 
 
 def _contradictions(unsettled: list[Clash], context: Context) -> list[Clash]:
-    """The NLI model gets them in one batch, and a contradiction counts only if it holds both ways."""
+    """Keep the clashes in which the NLI model finds a contradiction both ways. It gets them in batches."""
     for order in (min, max):
         texts = [(clash.sentence.text, clash.theirs.text) for clash in unsettled]
         found = context.models.infer_all([order(pair, pair[::-1]) for pair in texts])

@@ -2,7 +2,7 @@
 
 from gateway.scoring.ballots import Relation
 from gateway.scoring.context import Context
-from gateway.scoring.kinds.prose.claims import Claim
+from gateway.scoring.kinds.prose.claims import ProseClaim
 from gateway.scoring.kinds.prose.likeness import Signs, chance_of_same, signs_of
 from gateway.text import clashes
 from gateway.text.language import UNSPACED
@@ -12,7 +12,7 @@ _SAME_FROM, _CONFLICT_UNDER = 0.7, 0.12
 """Between these two chances of being the same, a pair is unsettled."""
 _OUTWEIGHED = 0.4
 _COMPATIBLE, _CONTRADICTED, _SURELY_CONTRADICTED, _SURELY_ENTAILED = -2.0, 1.0, 5.0, 3.0
-"""Log odds of the NLI model."""
+"""These are thresholds on the NLI model's log odds."""
 _LEAST_CONTRADICTION = 0.75
 _SURELY_CLOSED = 0.8
 _MAY_BE_SEVERAL = 0.25
@@ -21,7 +21,7 @@ _ALIASES = 0.7
 _PHRASE_WORDS = 4
 
 
-def weigh(short: Claim, long: Claim, context: Context) -> Relation:
+def weigh(short: ProseClaim, long: ProseClaim, context: Context) -> Relation:
     signs = signs_of(short, long, context)
     chance = chance_of_same(signs)
     if _is_outweighed(short, long, signs):
@@ -37,8 +37,8 @@ def weigh(short: Claim, long: Claim, context: Context) -> Relation:
     return Relation("free" if is_free else "differ", entailment=chance)
 
 
-def _is_outweighed(short: Claim, long: Claim, signs: Signs) -> bool:
-    """No likeness of wording makes up for any of these."""
+def _is_outweighed(short: ProseClaim, long: ProseClaim, signs: Signs) -> bool:
+    """Whether there is a sign of difference that no likeness of wording can make up for."""
     return any(
         (
             short.added.values and not short.added.words and not signs.all_found,
@@ -53,8 +53,8 @@ def _is_outweighed(short: Claim, long: Claim, signs: Signs) -> bool:
     )
 
 
-def _answers_otherwise(one: Claim, other: Claim) -> bool:
-    """One says yes, and the other opens with a denial."""
+def _answers_otherwise(one: ProseClaim, other: ProseClaim) -> bool:
+    """Whether one claim says yes, and the other opens with a denial."""
     return any(
         ours.polarity and theirs.polarity is None and any(terms.negations for _, terms in theirs.clauses[:2])
         for ours, theirs in ((one, other), (other, one))
@@ -70,26 +70,24 @@ def _leans_same(signs: Signs) -> bool:
     return signs.entailment - signs.contradiction > _SURELY_ENTAILED
 
 
-def _is_swapped(short: Claim, long: Claim, signs: Signs) -> bool:
+def _is_swapped(short: ProseClaim, long: ProseClaim, signs: Signs) -> bool:
     """In sentences that are otherwise reworded, the NLI model can clear a swap. In near copies it is often fooled."""
     is_copy = signs.reordered or clashes.replaces_a_term(short.terms, long.terms)
     return not signs.is_entailed and bool(is_copy or (signs.swapped_neighbour and signs.contradiction > _COMPATIBLE))
 
 
-def _is_phrase(claim: Claim) -> bool:
-    """As opposed to a sentence, which explains something."""
+def _is_phrase(claim: ProseClaim) -> bool:
+    """Whether a claim is a few words, and not a sentence that explains something."""
     return count_words(claim.text, claim.prose.language) <= _PHRASE_WORDS
 
 
-def _surely_conflict(short: Claim, long: Claim, signs: Signs, chance: float, context: Context) -> bool:
-    """One statement with a word for its opposite does, and so do two answers that surely name different things."""
+def _surely_conflict(short: ProseClaim, long: ProseClaim, signs: Signs, chance: float, context: Context) -> bool:
+    """Two claims conflict if one has a word in place of its opposite, or if they surely name different things."""
     if signs.is_contradicted and (signs.swapped_word or signs.reordered):
         return True
     intent, language = context.intent, short.prose.language
-    is_closed = intent.closed > _SURELY_CLOSED or (
-        not context.ask.text and len(f"{short.text} {long.text}".split()) <= _PHRASE_WORDS
-    )
-    if not is_closed or intent.several > _MAY_BE_SEVERAL:
+    are_bare_phrases = not context.ask.text and len(f"{short.text} {long.text}".split()) <= _PHRASE_WORDS
+    if not (intent.closed > _SURELY_CLOSED or are_bare_phrases) or intent.several > _MAY_BE_SEVERAL:
         return False
     if not signs.has_nli and short.added.share_in(long.added) > 0.5:
         return False
@@ -101,9 +99,8 @@ def _surely_conflict(short: Claim, long: Claim, signs: Signs, chance: float, con
     if signs.has_nli:
         is_contradicted = signs.contradiction > 0 and (is_all_apart or bool(signs.swapped_word))
         is_another = is_all_apart and _names_another(signs) and signs.contradiction > -0.5
-        return (are_named and (is_contradicted or is_another)) or (
-            is_all_apart and signs.contradiction > _SURELY_CONTRADICTED
-        )
+        is_plain_conflict = is_all_apart and signs.contradiction > _SURELY_CONTRADICTED
+        return (are_named and (is_contradicted or is_another)) or is_plain_conflict
     # Chinese and Japanese have no capitals, and in German every noun has one.
     is_one_word = max(len(ours.all), len(theirs.all)) == 1
     are_named = intent.thing > 0.5 if language in UNSPACED else are_named and (language != "de" or is_one_word)

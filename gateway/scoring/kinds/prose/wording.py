@@ -42,7 +42,7 @@ def swaps_a_word(one: str, other: str, context: Context) -> bool:
 
 
 def _exchanges_two_words(ours: list[str], theirs: list[str]) -> bool:
-    """As in "from Paris to London" and "from London to Paris"."""
+    """Whether two words have changed places, as in "from Paris to London" and "from London to Paris"."""
     moved = [at for at, pair in enumerate(zip(ours, theirs, strict=False)) if pair[0] != pair[1]]
     if len(moved) != 2 or sorted(ours) != sorted(theirs):
         return False
@@ -62,7 +62,7 @@ def _have_other_specifics(one: Prose, other: Prose, context: Context) -> bool:
 
 
 def _is_taken_from_request(term: Term, context: Context) -> bool:
-    """An identifier, or what the request writes as a name in mid-sentence."""
+    """Whether a term is an identifier, or a word that the request writes as a name."""
     if term.value:
         return False
     return any(map(str.isdigit, term.key)) or term.written.casefold() in context.names

@@ -17,7 +17,7 @@ _OPENING = re.compile(
     r"(?:^|(?<=: ))[ \t]*(?=(?:\[\s*)?\{\s*(?://[^\n]*\s*)?(?:\"[^\"\n]*\"|'[^'\n]*'|“[^”\n]*”|\w+)\s*:)", re.M
 )
 _MAX_REPAIRED_CHARS = 20_000
-"""Repair takes more than linear time."""
+"""Longer JSON is not repaired, since that takes more than linear time."""
 _MAX_REMARK_WORDS = 60
 
 
@@ -45,9 +45,8 @@ def read_json(text: str) -> Found | None:
     if "{" not in text or not (opening := _OPENING.search(text)):
         return None
     source = text[opening.end() :].partition("```")[0].strip()
-    source = (
-        source[: max(source.rfind("}"), source.rfind("]")) + 1] if source.count("{") == source.count("}") else source
-    )
+    if source.count("{") == source.count("}"):
+        source = source[: max(source.rfind("}"), source.rfind("]")) + 1]
     if (document := parse_json(source)) is not None:
         return Found(document)
     if len(source) > _MAX_REPAIRED_CHARS or source.count("{") + source.count("[") > 10 * codec.MAX_DEPTH:
@@ -67,15 +66,10 @@ def _document_of(reading: Reading, context: Context) -> Found | None:
     if context.question.structured or reading.said.value[0] in "{[":
         return found
     # A reply may also show JSON as an example, or hold an object in a program.
-    if (
-        any(block.label not in ("", "json", "jsonc", "json5") for block in reading.prose.code)
-        or len(reading.prose.code) > 1
-    ):
+    code = reading.prose.code
+    if len(code) > 1 or any(block.label not in ("", "json", "jsonc", "json5") for block in code):
         return None
     is_asked = context.mentions("json") or '{"' in context.directions.replace(" ", "")
-    is_brief = (
-        len(reading.text.partition("{")[0].split()) + len(reading.text.rpartition("}")[2].split()) <= _MAX_REMARK_WORDS
-    )
-    if is_brief and (is_asked or reading.prose.code):
-        return found
-    return found if is_asked and context.intent.explain < 0.5 else None
+    remarks = reading.text.partition("{")[0].split() + reading.text.rpartition("}")[2].split()
+    is_brief = len(remarks) <= _MAX_REMARK_WORDS
+    return found if (is_brief and (is_asked or code)) or (is_asked and context.intent.explain < 0.5) else None

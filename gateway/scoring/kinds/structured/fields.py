@@ -20,9 +20,9 @@ _MAX_REFERENCES = 8
 class Field:
     path: str
     name: str
-    """Its key, or for an item of a list the list's."""
+    """The field's key. An item of a list has the list's key."""
     values: Mapping[int, Any]
-    """By sample. `ABSENT` where a sample lacks it."""
+    """Each sample's value, or `ABSENT` where a sample lacks the field."""
     schema: Json
     siblings: frozenset[str] = frozenset()
     in_commentary: bool = False
@@ -32,21 +32,23 @@ class Field:
         return [value for value in self.values.values() if value is not ABSENT and value is not None]
 
     @property
+    def items(self) -> list[Any]:
+        return [item for value in self.given for item in (value if isinstance(value, list) else [value])]
+
+    @property
     def is_enum(self) -> bool:
         return any("enum" in it or "const" in it for it in (self.schema, as_object(self.schema.get("items"))))
 
 
 def walk(field: Field, root: Json, context: Context) -> Iterator[Field]:
-    """`root` is the whole schema, which references point into."""
+    """Yield the fields to compare under this one. `root` is the whole schema, which references point into."""
     checkpoint()
     if is_ignored(field.path, field.name, context.policy.ignore_fields):
         return
     field, given = replace(field, schema=_resolved(field.schema, root)), field.given
     if given and all(isinstance(value, dict) for value in given) and any(given):
         children = _members(field)
-    elif all(isinstance(it, list) for it in given) and any(
-        isinstance(item, dict | list) for it in given for item in it
-    ):
+    elif all(isinstance(it, list) for it in given) and any(isinstance(item, dict | list) for item in field.items):
         children = _items(field, context)
     else:
         yield field
@@ -74,19 +76,16 @@ def _items(field: Field, context: Context) -> Iterator[Field]:
     is_grid = any(isinstance(item, list) for items in lists.values() for item in items)
     in_order = is_grid or roles.is_ordered(field.name) or context.stated_order
     slots: dict[Hashable, dict[int, Any]] = {}
-    for at, keys in (_positions(lists) if in_order else identities(lists)).items():
+    keyed = {at: range(len(items)) for at, items in lists.items()} if in_order else identities(lists)
+    for at, keys in keyed.items():
         for key, item in zip(keys, lists[at], strict=True):
             slots.setdefault(key, dict.fromkeys(lists, ABSENT))[at] = item
     for number, values in enumerate(slots.values()):
         yield _child(field, str(number), field.name, values, field.schema.get("items"))
 
 
-def _positions(lists: Mapping[int, list[Any]]) -> dict[int, list[Hashable]]:
-    return {at: list(range(len(items))) for at, items in lists.items()}
-
-
 def identities(lists: Mapping[int, list[Any]]) -> dict[int, list[Hashable]]:
-    """For each item, a key that the same item has in the other lists.
+    """Give each item a key that the same item has in the other lists.
 
     An item joins the one before it, in another sample, with which it shares the most values that are not common to
     many. What shares none is paired by position.
@@ -95,7 +94,7 @@ def identities(lists: Mapping[int, list[Any]]) -> dict[int, list[Hashable]]:
     keys: dict[int, list[Hashable]] = {}
     size = 0
     for at, items in sorted(lists.items(), key=lambda entry: (-len(entry[1]), repr(entry[1]))):
-        marks = [_marks(item) for item in items]
+        marks = [_item_features(item) for item in items]
         votes = [Counter(slot for mark in own for slot in index.get(mark, [])[:_MAX_REFERENCES]) for own in marks]
         claims = sorted(
             (-times, abs(slot - number), number, slot) for number, it in enumerate(votes) for slot, times in it.items()
@@ -118,8 +117,8 @@ def identities(lists: Mapping[int, list[Any]]) -> dict[int, list[Hashable]]:
     return keys
 
 
-def _marks(item: Any) -> list[Hashable]:
-    """The whole item comes first, so that equal items always meet."""
+def _item_features(item: Any) -> list[Hashable]:
+    """List what an item can be recognised by. The whole item comes first, so that equal items are always paired."""
     checkpoint()
     members = as_object(item).items()
     short = [

@@ -13,7 +13,7 @@ from gateway.scoring.kinds.structured.values import SCALES
 from gateway.text.documents import is_free_text
 from gateway.wire.codec import as_number
 
-Role = Literal["commentary", "estimate", "grade", "copy", "wording", "code", "value"]
+FieldRole = Literal["commentary", "estimate", "grade", "copy", "wording", "code", "value"]
 """A `copy` has the name of an estimate or of free wording, but a sample takes its value from the material."""
 
 _SYNTAX = re.compile(r"[{}=<>|\\^]|\w\(|\w:\w|\n[ \t]+\S")
@@ -22,7 +22,7 @@ _SENTENCE_WORDS = 6
 _EXTRACTS = re.compile(r"(?i)extra[ck]t|extra[ií]|pars[ei]|提取|抽出")
 
 
-def role_of(field: Field, context: Context, *, acts: bool) -> Role:
+def role_of(field: Field, context: Context, *, acts: bool) -> FieldRole:
     checkpoint()
     given, name = field.given, field.name
     if all(isinstance(value, bool) for value in given) and not field.in_commentary:
@@ -35,9 +35,7 @@ def role_of(field: Field, context: Context, *, acts: bool) -> Role:
         return "wording" if acts and re.search("(?i)summary|comment|note|feedback", name) else "commentary"
     if not (acts or field.is_enum) and _is_on_a_scale(field, context):
         return "grade"
-    texts = [
-        item for value in given for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)
-    ]
+    texts = [item for item in field.items if isinstance(item, str)]
     if field.is_enum or not texts:
         return "value"
     is_file_content = acts and name in ("content", "text", "body") and any(map(_FILE_KEYS.search, field.siblings))
@@ -53,9 +51,8 @@ def role_of(field: Field, context: Context, *, acts: bool) -> Role:
 
 
 def _is_source(text: str, name: str) -> bool:
-    return is_code(text) or (
-        bool(_SYNTAX.search(text)) and (roles.is_verbatim(name) or name in ("q", "query", "input"))
-    )
+    may_hold_code = roles.is_verbatim(name) or name in ("q", "query", "input")
+    return is_code(text) or (may_hold_code and bool(_SYNTAX.search(text)))
 
 
 def _is_on_a_scale(field: Field, context: Context) -> bool:
@@ -89,10 +86,10 @@ def is_extracted(field: Field, context: Context) -> bool:
 
 
 def _is_copied(field: Field, context: Context) -> bool:
-    """Whether one does, where that is no chance."""
+    """Whether the request asks for an extraction, and some sample takes its value from the material."""
     return bool(_EXTRACTS.search(context.directions)) and any(in_material(field, context))
 
 
 def in_material(field: Field, context: Context) -> Iterator[bool]:
-    for item in (item for value in field.given for item in (value if isinstance(value, list) else [value])):
+    for item in field.items:
         yield context.mentions(f"{item:g}" if as_number(item) is not None else str(item), in_material=True)

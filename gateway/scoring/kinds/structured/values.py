@@ -93,15 +93,11 @@ def compare_items(one: list[Any], other: list[Any], field: Field, context: Conte
         any(" " in it.strip() and not context.mentions(it) for it in extra[0] + extra[1]) and not acts
     ):
         return _by_meaning(one, other, extra, context)
-    is_respelt = (
-        not acts
-        and len(extra[0]) == len(extra[1]) <= _MAX_PAIRED_TEXTS
-        and all(
-            any(compare_scalars(item, twin, may_respell=True).stance == "same" for twin in extra[1])
-            for item in extra[0]
-        )
+    may_pair = not acts and len(extra[0]) == len(extra[1]) <= _MAX_PAIRED_TEXTS
+    twinned = (
+        any(compare_scalars(it, twin, may_respell=True).stance == "same" for twin in extra[1]) for it in extra[0]
     )
-    return SAME if is_respelt else Relation("conflict", *shares, 0, 1)
+    return SAME if may_pair and all(twinned) else Relation("conflict", *shares, 0, 1)
 
 
 def _by_meaning(one: list[Any], other: list[Any], extra: list[list[str]], context: Context) -> Relation:

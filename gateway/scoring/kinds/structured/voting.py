@@ -2,41 +2,31 @@
 
 import json
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
-from gateway.errors import TooLongError
 from gateway.scoring.ballots import AGAINST, CONFLICT, DIFFER, SAME, Ballot, Relation, Said, ballot_of
-from gateway.scoring.context import MAX_PARTS, Context
+from gateway.scoring.context import MAX_PARTS, Context, limit_parts
 from gateway.scoring.intent import Form
 from gateway.scoring.kinds import prose
 from gateway.scoring.kinds.code import read_code
 from gateway.scoring.kinds.prose.wording import compare_wording, swaps_a_word
-from gateway.scoring.kinds.structured import roles
+from gateway.scoring.kinds.structured import roles, values
 from gateway.scoring.kinds.structured.fields import ABSENT, Field, walk
-from gateway.scoring.kinds.structured.parts import Role, in_material, is_extracted, role_of
-from gateway.scoring.kinds.structured.values import (
-    compare_estimates,
-    compare_items,
-    compare_scalars,
-    identity,
-    is_empty,
-)
+from gateway.scoring.kinds.structured.parts import FieldRole, in_material, is_extracted, role_of
 from gateway.text.documents import frozen
 from gateway.wire.codec import as_number
 from gateway.wire.types import Json
 
-_POLES = 0.4
+_MIN_SCORE_NEARNESS = 0.4
 
 
 def field_ballots(
     documents: Mapping[int, Any], schema: Json, context: Context, root: str = "", *, acts: bool
 ) -> list[Ballot]:
-    """One for each field on which the samples differ. With `acts`, the documents are a tool's arguments."""
-    fields = []
-    for field in walk(Field(root, "", documents, schema), schema, context):
-        fields.append(field)
-        if len(fields) > MAX_PARTS:
-            raise TooLongError(f"The samples hold more than {MAX_PARTS:,} sentences or fields.")
+    """Make a ballot for each field on which the samples differ. With `acts`, the documents are a tool's arguments."""
+    fields = list(islice(walk(Field(root, "", documents, schema), schema, context), MAX_PARTS + 1))
+    limit_parts(len(fields))
     parts = [(field, role_of(field, context, acts=acts)) for field in fields if field.given]
     found = {role for _, role in parts}
     # Commentary is compared only where it is all that the answer has, and confidence only where nothing else decides.
@@ -49,7 +39,7 @@ def field_ballots(
     only_labels = all(_is_label(field) for field, role in varied if role not in ("wording", "estimate"))
     mostly_agree = 2 * len(varied) <= len(parts)
 
-    def form(field: Field, role: Role) -> Form:
+    def form(field: Field, role: FieldRole) -> Form:
         """Invented data may differ. A label, what the material states, or one figure of a record is seldom invented."""
         if role == "estimate" or (role == "value" and only_labels):
             return "exact"
@@ -61,14 +51,18 @@ def field_ballots(
 
 
 def _varies(field: Field) -> bool:
-    return len({_spelt(value) for value in field.values.values()}) > 1
+    return len({_value_key(value) for value in field.values.values()}) > 1
 
 
 def _are_poles_apart(field: Field) -> bool:
-    """A score of 15 and one of 90 are two judgements, whatever else agrees."""
+    """Scores as far apart as 15 and 90 are different answers, whatever else agrees."""
     numbers = [number for value in field.given if (number := as_number(value)) is not None]
     is_own = roles.is_commentary(field.name) or not roles.is_estimate(field.name)
-    return bool(numbers) and not is_own and compare_estimates(min(numbers), max(numbers), field).confirmed < _POLES
+    return (
+        bool(numbers)
+        and not is_own
+        and values.compare_estimates(min(numbers), max(numbers), field).confirmed < _MIN_SCORE_NEARNESS
+    )
 
 
 def _is_label(field: Field) -> bool:
@@ -78,43 +72,40 @@ def _is_label(field: Field) -> bool:
     )
 
 
-def _ballot(field: Field, role: Role, form: Form, context: Context, *, acts: bool, is_alone: bool) -> Ballot:
-    spelt = {at: _spelt(value) for at, value in field.values.items()}
-    found: dict[frozenset[Any], Relation] = {}
+def _ballot(field: Field, role: FieldRole, form: Form, context: Context, *, acts: bool, is_alone: bool) -> Ballot:
+    spelt = {at: _value_key(value) for at, value in field.values.items()}
+    found: dict[frozenset[Any], Relation] = {frozenset([it]): SAME for it in spelt.values()}
 
     def relate(i: int, j: int) -> Relation:
         pair = frozenset((spelt[i], spelt[j]))
         if pair not in found:
             one, other = sorted((field.values[i], field.values[j]), key=_shown)
-            relation = (
-                SAME if len(pair) == 1 else _relate(one, other, field, role, context, acts=acts, is_alone=is_alone)
-            )
-            if not acts and relation.stance in AGAINST:
-                relation = context.intent.excuse(relation, form)
-            found[pair] = relation
+            relation = _relate(one, other, field, role, context, acts=acts, is_alone=is_alone)
+            may_excuse = not acts and relation.stance in AGAINST
+            found[pair] = context.intent.excuse(relation, form) if may_excuse else relation
         return found[pair]
 
     return ballot_of(field.path or "$", {at: Said(_shown(value)) for at, value in field.values.items()}, relate)
 
 
 def _relate(
-    one: Any, other: Any, field: Field, role: Role, context: Context, *, acts: bool, is_alone: bool
+    one: Any, other: Any, field: Field, role: FieldRole, context: Context, *, acts: bool, is_alone: bool
 ) -> Relation:
-    if is_empty(one) or is_empty(other):
+    if values.is_empty(one) or values.is_empty(other):
         is_optional = role in ("wording", "commentary") and not is_alone
         return SAME if is_optional else DIFFER if ABSENT in (one, other) else CONFLICT
     if role in ("estimate", "grade"):
-        return compare_estimates(one, other, field)
+        return values.compare_estimates(one, other, field)
     if role == "code":
         label = "sh" if roles.is_command(field.name) else ""
         ours, theirs = (read_code(as_line(value), label).tokens for value in (one, other))
         return SAME if ours == theirs else DIFFER
     if isinstance(one, list) and isinstance(other, list):
-        return compare_items(one, other, field, context, acts=acts)
+        return values.compare_items(one, other, field, context, acts=acts)
     if roles.is_verbatim(field.name) and isinstance(one, str) and isinstance(other, str) and role == "value":
-        return SAME if identity(one) == identity(other) else CONFLICT
+        return SAME if values.identity(one) == values.identity(other) else CONFLICT
     if role in ("value", "copy") or not (isinstance(one, str) and isinstance(other, str)):
-        found = compare_scalars(one, other, may_respell=not (acts or field.is_enum))
+        found = values.compare_scalars(one, other, may_respell=not (acts or field.is_enum))
         return found.at_worst("differ") if role in ("commentary", "copy") else found
     if is_alone and not acts and not roles.is_wording(field.name) and role == "wording":
         return prose.relate_texts(one, other, context)
@@ -127,8 +118,8 @@ def _relate(
     return found._replace(stance="same") if found.stance == "free" and not is_alone and not acts else found
 
 
-def _spelt(value: Any) -> Any:
-    return None if is_empty(value) else frozen(value)
+def _value_key(value: Any) -> Any:
+    return None if values.is_empty(value) else frozen(value)
 
 
 def _shown(value: Any) -> str:

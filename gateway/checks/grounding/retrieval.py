@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from propcache import cached_property
 
-from gateway.checks.grounding.context import Context, Passage
+from gateway.checks.grounding.context import ContextIndex, Passage
 from gateway.checks.grounding.statements import Statement
 from gateway.models.turns import checkpoint
 from gateway.scoring.model_cache import ModelCache
@@ -19,15 +19,15 @@ _PREMISE_CHARS = 520
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Retrieval:
     statement: Statement
-    context: Context
+    context: ContextIndex
     candidates: list[Passage]
     """Every passage that was looked at."""
     nearest: list[Passage]
     """The best match, and then those that add most to it."""
     similarity: float | None
-    """Of the passage closest in meaning. None where the models cannot read the texts."""
+    """The similarity of the passage closest in meaning, or None where the models cannot read the texts."""
 
     @cached_property
     def missing(self) -> list[Term]:
@@ -41,7 +41,7 @@ class Evidence:
 
     @cached_property
     def absent_share(self) -> float:
-        """The share of its terms that are missing; for a bare answer, with the question's if that is more."""
+        """The share of the statement's terms that are missing. For a bare answer, the question's terms count too."""
         statement = self.statement
         unknown = sum(key not in self.context for key in statement.topic.keys)
         return max(len(self.missing) / len(statement.terms.keys), (len(self.missing) + unknown) / len(statement.keys))
@@ -85,7 +85,7 @@ class Evidence:
 
     @cached_property
     def premise(self) -> str:
-        """The nearest passages that fit, in the context's order."""
+        """The text that the NLI model reads: as many of the nearest passages as fit, in the context's order."""
         chosen: dict[int, Passage] = {}
         for passage in self.nearest:
             if chosen and self._is_in_other_row(passage):
@@ -99,7 +99,7 @@ class Evidence:
         return self.context.passages[passage.at - passage.points_back : passage.at + 1]
 
     def as_text(self, passages: list[Passage]) -> str:
-        """A subject is named where the statement mentions it and the passages do not."""
+        """Join passages into a text. Their subject is added where the statement mentions it and they do not."""
         unnamed = self.statement.keys.difference(*(passage.terms.keys for passage in passages))
         parts, named = [], ""
         for passage in passages:
@@ -111,16 +111,13 @@ class Evidence:
     def _is_in_other_row(self, passage: Passage) -> bool:
         """The model would take the cell of a row that the statement does not mention for a contradiction."""
         row, best = passage.piece.row, self.nearest[0].piece.row
-        return (
-            None not in (row, best) and row != best and not (passage.about | passage.value.keys) & self.statement.keys
-        )
+        is_mentioned = (passage.about | passage.value.keys) & self.statement.keys
+        return None not in (row, best) and row != best and not is_mentioned
 
     def _respelt(self, passage: Passage) -> str:
         """A cell's number is put as the statement writes it: to the model, 12.5 contradicts 12.50."""
-        is_number = (
-            passage.piece.row is not None and FIGURE.fullmatch(passage.piece.text) and len(passage.value.all) == 1
-        )
-        value = passage.value.all[0].value if is_number else None
+        is_number = passage.piece.row is not None and FIGURE.fullmatch(passage.piece.text)
+        value = passage.value.all[0].value if is_number and len(passage.value.all) == 1 else None
         for term in self.statement.terms.all:
             if value and term.value and term.key == value.key and term.value.equals_exactly(value):
                 return passage.piece._replace(text=term.written).as_sentence()
@@ -132,10 +129,10 @@ class Evidence:
         return term.key in self.context or term.key in self.context.compounds
 
 
-def gather(statement: Statement, context: Context, models: ModelCache) -> Evidence:
+def gather(statement: Statement, context: ContextIndex, models: ModelCache) -> Retrieval:
     checkpoint()
     if not context.passages:
-        return Evidence(statement, context, [], [], None)
+        return Retrieval(statement, context, [], [], None)
     coverage = context.coverage(statement.keys)
     places = np.argsort(-coverage, kind="stable")[:_CANDIDATES].tolist()
     holders = (context.holding(term.key) for term in statement.terms.all)
@@ -149,10 +146,10 @@ def gather(statement: Statement, context: Context, models: ModelCache) -> Eviden
     merit = {passage: coverage[passage.at] + closeness[passage] / 2 for passage in candidates}
     nearest = _cover(statement, context, merit)
     is_read = models.reads(statement.language, nearest[0].language)
-    return Evidence(statement, context, candidates, nearest, max(closeness.values()) if is_read else None)
+    return Retrieval(statement, context, candidates, nearest, max(closeness.values()) if is_read else None)
 
 
-def _cover(statement: Statement, context: Context, merit: dict[Passage, float]) -> list[Passage]:
+def _cover(statement: Statement, context: ContextIndex, merit: dict[Passage, float]) -> list[Passage]:
     """Choose, one at a time, the passage that holds most of what those before it lack."""
     lacking = {key: context.weight(key) for key in sorted(statement.keys)}
     total = sum(lacking.values())

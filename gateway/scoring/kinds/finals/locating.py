@@ -42,11 +42,11 @@ _SEVERAL_FIGURES = re.compile(r"\d\]?(?:[,;] |\s*\n| > )\W*\d")
 class Final(NamedTuple):
     said: Said
     chosen: frozenset[str] = frozenset()
-    """The request's options or labels that it picks."""
+    """The request's options or labels that the reply picks."""
     is_marked: bool = True
-    """False for one that is inferred, such as the end of some working, and may be misread."""
+    """It is false for an answer that is inferred, such as the end of some working, and so may be misread."""
     others: tuple[str, ...] = ()
-    """Further results that it boxes or stresses."""
+    """Further results that the reply boxes or stresses."""
 
 
 def final_of(reading: Reading, slot: Slot | None, context: Context) -> Final | None:
@@ -79,7 +79,7 @@ def final_beside_others(reading: Reading, context: Context) -> Final | None:
 
 
 def unwrapped(text: str) -> str:
-    """Without the quotes, emphasis and full stop around it."""
+    """Strip the quotes, the emphasis and the full stop around an answer."""
     text = text.strip().removesuffix(".").removesuffix("。").strip()
     while len(text) <= _MAX_BARE_CHARS and (found := _WRAPPER.fullmatch(text)):
         text = found[found.lastindex or 0].strip().removesuffix(".")
@@ -91,7 +91,7 @@ def unwrapped(text: str) -> str:
 
 
 def _marked(reading: Reading, span: Span, context: Context, *, is_whole: bool) -> Final | None:
-    """`is_whole` says that the request gave the format, so that only a plain remark is left out of the slot."""
+    """Read a marked answer. With `is_whole`, the request gave the format, so only a plain remark is cut off."""
     text, (start, end) = reading.text, span
     if (aside := _CONFIDENCE.search(text, start, end)) and text[start : aside.start()].strip():
         end = aside.start()
@@ -120,7 +120,7 @@ def _picked(reading: Reading, pick: Pick) -> Final:
 
 
 def _ticked(reading: Reading, context: Context) -> Pick | None:
-    """The lines with a tick, in a list where others have none."""
+    """Read a checklist, in which the ticked lines are the answer."""
     lines = [line for line in re.finditer(r"[^\n]+", reading.text) if _TICKED.search(line[0])]
     if not (lines and _UNTICKED.search(reading.text)) or any(_UNTICKED.search(line[0]) for line in lines):
         return None
