@@ -1,5 +1,7 @@
 """The gateway's own exceptions. Each message names the cause and is safe to show to a user."""
 
+from dataclasses import KW_ONLY, dataclass
+
 
 class QuorumError(Exception):
     """Base of every error that the gateway raises on purpose."""
@@ -21,23 +23,18 @@ class TooLongError(QuorumError):
     """More text than the scorer takes."""
 
 
+@dataclass(eq=False, repr=False)
 class RequestError(QuorumError):
     """A request that the gateway answers with an error of its own, in OpenAI's envelope."""
 
-    def __init__(
-        self,
-        status: int,
-        code: str,
-        message: str,
-        *,
-        param: str | None = None,
-        retry_after_s: float | None = None,
-        final: bool = False,
-    ) -> None:
-        super().__init__(message)
-        self.status = status
-        self.code = code
-        self.param = param
-        self.retry_after_s = retry_after_s
-        self.final = final
-        """Tells SDKs not to retry, whatever the status."""
+    status: int
+    code: str
+    message: str
+    _: KW_ONLY
+    param: str | None = None
+    retry_after_s: float | None = None
+    final: bool = False
+    """Tells SDKs not to retry, whatever the status."""
+
+    def __post_init__(self) -> None:
+        super().__init__(self.message)

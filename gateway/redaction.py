@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import unquote
 
 _SHORTEST = 8
 """A shorter key is a placeholder for a local server, and may occur in any text."""
@@ -60,7 +60,3 @@ def secrets_among(named: Iterable[tuple[str, str]]) -> Iterator[str]:
             yield from (cookie.partition("=")[2].strip() for cookie in value.split(";"))
         for password in _URL_PASSWORD.findall(value):
             yield from (password, unquote(password))
-
-
-def secrets_in_url(url: str) -> Iterator[str]:
-    return secrets_among([("", url), *parse_qsl(url.partition("?")[2])])

@@ -91,7 +91,7 @@ class Auditor:
         for record in waiting:
             self._queue.withdraw(record)
         await self.flush()
-        return len(waiting) + await self.use(partial(writing.delete, **wanted._asdict()), patience_s=600)
+        return len(waiting) + await self.use(partial(writing.delete, wanted=wanted), patience_s=600)
 
     async def use(self, job: Callable[[Database], T], *, patience_s: float = 60) -> T:
         """Run a job on the store, off the event loop. Raises `StoreError`."""

@@ -56,15 +56,15 @@ class Metrics:
         judged = ("verdict", "reason", "policy", *who)
         self._requests = self._counter("requests", "Requests that got a verdict.", *judged, "mode")
         self._shadow = self._counter("shadow_verdicts", "Verdicts that shadow mode would have given.", *judged)
-        self._errors = self._counter("request_errors", "Requests that ended in an error without a verdict.", "status")
+        self.errors = self._counter("request_errors", "Requests that ended in an error without a verdict.", "status")
         self._score = self._histogram("score", "Scores of freshly sampled answers, open ones apart.", _SHARES, *who)
         self._contradiction = self._histogram("contradiction", "The strongest contradiction.", _SHARES, *who)
         self.samples = self._counter("samples", "Upstream calls made for samples.", "policy")
         self._tokens = self._counter("tokens", "Tokens that upstreams reported.", "kind", *who)
-        self._upstream_calls = self._counter("upstream_calls", "Upstream calls, forwarded ones too.", "upstream")
+        self.upstream_calls = self._counter("upstream_calls", "Upstream calls, forwarded ones too.", "upstream")
         self._upstream_errors = self._counter("upstream_errors", "Failed upstream calls.", "upstream", "kind")
         self._cache = self._counter("cache_requests", "Requests by cache result.", "result")
-        self._stages = self._histogram("stage_seconds", "Time by stage of a request.", _SECONDS, "stage")
+        self.stages = self._histogram("stage_seconds", "Time by stage of a request.", _SECONDS, "stage")
         self._checks = self._counter("checks", "Findings of checks.", "check", "status", "policy")
         self._loops = self._counter("loops", "Requests from an agent in a loop.", "kind", "action", *who)
         self.audit_records = self._counter("audit_records", "Audit records by what became of them.", "result")
@@ -86,18 +86,9 @@ class Metrics:
             family.samples = [sample for sample in family.samples if sample.name != f"{family.name}_created"]
             yield family
 
-    def stage(self, name: str, seconds: float) -> None:
-        self._stages(name).observe(seconds)
-
-    def upstream_call(self, upstream: str) -> None:
-        self._upstream_calls(upstream).inc()
-
     def upstream_error(self, upstream: Upstream, failure: Failure) -> None:
         kind = "client_key" if failure.status in (401, 403) and not upstream.settings.holds_key else failure.kind
         self._upstream_errors(upstream.name, kind or str(failure.status)).inc()
-
-    def request_error(self, status: int) -> None:
-        self._errors(str(status)).inc()
 
     def loop(self, labels: Labels, kind: str, action: str) -> None:
         self._loops(kind, action, *self._who(labels)).inc()

@@ -51,11 +51,8 @@ async def announce(auditor: Auditor, url: str, now: float) -> None:
         is_down = event["event"] == "regressed"
         if await auditor.use(partial(_mark, event=event, is_down=is_down, now=now)):
             try:
-                async with (
-                    aiohttp.ClientSession(timeout=_TIMEOUT, raise_for_status=True) as session,
-                    session.post(url, json=event, proxy=await asyncio.to_thread(proxy_for, URL(url))),
-                ):
-                    pass
+                async with aiohttp.ClientSession(timeout=_TIMEOUT, raise_for_status=True) as session:
+                    (await session.post(url, json=event, proxy=await asyncio.to_thread(proxy_for, URL(url)))).release()
             except (aiohttp.ClientError, TimeoutError, ValueError) as error:
                 # A webhook's URL is its key, and the error's text holds it.
                 log.warning("The webhook failed (%s), and will be tried again", getattr(error, "status", type(error)))
@@ -73,13 +70,10 @@ def _changes(database: Database, now: float) -> list[Json]:
     for (model, agent), found in rows.items():
         recent = trends.Scores.of(row for row in found if row["time"] > now - _RECENT_S)
         before = trends.Scores.of(row for row in found if row["time"] <= now - _RECENT_S)
-        # Recovery is measured against the level that it fell from, and takes half the fall, so that nothing flaps.
         if (baseline := fallen.get((model, agent))) is None:
             name, baseline = ("regressed", before.mean) if trends.has_fallen(before, recent) else (None, 0)
         else:
-            name = (
-                "recovered" if recent.n >= trends.MIN_SCORES and baseline - recent.mean < trends.MIN_FALL / 2 else None
-            )
+            name = "recovered" if recent.n >= trends.MIN_SCORES and trends.has_recovered(baseline, recent) else None
         if name:
             figures = {"score": round(recent.mean, 3), "baseline": round(baseline, 3), "scores": int(recent.n)}
             who = html.escape(f"{agent} on {model}" if agent else model, quote=False)  # Slack reads <...> as markup.

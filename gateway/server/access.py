@@ -1,10 +1,8 @@
 """Who may call, and what of their headers goes on."""
 
 import base64
-import contextlib
 import hashlib
 import hmac
-import os
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -31,11 +29,6 @@ class Caller:
     @property
     def policy(self) -> str | None:
         return self.client.policy if self.client else None
-
-
-def new_hop() -> str:
-    """This gateway's entry in `Via`, by which it knows its own calls."""
-    return f"1.1 quorum-{os.urandom(6).hex()}"
 
 
 async def admit(request: web.Request, *, spends_tokens: bool = True) -> Caller:
@@ -74,14 +67,13 @@ def _refuse_strangers(request: web.Request) -> None:
 
 
 def carries(authorization: str, token: SecretStr) -> bool:
-    return hmac.compare_digest(_digest(_token(authorization)), _digest_of(token))
-
-
-def _token(authorization: str) -> str:
-    scheme, _, token = authorization.partition(" ")
-    with contextlib.suppress(ValueError):
-        return base64.b64decode(token).decode().partition(":")[2] if scheme.lower() == "basic" else token.strip()
-    return ""
+    """Return whether the header holds the token, as a bearer token or as the password of Basic authentication."""
+    scheme, _, given = authorization.partition(" ")
+    try:
+        given = base64.b64decode(given).decode().partition(":")[2] if scheme.lower() == "basic" else given.strip()
+    except ValueError:
+        return False
+    return hmac.compare_digest(_digest(given), _digest_of(token))
 
 
 def _bare(value: str) -> str:
@@ -102,4 +94,4 @@ def _digest(given: str) -> bytes:
 
 @lru_cache(maxsize=10_000)
 def _digest_of(key: SecretStr) -> bytes:
-    return hashlib.sha256(key.get_secret_value().encode()).digest()
+    return _digest(key.get_secret_value())

@@ -12,6 +12,7 @@ from gateway.server.origins import comes_straight_to_loopback, is_from_another_s
 from gateway.server.state import STATE
 from gateway.wire.failures import Failure
 
+_CHALLENGE = ("www-authenticate", 'Basic realm="Quorum: any name, and the admin token as password"')
 _PRIVATE = {
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
@@ -22,7 +23,10 @@ _PRIVATE = {
 def for_admins(handler: Handler) -> Handler:
     @wraps(handler)
     async def guarded(request: web.Request) -> web.StreamResponse:
-        _refuse_other_sites(request)
+        # A browser adds a stored password by itself, so other sites are refused even with the token.
+        follows_a_link = request.path == "/dashboard" and request.headers.get("Sec-Fetch-Dest") == "document"
+        if is_from_another_site(request) and not follows_a_link:
+            raise RequestError(403, "cross_site", "A page from another site may not use this gateway's records.")
         _require_token(request)
         try:
             response = await handler(request)
@@ -43,23 +47,13 @@ async def auditor_of(request: web.Request) -> Auditor:
     return auditor
 
 
-def _refuse_other_sites(request: web.Request) -> None:
-    """A browser adds a stored password by itself, so this holds with a token too."""
-    follows_a_link = request.path == "/dashboard" and request.headers.get("Sec-Fetch-Dest") == "document"
-    if is_from_another_site(request) and not follows_a_link:
-        raise RequestError(403, "cross_site", "A page from another site may not use this gateway's records.")
-
-
 def _require_token(request: web.Request) -> None:
     settings = request.app[STATE].settings
     if settings.admin_token:
         if not carries(request.headers.get("Authorization", ""), settings.admin_token):
-            failure = Failure.of(
-                401, "invalid_admin_token", "This route needs the admin token, as a bearer token or a password."
-            )
-            failure.headers.append(
-                ("www-authenticate", 'Basic realm="Quorum: any name, and the admin token as password"')
-            )
+            message = "This route needs the admin token, as a bearer token or a password."
+            failure = Failure.of(401, "invalid_admin_token", message)
+            failure.headers.append(_CHALLENGE)
             raise failure
     elif settings.keys or not comes_straight_to_loopback(request):
         where = "With client `keys`" if settings.keys else "Off loopback or through a proxy"

@@ -10,18 +10,16 @@ from aiohttp import web
 from gateway.models.interfaces import Models
 from gateway.pipeline.shared import open_shared
 from gateway.recording.metrics import Metrics
+from gateway.redaction import Redactor
 from gateway.server import dashboard
-from gateway.server.access import new_hop
 from gateway.server.edge import edge, finish_headers
 from gateway.server.listening import BACKLOG, host_to_bind, naming_the_address, url_of
-from gateway.server.redacting import redacting
-from gateway.server.routes import api_docs, audit, operations
-from gateway.server.routes.check import check
+from gateway.server.routes import api_docs, audit, operations, standalone
 from gateway.server.routes.forwarded import handle_forwarded
-from gateway.server.routes.score import score
 from gateway.server.routes.verified import handle_verified
 from gateway.server.state import ROUTE, STATE, State
 from gateway.settings.schema import Settings
+from gateway.settings.secrets import secrets_of
 from gateway.tasks import cancel_all
 from gateway.tracing import open_tracing
 from gateway.wire.apis import BY_ROUTE
@@ -53,31 +51,23 @@ class Server:
         await cancel_all(in_flight)
 
     async def reload(self, fresh: Settings) -> None:
-        """Requests in flight keep the settings that they have."""
-        self.state.settings = self.state.settings.reloaded(fresh)
+        """Requests in flight keep their settings. A removed key stays redacted, since it may still open a replica."""
+        known, self.state.settings = self.state.settings, self.state.settings.reloaded(fresh)
+        self.state.redactor = self.state.redactor.also(set(secrets_of(self.state.settings)) - set(secrets_of(known)))
 
 
 def create_app(state: State) -> web.Application:
-    app = web.Application(middlewares=[redacting(state), edge], client_max_size=state.settings.limits.max_body_bytes)
+    app = web.Application(middlewares=[edge], client_max_size=state.settings.limits.max_body_bytes)
     app[STATE] = state
     app.on_response_prepare.append(finish_headers)
-    app.add_routes(
-        [
-            *(
-                web.route("*", f"{prefix}/{root}/{{rest:.*}}", _dispatch)
-                for prefix in ("", "/p/{policy}")
-                for root in ("v1", "openai")
-            ),
-            web.post("/score", score),
-            web.post("/check", check),
-            web.get("/health", operations.health),
-            web.get("/ready", operations.ready),
-            web.get("/metrics", operations.metrics),
-            *audit.routes(),
-            *dashboard.routes(),
-            *api_docs.routes(),
-        ]
-    )
+    for prefix in ("/v1", "/openai", "/p/{policy}/v1", "/p/{policy}/openai"):
+        app.router.add_route("*", prefix + "/{rest:.*}", _dispatch)
+    app.router.add_post("/score", standalone.score)
+    app.router.add_post("/check", standalone.check)
+    app.router.add_get("/health", operations.health)
+    app.router.add_get("/ready", operations.ready)
+    app.router.add_get("/metrics", operations.metrics)
+    app.add_routes([*audit.routes(), *dashboard.routes(), *api_docs.routes()])
     return app
 
 
@@ -95,7 +85,7 @@ async def run_server(settings: Settings, models: Models) -> AsyncIterator[Server
 async def open_runner(settings: Settings, models: Models, metrics: Metrics) -> AsyncIterator[web.AppRunner]:
     """The whole gateway, short of a site that brings it connections."""
     async with open_tracing() as tracing, open_shared(settings, models, metrics) as shared:
-        state = State(settings, shared, new_hop(), tracing)
+        state = State(settings, shared, tracing, Redactor(secrets_of(settings)))
         runner = web.AppRunner(
             create_app(state),
             handler_cancellation=True,

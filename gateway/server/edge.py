@@ -7,12 +7,12 @@ import time
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from gateway import logs
+from gateway import logs, redaction
 from gateway.errors import RequestError
-from gateway.server.replies import failure_reply
 from gateway.server.state import FACTS, REQUEST_ID, ROUTE, STATE
 from gateway.tracing import TraceSpan
 from gateway.wire.failures import Failure
+from gateway.wire.headers import CREDENTIALS
 from gateway.wire.report import new_id
 
 log = logging.getLogger(__name__)
@@ -24,6 +24,10 @@ _CLIENT_LEFT = 499
 @web.middleware
 async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
     request[REQUEST_ID] = new_id()
+    # Only a header's first value is redacted, since each secret costs a pass over the record and takes a word from it.
+    sent = [(name, request.headers.get(name, "")) for name in (*CREDENTIALS, "x-reliability-key")]
+    secrets = redaction.secrets_among([*sent, ("key", request.query.get("key", ""))])
+    redaction.of_request.set(request.app[STATE].redactor.also(secrets))
     if request.path in _PROBES and request.match_info.http_exception is None:
         return await handler(request)
     logs.request_id.set(request[REQUEST_ID])
@@ -46,7 +50,7 @@ async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
             return web.Response(status=_CLIENT_LEFT)
         except Exception as error:
             failure = as_failure(request, error)
-            response = failure_reply(failure)
+            response = web.Response(body=failure.body, status=failure.status, headers=failure.headers)
             if failure.kind in ("invalid_body", "body_timeout"):
                 response.force_close()  # Where the next request starts is no longer known.
         status = response.status
@@ -90,11 +94,10 @@ def as_failure(request: web.Request, error: Exception) -> Failure:
         failure.headers += [("allow", allowed) for allowed in error.headers.getall("Allow", [])]
     else:
         log.error("The request failed inside the gateway", exc_info=error)
-        failure = Failure.of(
-            500, "internal_error", f"The gateway failed; its log has the cause under {request[REQUEST_ID]}."
-        )
+        message = f"The gateway failed; its log has the cause under {request[REQUEST_ID]}."
+        failure = Failure.of(500, "internal_error", message)
     request[FACTS]["error"] = failure.kind or "upstream"
-    request.app[STATE].shared.metrics.request_error(failure.status)
+    request.app[STATE].shared.metrics.errors(failure.status).inc()
     return failure
 
 

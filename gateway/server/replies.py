@@ -7,10 +7,11 @@ from aiohttp.http import HttpProcessingError
 
 from gateway.errors import RequestError
 from gateway.server.state import STATE
+from gateway.tasks import off_loop_if_large
 from gateway.wire import codec
-from gateway.wire.failures import JSON_HEADER, Failure
+from gateway.wire.failures import JSON_HEADER
 from gateway.wire.headers import with_content_type
-from gateway.wire.types import Headers
+from gateway.wire.types import Headers, Json
 
 _BODY_TIMEOUT_S = 300
 
@@ -26,19 +27,18 @@ async def read_body(request: web.Request) -> bytes:
     except web.HTTPRequestEntityTooLarge as error:
         raise RequestError(413, "body_too_large", too_large) from error
     except TimeoutError as error:
-        raise RequestError(
-            408, "body_timeout", f"The request body did not arrive within {_BODY_TIMEOUT_S} s."
-        ) from error
+        message = f"The request body did not arrive within {_BODY_TIMEOUT_S} s."
+        raise RequestError(408, "body_timeout", message) from error
     except (web.RequestPayloadError, HttpProcessingError) as error:
         message = "The request body does not match its Content-Encoding, Content-Length or Transfer-Encoding."
         raise RequestError(400, "invalid_body", message) from error
 
 
+async def read_json(request: web.Request) -> Json:
+    raw = await read_body(request)
+    return await off_loop_if_large(len(raw), codec.load_request, raw)
+
+
 def json_reply(value: object, status: int = 200, headers: Headers | None = None) -> web.Response:
-    return web.Response(
-        body=codec.dumps(value), status=status, headers=with_content_type(headers or [], JSON_HEADER[1])
-    )
-
-
-def failure_reply(failure: Failure) -> web.Response:
-    return web.Response(body=failure.body, status=failure.status, headers=failure.headers)
+    headers = with_content_type(headers or [], JSON_HEADER[1])
+    return web.Response(body=codec.dumps(value), status=status, headers=headers)

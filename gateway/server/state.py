@@ -1,12 +1,14 @@
 """What a running gateway holds. It lives on the application, so several can run in one process."""
 
 import asyncio
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
 from aiohttp import web
 
 from gateway.pipeline.shared import Shared
+from gateway.redaction import Redactor
 from gateway.settings.schema import Settings
 from gateway.tracing import TraceSpan
 
@@ -15,8 +17,10 @@ from gateway.tracing import TraceSpan
 class State:
     settings: Settings
     shared: Shared
-    hop: str
     tracing: TraceSpan
+    redactor: Redactor
+    hop: str = field(default_factory=lambda: f"1.1 quorum-{os.urandom(6).hex()}")
+    """The gateway adds this entry to `Via`, and so recognises a call of its own that comes back to it."""
     draining: bool = False
     in_flight: set[asyncio.Task[Any]] = field(default_factory=set)
 

@@ -4,22 +4,22 @@ import re
 import time
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
 from platformdirs import user_data_path
 from pydantic import Field, model_validator
+from pydantic_core import PydanticCustomError
 
 from gateway.settings.section import Keyword, NotBoolean, Section
 
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_StoreUrl = Annotated[str, Field(pattern=r"^(sqlite:///.|postgres(ql)?(\+\w+)?://)")]
 
 
 class AuditSettings(Section):
     enabled: bool = True
     """Whether requests are recorded."""
-    url: Annotated[str, Field(pattern=r"^(sqlite:///.|postgres(ql)?(\+\w+)?://)")] | None = Field(
-        default=None, repr=False
-    )
+    url: _StoreUrl | None = Field(default=None, repr=False)
     """`postgresql://...`, or `sqlite:///FILE`. Unset, `quorum/audit.db` in the platform's data folder."""
     content: Annotated[Literal["answers", "full", "none"], Keyword] = "answers"
     """`answers`: the last user message and the samples. `full`: the whole request too. `none`: no text."""
@@ -54,5 +54,6 @@ def read_time(text: str) -> float:
         # In a query, an offset's `+` arrives as a space.
         moment = datetime.fromisoformat(re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:\d\d$)", r"\1+", text.strip().upper()))
     except ValueError:
-        raise ValueError("it should be an age such as 30d or 12h, or a time such as 2026-01-31T12:00:00Z") from None
+        message: Final = "it should be an age such as 30d or 12h, or a time such as 2026-01-31T12:00:00Z"
+        raise PydanticCustomError("time", message) from None  # Pydantic shows this `ValueError` without a prefix.
     return max(0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())

@@ -3,7 +3,6 @@
 A rule that compiles but could never fire is refused too.
 """
 
-import codecs
 import pkgutil
 import re
 from collections.abc import Callable
@@ -83,9 +82,8 @@ def cel(source: str) -> Any:
     if program.return_type() not in (types.BOOL, types.DYN):
         raise ValueError("a CEL expression should give true or false")
     for string in _CEL_STRING.finditer(source):
-        text = string["raw"] or codecs.decode(
-            (string["text"] or "").encode("ascii", "backslashreplace"), "unicode_escape"
-        )
+        escaped = (string["text"] or "").encode("ascii", "backslashreplace")
+        text = string["raw"] or escaped.decode("unicode_escape")
         if string["call"] and string["ends"]:
             rule_pattern(text, _CEL_CURE)
         elif "\b" in text or string["call"]:  # It may be one part of a pattern.

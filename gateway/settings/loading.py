@@ -1,42 +1,31 @@
-"""Reads settings: flags over `QUORUM_*` variables over one YAML file."""
+"""Reads settings (flags over `QUORUM_*` variables over one YAML file) and a request's fields, and explains errors."""
 
 import difflib
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from gateway.errors import ConfigError
+from gateway.errors import ConfigError, RequestError
 from gateway.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
+M = TypeVar("M", bound=BaseModel)
 Location = tuple[str, ...]
 
 _PREFIX = "QUORUM_"
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-((?:\{[^{}]*\}|[^}])*+))?\}")
 _SHORTHANDS = ("upstream", "redis", "config")
 _SECRET_KEYS = frozenset(
-    {
-        "admin_token",
-        "api_key",
-        "audit",
-        "headers",
-        "key",
-        "keys",
-        "url",
-        "upstream",
-        "upstreams",
-        "cache",
-        "provider_options",
-        "sentinel_password",
-    }
+    {"admin_token", "api_key", "key", "keys", "sentinel_password"}
+    | {"audit", "cache", "headers", "provider_options", "upstream", "upstreams", "url"}
 )
 # What Kubernetes sets for a Service whose name starts with quorum.
 _SERVICE_LINK = re.compile(r"\w+_(?:SERVICE_(?:HOST|PORT)\w*|PORT_\d+_\w+)=.*|\w+_PORT=(?:tcp|udp)://.*")
@@ -59,6 +48,28 @@ def load_settings(file: Path | None, environ: Mapping[str, str], flags: Mapping[
     except ValidationError as error:
         # Not chained: pydantic's own message quotes the input, keys included.
         raise ConfigError("\n".join(layers.explain(error.errors()))) from None
+
+
+def _name(field: object = "", *_: object) -> str:
+    return str(field)[:100]
+
+
+def read_fields(
+    kind: type[M], given: object, code: str = "invalid_request", noun: str = "key", param_of: Callable[..., str] = _name
+) -> M:
+    """Validate a request's fields, or raise a 400 for the first wrong one. `param_of` names it from its location."""
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name, param, cause = _name(*problem["loc"]), param_of(*problem["loc"]), problem["msg"]
+        if problem["type"] == "extra_forbidden":
+            cause = f"unknown {noun}{suggest(name, kind.model_fields)}"
+        elif problem["type"] == "model_type":
+            cause = "Input should be a string or an object"
+        elif name == "context":
+            cause = "Input should be a string, an object or a list"
+        raise RequestError(400, code, f"`{param}`: {cause}.", param=param) from error
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
@@ -156,10 +167,8 @@ class _Layers:
             return loader.construct_document(node)  # Here a number must stay a number.
         if isinstance(node, yaml.ScalarNode):
             # Pydantic reads numbers from text. YAML's own rules would take `010` for 8 and `1:30` for 90.
-            special = node.tag.endswith(":null") or (
-                node.tag.endswith(":bool") and node.value.lower() in loader.bool_values
-            )
-            if special:
+            is_boolean = node.tag.endswith(":bool") and node.value.lower() in loader.bool_values
+            if is_boolean or node.tag.endswith(":null"):
                 return loader.construct_object(node)
             text = self._fill(node.value, location, file)
             names_file = location[0:1] == ("policies",) and location[2:] == ("calibration",)
@@ -177,10 +186,8 @@ class _Layers:
             built[name] = self._build(item, (*location, name), file)
         if isinstance(node, yaml.SequenceNode):
             return list(built.values())
-        if location == ("policies",):
-            return {name: {} if value is None else value for name, value in built.items()}
-        if location[0:1] == ("policies",) and location[2:] == ("checks",):
-            # Naming a check switches it on.
+        if location[:1] == ("policies",) and (len(location) == 1 or location[2:] == ("checks",)):
+            # Naming a policy makes it, and naming a check switches it on.
             return {name: {} if value is None else value for name, value in built.items()}
         # A known key with nothing after it, as when its lines are commented out, means the default.
         known = _keys_at(location)

@@ -7,16 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_cache_path
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    FilePath,
-    JsonValue,
-    SecretStr,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, SecretStr, field_validator, model_validator
 from yarl import URL
 
 from gateway.errors import ConfigError
@@ -24,7 +15,7 @@ from gateway.redaction import secrets_among
 from gateway.settings.audit import AuditSettings
 from gateway.settings.checks import EntryPoint, OtherModel
 from gateway.settings.policy import Policy
-from gateway.settings.section import Keyword, Name, Names, NotBoolean, Seconds, Section, listed
+from gateway.settings.section import Keyword, Name, Names, NotBoolean, Seconds, Section, UserFile, listed
 
 MIB = 2**20
 _KEY_NAME = re.compile("key|auth|token|secret|sig", re.I)
@@ -51,10 +42,6 @@ def _header_safe(secret: SecretStr) -> SecretStr:
     return SecretStr(value)
 
 
-def _expanded(path: Any) -> Any:
-    return Path(path).expanduser() if isinstance(path, str) else path
-
-
 Secret = Annotated[SecretStr, AfterValidator(_header_safe)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 Positive = Annotated[int, Field(ge=1)]
@@ -77,7 +64,7 @@ class UpstreamSettings(Section):
     """Headers added to every call."""
     timeout_s: Seconds = 570
     """The longest silence allowed from this upstream."""
-    ca_file: Annotated[FilePath, BeforeValidator(_expanded)] | None = None
+    ca_file: UserFile | None = None
     """A PEM file of certificate authorities to trust beside the system's."""
     max_concurrency: Positive | None = None
     """The most calls in flight from each worker; others wait their turn."""
@@ -164,13 +151,10 @@ class ClientKey(Section):
 
 
 _MULTILINGUAL_EMBEDDING = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_MULTILINGUAL_NLI = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 _PRESETS: dict[str, dict[str, object]] = {
     "quality": {"nli": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"},
-    "multilingual": {
-        "embedding": _MULTILINGUAL_EMBEDDING,
-        "nli": "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli",
-        "multilingual": True,
-    },
+    "multilingual": {"embedding": _MULTILINGUAL_EMBEDDING, "nli": _MULTILINGUAL_NLI, "multilingual": True},
 }
 
 
@@ -234,7 +218,7 @@ class ToolTarget(Section):
     """An endpoint that takes each case as a JSON POST."""
     headers: dict[Name, Secret] = Field(default_factory=dict)
     """Headers for `url`."""
-    ca_file: Annotated[FilePath, BeforeValidator(_expanded)] | None = None
+    ca_file: UserFile | None = None
     """For `url`, a PEM file of certificate authorities to trust beside the system's."""
 
     @model_validator(mode="after")

@@ -1,10 +1,11 @@
 """Lists every secret that the settings hold."""
 
 from collections.abc import Iterator
+from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, SecretStr
 
-from gateway.redaction import secrets_among, secrets_in_url
+from gateway.redaction import secrets_among
 from gateway.settings.schema import Settings, UpstreamSettings
 
 _SHORTEST_PATH_KEY = 16
@@ -23,7 +24,7 @@ def _within(value: object, name: str = "") -> Iterator[str]:
         case SecretStr():
             yield value.get_secret_value()
         case str() if name in ("url", "webhook"):
-            yield from secrets_in_url(value)
+            yield from secrets_among([("", value), *parse_qsl(value.partition("?")[2])])
         case BaseModel():
             yield from value.secrets if isinstance(value, UpstreamSettings) else ()
             for field, item in value:

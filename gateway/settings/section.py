@@ -1,9 +1,10 @@
 """What every section of the settings is built from."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, FilePath
 
 
 def _plain_name(name: str) -> str:
@@ -31,6 +32,7 @@ Keyword = BeforeValidator(_keyword)
 NotBoolean = BeforeValidator(_not_boolean)
 Name = Annotated[str, AfterValidator(_plain_name)]
 Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
+UserFile = Annotated[FilePath, BeforeValidator(lambda path: Path(path).expanduser() if isinstance(path, str) else path)]
 Share = Annotated[float, Field(ge=0, le=1), NotBoolean]
 Seconds = Annotated[float, Field(gt=0, le=86_400), NotBoolean]
 

@@ -11,6 +11,7 @@ from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
 from gateway.settings.schema import CacheSettings
 from gateway.store.redis_clients import open_clients
+from gateway.tasks import cancel_all
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +51,7 @@ class RedisLink:
 
     async def aclose(self) -> None:
         self._is_closing = True
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel_all(self._tasks)
         for client in self._clients:
             await client.aclose()
 

@@ -34,7 +34,8 @@ def loads(data: bytes | str) -> Any:
     try:
         # Parsing in a thread frees the event loop only if the parser calls back into Python now and then.
         value = json.loads(data, object_hook=(lambda found: found) if len(data) > LARGE_BYTES else None)
-        too_deep = _count(data, "[") + _count(data, "{") > MAX_DEPTH and _is_too_deep(value)
+        brackets = sum(map(data.count, "[{")) if isinstance(data, str) else sum(map(data.count, b"[{"))
+        too_deep = brackets > MAX_DEPTH and _is_too_deep(value)
     except RecursionError:
         too_deep = True
     if too_deep:
@@ -70,6 +71,10 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def as_written(value: object) -> str:
+    return value if isinstance(value, str) else _encode(value)
+
+
 def as_count(value: object) -> int:
     return value if isinstance(value, int) and 0 <= value < 2**53 else 0
 
@@ -92,20 +97,11 @@ def _has_too_many_values(data: bytes) -> bool:
     return sum(map(structure.count, b",[{")) > MAX_REQUEST_VALUES
 
 
-def _count(data: bytes | str, mark: str) -> int:
-    return data.count(mark) if isinstance(data, str) else data.count(mark.encode())
-
-
 def _is_too_deep(value: object) -> bool:
-    level = [value]
+    level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for node in level
-            if isinstance(node, dict | list)
-            for child in (node.values() if isinstance(node, dict) else node)
-            if isinstance(child, dict | list)
-        ]
+        children = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [child for group in children for child in group if isinstance(child, dict | list)]
         if not level:
             return False
     return True

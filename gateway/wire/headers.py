@@ -36,8 +36,5 @@ def about_the_account(headers: Headers) -> Headers:
 def _without(headers: Iterable[tuple[str, str]], names: frozenset[str], prefixes: tuple[str, ...]) -> Headers:
     lowered = [(name.lower(), value) for name, value in headers]
     named = {item.strip().lower() for name, value in lowered if name == "connection" for item in value.split(",")}
-    return [
-        (name, value)
-        for name, value in lowered
-        if name not in names and name not in named and not name.startswith(prefixes)
-    ]
+    dropped = names | named
+    return [(name, value) for name, value in lowered if name not in dropped and not name.startswith(prefixes)]

@@ -34,9 +34,8 @@ class Target:
         if method in ("GET", "HEAD", "OPTIONS", "DELETE"):
             return False
         # OpenAI's conversations only store items, but Mistral's answer their `inputs`.
-        return not _WITHOUT_TEXT.fullmatch(self.route) or (
-            self.route.startswith("conversations") and b'"inputs"' in body
-        )
+        answers_inputs = self.route.startswith("conversations") and b'"inputs"' in body
+        return answers_inputs or not _WITHOUT_TEXT.fullmatch(self.route)
 
 
 def parse_target(raw_path: str, query: str) -> Target:

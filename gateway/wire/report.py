@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from gateway.wire.types import Headers, Json, Usage
@@ -63,9 +63,7 @@ class Report:
     scorer_version: str
 
     def as_json(self) -> Json:
-        usage = self.usage
-        spent = {"calls": usage.calls, "prompt_tokens": usage.prompt_tokens}
-        facts = {**vars(self), "usage": {**spent, "completion_tokens": usage.completion_tokens}}
+        facts = {**vars(self), "usage": asdict(self.usage)}
         if self.risk is None:
             del facts["risk"]
         return facts

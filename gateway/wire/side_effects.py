@@ -33,9 +33,8 @@ def side_effect_of(request: Json, history: object) -> str | None:
     if as_object(request.get("prompt_cache_options")).get("prewarm"):
         return "`prompt_cache_options.prewarm` asks for no answer"
     chosen = as_object(request.get("tool_choice")).get("type", "function")
-    if chosen not in (*_CLIENT_TOOLS, "allowed_tools", "shell") or not all(
-        map(_is_clients, _tools_in(request.get("tools")))
-    ):
+    are_clients = all(map(_is_clients, _tools_in(request.get("tools"))))
+    if chosen not in (*_CLIENT_TOOLS, "allowed_tools", "shell") or not are_clients:
         return "it offers a tool that the provider may run"
     return "an item of its input lets the provider run a tool" if brings_provider_tools(history) else None
 

@@ -106,7 +106,7 @@ def test_it_keeps_its_names_after_a_fault_and_a_restart(first, database, url):
     with contextlib.closing(Database(AuditSettings(url=url))) as restarted:
         for each in (database, restarted):
             writing.add(each, [entry()])
-    assert (len(first.read()["records"]), writing.delete(database, agent="clerk")) == (4, 2)
+    assert (len(first.read()["records"]), writing.delete(database, writing.Selection(agent="clerk"))) == (4, 2)
 
 
 def test_another_programs_tables_are_never_touched(engine, database, url):
@@ -117,11 +117,11 @@ def test_another_programs_tables_are_never_touched(engine, database, url):
             connection.exec_driver_sql(f"INSERT INTO {name} VALUES ('a', 1)")
     writing.add(database, [entry()])
     pruning.prune(database, AuditSettings())
-    assert (total_of(database)[0], writing.delete(database, before=time.time() + 1)) == (1, 1)
+    assert (total_of(database)[0], writing.delete(database, writing.Selection(before=time.time() + 1))) == (1, 1)
     with engine.begin() as connection:
         tables.metadata.drop_all(connection)
     with contextlib.closing(Database(AuditSettings(url=url))) as restarted, pytest.raises(StoreError, match="quorum_"):
-        writing.delete(restarted, before=time.time())
+        writing.delete(restarted, writing.Selection(before=time.time()))
     with engine.begin() as connection:
         assert [connection.exec_driver_sql(f"SELECT * FROM {name}").all() for name in BARE_NAMES] == [[("a", 1)]] * 4
 

@@ -148,7 +148,7 @@ def test_past_the_retention_time_a_label_stays_without_text_until_it_is_deleted(
     assert (kept["id"], kept["correct"], kept["score"], kept["preview"]) == (old.row["id"], True, 1, None)
     assert (kept["samples"], "diagnosis" in str(kept)) == ([{"number": 0, "chosen": True, "support": 0.8}], False)
     assert not any(b"diagnosis" in file.read_bytes() for file in tmp_path.iterdir())
-    assert (writing.delete(database, before=time.time()), ids(database)) == (1, [])
+    assert (writing.delete(database, writing.Selection(before=time.time())), ids(database)) == (1, [])
 
 
 def test_a_repeated_write_counts_once_and_a_withdrawn_one_not_at_all(database):
@@ -165,7 +165,7 @@ def test_deleted_text_leaves_the_files_which_are_private(tmp_path):
     with contextlib.closing(Database(AuditSettings(url=f"sqlite:///{folder}/audit.db"))) as database:
         writing.add(database, [entry(agent="leaver", detail=b'{"question": "my diagnosis"}'), entry()])
         assert {file.stat().st_mode & 0o777 for file in folder.iterdir()} == {0o600}
-        assert (writing.delete(database, agent="leaver"), len(ids(database))) == (1, 1)
+        assert (writing.delete(database, writing.Selection(agent="leaver")), len(ids(database))) == (1, 1)
         assert not any(text in file.read_bytes() for file in folder.iterdir() for text in (b"diagnosis", b"leaver"))
 
 

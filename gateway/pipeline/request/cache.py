@@ -77,7 +77,7 @@ async def _read(key: str, shared: Shared) -> Finished | None:
     clock = asyncio.get_running_loop().time
     started = clock()
     stored = await shared.cache.get(key)
-    shared.metrics.stage("cache", clock() - started)
+    shared.metrics.stages("cache").observe(clock() - started)
     if stored is None:
         return None
     checksum, entry = stored[:32], stored[32:]

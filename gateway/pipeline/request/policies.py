@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from gateway.checks.sources import GivenContext
 from gateway.errors import RequestError
 from gateway.settings.checks import SourcesCheck
-from gateway.settings.loading import suggest
+from gateway.settings.loading import read_fields, suggest
 from gateway.settings.policy import Mode, OnBlock, Policy, Runs
 from gateway.settings.section import Section
 from gateway.upstream.routing import matches
@@ -41,16 +41,13 @@ def read_options(headers: Mapping[str, str], in_body: object) -> Options:
     if not isinstance(in_body, dict | None):
         raise RequestError(400, "invalid_option", "`reliability` must be an object.", param="reliability")
     from_body = {name: value for name, value in (in_body or {}).items() if value is not None}
-    try:
-        return Options.model_validate(given | from_body) if given or from_body else NO_OPTIONS
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name = str(problem["loc"][0])[:100] if problem["loc"] else ""
-        param = _HEADERS[name] if name in given and name not in from_body else f"reliability.{name}"
-        cause = "Input should be a string, an object or a list" if name == "context" else problem["msg"]
-        if problem["type"] == "extra_forbidden":
-            cause = f"unknown key{suggest(name, Options.model_fields)}"
-        raise RequestError(400, "invalid_option", f"`{param}`: {cause}.", param=param) from error
+    if not (given or from_body):
+        return NO_OPTIONS
+
+    def param_of(name: str = "", *_: object) -> str:
+        return _HEADERS[name] if name in given and name not in from_body else f"reliability.{str(name)[:100]}"
+
+    return read_fields(Options, given | from_body, "invalid_option", param_of=param_of)
 
 
 def choose_policy(

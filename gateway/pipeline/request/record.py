@@ -17,7 +17,7 @@ from gateway.wire.types import Json
 
 async def record(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:
     clock, auditor = asyncio.get_running_loop().time, shared.auditor
-    exchange.cleanup.callback(lambda: shared.metrics.stage("total", clock() - exchange.started))
+    exchange.cleanup.callback(lambda: shared.metrics.stages("total").observe(clock() - exchange.started))
     outcome = await proceed(exchange)
     is_required = bool(auditor and auditor.settings.required)
     if is_required and isinstance(outcome, Relay):  # No answer may leave before its record is safe.

@@ -19,7 +19,7 @@ class Ledger:
 
     def started(self, request: ModelRequest, account: Account) -> None:
         account.spent.calls += 1
-        self._metrics.upstream_call(request.route.upstream.name)
+        self._metrics.upstream_calls(request.route.upstream.name).inc()
         if request.origin != "judge":
             self._metrics.samples(account.policy_name).inc()
         if _has_budget(account):

@@ -110,7 +110,7 @@ class ScoringPool:
                     return await asyncio.wrap_future(future)
         finally:
             running.stop()
-            self._metrics.stage("score", loop.time() - started)
+            self._metrics.stages("score").observe(loop.time() - started)
 
     async def aclose(self) -> None:
         for job in self._jobs:

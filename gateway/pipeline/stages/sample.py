@@ -50,7 +50,7 @@ async def draw_samples(deliberation: Deliberation, exchange: Exchange, shared: S
     async with contextlib.aclosing(source):
         drawn = await Rounds(deliberation, source, assess, exchange.deadline).run()
         source.leave_stragglers()
-    shared.metrics.stage("sample", clock() - started - scoring_s)
+    shared.metrics.stages("sample").observe(clock() - started - scoring_s)
     if failure := source.error_for_client(drawn.attempts):
         raise failure
     return drawn

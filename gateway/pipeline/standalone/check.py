@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from gateway.checks.base import NotRun, OffLoop
 from gateway.checks.claims import Claims, Review
@@ -15,14 +15,13 @@ from gateway.checks.statements import Claim
 from gateway.errors import RequestError, TooLongError
 from gateway.models.interfaces import Models
 from gateway.settings.checks import ClaimOptions
+from gateway.settings.loading import read_fields
 from gateway.settings.schema import Settings
 from gateway.text.reasoning import without_marked_reasoning
 from gateway.wire.types import Json, Usage
 
 
-class CheckRequest(ClaimOptions):
-    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=False)
-
+class CheckRequest(ClaimOptions, extra="ignore", coerce_numbers_to_str=False):
     text: str
     context: GivenContext | None = None
     """A text, data, or a list of either. The local models check each sentence against it."""
@@ -39,9 +38,7 @@ class TokenUsage(BaseModel):
     total_tokens: int
 
 
-class CheckResult(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class CheckResult(BaseModel, use_attribute_docstrings=True):
     verdict: Literal["pass", "flag", "unverified"]
     error: str | None
     """Why the check could not run."""
@@ -63,13 +60,7 @@ def read_check_request(body: Json, settings: Settings) -> CheckRequest:
     given: dict[str, Any] = {name: value for name, value in body.items() if value is not None}
     if "context" not in given and settings.judge.model:
         given.setdefault("model", settings.judge.model)
-    try:
-        request = CheckRequest.model_validate(given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        param = str(problem["loc"][0]) if problem["loc"] else "text"
-        cause = "Input should be a string, an object or a list" if param == "context" else problem["msg"]
-        raise RequestError(400, "invalid_request", f"`{param}`: {cause}.", param=param) from error
+    request = read_fields(CheckRequest, given)
     if not request.text.strip():
         raise RequestError(400, "invalid_request", "`text` is empty.", param="text")
     if request.context is None and request.model is None:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, field_validator
 
 from gateway.errors import RequestError
 from gateway.models.interfaces import Models
@@ -14,6 +14,7 @@ from gateway.scoring import SCORER_VERSION
 from gateway.scoring.assessment import VarianceReport
 from gateway.scoring.remediation import RemediationReport
 from gateway.scoring.scorer import assess
+from gateway.settings.loading import read_fields
 from gateway.settings.policy import MAX_RUNS, Policy
 from gateway.settings.section import Keyword
 from gateway.wire.content import question_of
@@ -21,11 +22,7 @@ from gateway.wire.report import Confidence, Reason, Verdict
 from gateway.wire.types import Answer, Json, Question
 
 
-class _Documented(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-class Run(_Documented):
+class Run(BaseModel):
     answer: str | None
     findings: list[str] | None = None
     citations: list[str] | None = None
@@ -35,7 +32,7 @@ class Run(_Documented):
         return Answer(text=self.answer or "", findings=findings, citations=citations)
 
 
-class ScoreRequest(_Documented):
+class ScoreRequest(BaseModel, use_attribute_docstrings=True):
     runs: Annotated[list[Run], Field(min_length=1, max_length=MAX_RUNS)]
     """Each run is a string or an object. An empty run is valid, does not vote, and has support 0."""
     prompt: str | None = None
@@ -59,20 +56,20 @@ class ScoreRequest(_Documented):
         return question_of({}, [*(self.messages or ()), *last], self.response_format)
 
 
-class SentenceScore(_Documented):
+class SentenceScore(BaseModel):
     start: int
     end: int
     support: float
     contradicted: bool
 
 
-class RunScore(_Documented):
+class RunScore(BaseModel, use_attribute_docstrings=True):
     support: float
     sentences: list[SentenceScore] | None = None
     """In mode `full`. Offsets count code points."""
 
 
-class ScoreResponse(_Documented):
+class ScoreResponse(BaseModel, use_attribute_docstrings=True):
     score: float | None = None
     verdict: Verdict
     reason: Reason
@@ -96,14 +93,12 @@ class ScoreResponse(_Documented):
     scorer_version: str = SCORER_VERSION
 
 
+def _path(*location: str | int) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+
+
 def read_score_request(body: object, max_chars: int) -> ScoreRequest:
-    try:
-        request = ScoreRequest.model_validate(body)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        param = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
-        cause = "Input should be a string or an object" if problem["type"] == "model_type" else problem["msg"]
-        raise RequestError(400, "invalid_request", f"`{param}`: {cause}.", param=param) from error
+    request = read_fields(ScoreRequest, body, param_of=_path)
     texts = [text for run in request.runs for text in (run.answer or "", *(run.findings or ()), *(run.citations or ()))]
     if (size := sum(map(len, texts))) > max_chars:
         message = f"`runs` holds {size:,} characters; limits.max_score_chars is {max_chars:,}."
@@ -126,10 +121,8 @@ def score_runs(request: ScoreRequest, policy: Policy, models: Models) -> ScoreRe
         found = assess(answers, deliberation.question, policy, models, serve, with_sentences=is_full)
     choice = by_agreement(deliberation, voters, found or "too_few_samples")
     decision = decide(replace(deliberation, choice=choice))
-    report, runs = (
-        decision.report,
-        {sample: RunScore(support=0, sentences=[] if is_full else None) for sample in samples},
-    )
+    report = decision.report
+    runs = {sample: RunScore(support=0, sentences=[] if is_full else None) for sample in samples}
     if found:
         for at, voter in enumerate(voters):
             sentences = [SentenceScore(**part._asdict()) for part in found.sentences[at]] if found.sentences else None

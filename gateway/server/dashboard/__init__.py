@@ -1,20 +1,24 @@
 """`/dashboard`: a static page, and the JSON that it reads."""
 
+from functools import partial
+
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from gateway.server.admin import for_admins
 from gateway.server.dashboard import data, files
+from gateway.store.audit import overview
 
 
 def routes() -> list[web.RouteDef]:
-    handlers = {
-        "/dashboard": files.page,
+    handlers: dict[str, Handler] = {
+        "/dashboard": files.asset,
         "/dashboard/": files.to_page,
         r"/dashboard/static/{name:(?:views/)?[a-z]+\.(?:js|css|svg)}": files.asset,
         "/dashboard/api/setup": data.setup,
-        "/dashboard/api/names": data.names,
+        "/dashboard/api/names": partial(data.from_store, overview.names),
         "/dashboard/api/trend": data.trend,
-        "/dashboard/api/runs": data.runs,
+        "/dashboard/api/runs": partial(data.from_store, overview.runs),
         r"/dashboard/api/runs/{run:\w{1,64}}": data.run,
         "/dashboard/api/contracts": data.contracts,
         "/dashboard/api/evals": data.evals,

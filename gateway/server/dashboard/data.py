@@ -44,45 +44,29 @@ class ContractQuery(Section):
 
 async def setup(request: web.Request) -> web.Response:
     settings = request.app[STATE].settings
-    return json_reply(
-        {
-            "version": __version__,
-            "policies": list(settings.policies),
-            "has_client_keys": bool(settings.keys),
-            "judge": settings.judge.model,
-        }
-    )
-
-
-async def names(request: web.Request) -> web.Response:
-    return await _from_store(request, overview.names)
+    found = {"version": __version__, "policies": list(settings.policies), "has_client_keys": bool(settings.keys)}
+    return json_reply(found | {"judge": settings.judge.model})
 
 
 async def trend(request: web.Request) -> web.Response:
     asked = read_query(TrendQuery, request)
-    return await _from_store(
-        request,
-        lambda store: overview.trend(store, time.time(), *_RANGES_S[asked.range], agent=asked.agent, model=asked.model),
-    )
-
-
-async def runs(request: web.Request) -> web.Response:
-    return await _from_store(request, overview.runs)
+    read = partial(overview.trend, agent=asked.agent, model=asked.model)
+    return await from_store(lambda store: read(store, time.time(), *_RANGES_S[asked.range]), request)
 
 
 async def run(request: web.Request) -> web.Response:
-    return await _from_store(request, partial(overview.run, run_id=request.match_info["run"]))
+    return await from_store(partial(overview.run, run_id=request.match_info["run"]), request)
 
 
 async def contracts(request: web.Request) -> web.Response:
-    return await _from_store(request, partial(overview.contracts, policy=read_query(ContractQuery, request).policy))
+    return await from_store(partial(overview.contracts, policy=read_query(ContractQuery, request).policy), request)
 
 
 async def evals(request: web.Request) -> web.Response:
     return await asyncio.to_thread(lambda: json_reply(_evals(_eval_folder(request.app[STATE].settings.audit))))
 
 
-async def _from_store(request: web.Request, job: Callable[[Database], Json]) -> web.Response:
+async def from_store(job: Callable[[Database], Json], request: web.Request) -> web.Response:
     return await (await auditor_of(request)).use(lambda store: json_reply(job(store)))
 
 

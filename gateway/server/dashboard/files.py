@@ -22,21 +22,13 @@ _HEADERS = {
 }
 
 
-async def page(request: web.Request) -> web.Response:
-    return await _file("index.html")
-
-
 async def to_page(request: web.Request) -> web.Response:
     """The page's URLs are relative, so that a proxy may serve it under a prefix. They need it to end in no slash."""
     return web.Response(status=308, headers={"Location": "../dashboard"})
 
 
 async def asset(request: web.Request) -> web.Response:
-    return await _file(request.match_info["name"])
-
-
-async def _file(name: str) -> web.Response:
-    file = _STATIC / name
+    file = _STATIC / request.match_info.get("name", "index.html")
     try:
         body = await asyncio.to_thread(file.read_bytes)
     except OSError as error:

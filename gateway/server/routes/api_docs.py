@@ -1,10 +1,11 @@
 """`/openapi.json`, generated from the types, and `/docs`, which shows it with no outside request."""
 
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from aiohttp import web
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from gateway._version import __version__
@@ -27,11 +28,7 @@ _PAGE = """<!doctype html>
 """
 
 
-class _Open(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-
-class _Request(_Open):
+class _Request(BaseModel, extra="allow"):
     model: str | None = None
     stream: bool | None = None
     reliability: Options | None = None
@@ -49,24 +46,25 @@ class ResponsesRequest(_Request):
     input: str | list[Json] | None = None
 
 
-class Completion(_Open):
+class Completion(BaseModel, extra="allow"):
     """One of the upstream's replies, whole, with the report added."""
 
     reliability: Report
 
 
-class ErrorDetail(_Open):
+class ErrorDetail(BaseModel, extra="allow"):
     message: str
     type: str | None = None
     param: str | None = None
     code: str | None = None
 
 
-class Error(_Open):
+class Error(BaseModel, extra="allow"):
     error: ErrorDetail
     reliability: Report | None = None
 
 
+_SECURITY: Json = {"security": [{}, {"key": []}]}
 _REQUESTS: dict[str, type[BaseModel]] = {"chat/completions": ChatRequest, "responses": ResponsesRequest}
 _Operation = tuple[str, str, type[BaseModel] | None, type[BaseModel] | None]
 _OPERATIONS: list[_Operation] = [
@@ -84,11 +82,9 @@ def routes() -> list[web.RouteDef]:
     package = find_spec("swagger_ui")
     assert package, "swagger-ui-py is a dependency"
     assets = Path(str(package.origin)).with_name("static")
-    described: Json = {}
 
     async def specification(request: web.Request) -> web.Response:
-        described.update(described or _describe())
-        return json_reply(described)
+        return json_reply(_describe())
 
     async def page(request: web.Request) -> web.Response:
         return web.Response(text=_PAGE, content_type="text/html")
@@ -103,13 +99,11 @@ def routes() -> list[web.RouteDef]:
     ]
 
 
+@cache
 def _describe() -> Json:
-    types: dict[type[BaseModel], None] = dict.fromkeys(
-        [Error, *(kind for _, _, *kinds in _OPERATIONS for kind in kinds if kind)]
-    )
-    _, schemas = models_json_schema(
-        [(kind, "validation") for kind in types], ref_template="#/components/schemas/{model}"
-    )
+    types = dict.fromkeys([Error, *(kind for _, _, *kinds in _OPERATIONS for kind in kinds if kind)])
+    template = "#/components/schemas/{model}"
+    _, schemas = models_json_schema([(kind, "validation") for kind in types], ref_template=template)
     paths = {}
     for path, summary, asked, answered in _OPERATIONS:
         content = _content(answered) if answered else {"text/plain": {}}
@@ -119,11 +113,7 @@ def _describe() -> Json:
         }
         if answered is Readiness:
             replies["503"] = {"description": "Draining", "content": content}
-        body = (
-            {"requestBody": {"required": True, "content": _content(asked)}, "security": [{}, {"key": []}]}
-            if asked
-            else {}
-        )
+        body = {"requestBody": {"required": True, "content": _content(asked)}, **_SECURITY} if asked else {}
         paths[path] = {"post" if asked else "get": {"summary": summary, "responses": replies, **body}}
     by_id = [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}]
     paths["/audit"] = {
@@ -153,9 +143,4 @@ def _on_records(summary: str, parameters: list[Json]) -> Json:
         "200": {"description": summary, "content": {"application/json": {"schema": {"type": "object"}}}},
         "default": {"description": "An error", "content": _content(Error)},
     }
-    return {
-        "summary": f"{summary}; for admins",
-        "parameters": parameters,
-        "responses": replies,
-        "security": [{}, {"key": []}],
-    }
+    return {"summary": f"{summary}; for admins", "parameters": parameters, "responses": replies, **_SECURITY}

@@ -2,22 +2,21 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 from aiohttp import web
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, StrictBool
 
 from gateway.errors import RequestError
 from gateway.recording.auditor import Auditor
 from gateway.server.admin import auditor_of, for_admins
-from gateway.server.replies import json_reply, read_body
+from gateway.server.replies import json_reply, read_json
 from gateway.settings.audit import read_time
-from gateway.settings.loading import suggest
+from gateway.settings.loading import read_fields
 from gateway.settings.section import Keyword, Section, Share
 from gateway.store.audit import reading, writing
-from gateway.wire import codec
 from gateway.wire.report import Verdict, first_id_at
 
 T = TypeVar("T")
@@ -28,14 +27,13 @@ _LONGEST_REQUEST_S = 600
 
 Time = Annotated[float, BeforeValidator(read_time, json_schema_input_type=str)]
 Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+_Verdicts = Annotated[list[Annotated[Verdict, Keyword]], BeforeValidator(lambda text: text.split(","))]
 
 
 class AuditQuery(Section):
     agent: Text | None = None
     model: Text | None = None
-    verdict: Annotated[list[Annotated[Verdict, Keyword]], BeforeValidator(lambda text: text.split(","))] = Field(
-        default_factory=list
-    )
+    verdict: _Verdicts = Field(default_factory=list)
     """One, or several with commas."""
     reason: Text | None = None
     policy: Text | None = None
@@ -56,9 +54,7 @@ class Deletion(Section):
     before: Time | None = None
 
 
-class Feedback(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
+class Feedback(BaseModel, use_attribute_docstrings=True):
     id: Text
     """A reply's `X-Reliability-Id`."""
     correct: StrictBool
@@ -76,22 +72,7 @@ def routes() -> list[web.RouteDef]:
 
 def read_query(kind: type[M], request: web.Request) -> M:
     """A name that is repeated counts as a list with commas."""
-    return _validated(kind, {name: ",".join(request.query.getall(name)) for name in request.query})
-
-
-def _validated(kind: type[M], given: Mapping[str, Any]) -> M:
-    try:
-        return kind.model_validate(given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name = str(problem["loc"][0])[:100] if problem["loc"] else ""
-        is_unknown = problem["type"] == "extra_forbidden"
-        cause = (
-            f"unknown name{suggest(name, kind.model_fields)}"
-            if is_unknown
-            else problem["msg"].removeprefix("Value error, ")
-        )
-        raise RequestError(400, "invalid_request", f"`{name}`: {cause}.", param=name) from error
+    return read_fields(kind, {name: ",".join(request.query.getall(name)) for name in request.query}, noun="name")
 
 
 async def _list(request: web.Request) -> web.Response:
@@ -109,7 +90,7 @@ async def _get(request: web.Request) -> web.Response:
 
 
 async def _feedback(request: web.Request) -> web.Response:
-    given = _validated(Feedback, await asyncio.to_thread(codec.load_request, await read_body(request)))
+    given = read_fields(Feedback, await read_json(request))
     job = partial(writing.label, record_id=given.id, correct=given.correct)
     await _with_record(request, given.id, lambda it: it.use(job))
     return json_reply(given.model_dump())

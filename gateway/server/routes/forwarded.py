@@ -29,33 +29,28 @@ _MODEL_FIELD = re.compile(rb'; name="model"\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([
 
 
 async def handle_forwarded(request: web.Request, target: Target) -> web.StreamResponse:
-    state = request.app[STATE]
-    caller = await admit(request)
+    state, caller = request.app[STATE], await admit(request)
     if request.headers.get("Upgrade", "").lower() == "websocket":
-        raise RequestError(
-            400, "websocket_unsupported", "The gateway does not carry WebSockets; connect to the provider."
-        )
+        message = "The gateway does not carry WebSockets; connect to the provider."
+        raise RequestError(400, "websocket_unsupported", message)
     body = await read_body(request)
     named = await off_loop_if_large(len(body), partial(_named_model, request.content_type), body)
     model, upstream = state.shared.upstreams.route(target.deployment, named)
     generates = target.may_generate_text(request.method, body)
     options = read_options(request.headers, None) if generates else NO_OPTIONS
-    name, policy = choose_policy(
-        state.settings.policies, options, model=model, in_path=target.policy, bound=caller.policy
-    )
+    policies, allowed = state.settings.policies, state.settings.forward_routes
+    name, policy = choose_policy(policies, options, model=model, in_path=target.policy, bound=caller.policy)
     if generates:
         _refuse_if_enforced(name, policy, target)
     if generates and not (model or caller.policy):  # As in a batch, the model may stand where it cannot be read.
-        for other, its_policy in state.settings.policies.items():
+        for other, its_policy in policies.items():
             if its_policy.locked and its_policy.models:
                 _refuse_if_enforced(other, with_its_defaults(its_policy, is_binding=True), target)
-    if upstream.settings.holds_secret and not _may_use_held_key(
-        request.method, target.route, state.settings.forward_routes
-    ):
+    if upstream.settings.holds_secret and not _may_use_held_key(request.method, target.route, allowed):
         message = f"The gateway's key is not used for {request.method} on `{target.route[:200]}`; see `forward_routes`."
         raise RequestError(403, "route_not_forwarded", message)
     call = UpstreamCall(request.method, target, tracing.current().carried_by(caller.headers), body)
-    state.shared.metrics.upstream_call(upstream.name)
+    state.shared.metrics.upstream_calls(upstream.name).inc()
     response, tail = None, b""
     try:
         async with asyncio.timeout(policy.deadline_s), upstream.open(call) as reply:

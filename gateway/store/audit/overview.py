@@ -1,7 +1,7 @@
 """What the dashboard shows: trends from the sums, and runs and contracts from a bounded number of recent records."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
 
 import sqlalchemy as sa
@@ -48,7 +48,7 @@ def trend(
     return {
         "times": list(times),
         "step_s": step_s,
-        "total": _figures(row for rows in by_time.values() for row in rows),
+        "total": _figures([row for rows in by_time.values() for row in rows]),
         "steps": [_figures(rows) if rows else None for rows in by_time.values()],
         "pairs": [
             {**pair, "steps": [_figures([shown[time]]) if time in shown else None for time in times]}
@@ -86,16 +86,13 @@ def regressions(rows: Sequence[Json]) -> list[Json]:
         if fall is None and trends.has_fallen(healthy, recent):
             fall = {"time": row["time"], "baseline": healthy.mean, "score": recent.mean, "recovered": None}
             falls.append(fall)
-        elif fall and fall["baseline"] - recent.mean < trends.MIN_FALL / 2:  # Half, so that nothing flaps.
+        elif fall and trends.has_recovered(fall["baseline"], recent):
             fall["recovered"], fall = row["time"], None
     return falls
 
 
-def _figures(rows: Iterable[Json]) -> Json:
-    sums = dict.fromkeys(SUMS, 0.0)
-    for row in rows:
-        for name in SUMS:
-            sums[name] += row[name]
+def _figures(rows: Collection[Json]) -> Json:
+    sums = {name: sum(row[name] for row in rows) for name in SUMS}
     counts = {name: int(sums[name]) for name in (*VERDICTS, "scored", "calls", "prompt_tokens", "completion_tokens")}
     requests = sum(counts[verdict] for verdict in VERDICTS)
     return {
@@ -111,20 +108,11 @@ def runs(database: Database) -> Json:
     columns = (records.c[name] for name in ("id", "run", "reason", "prompt_tokens", "completion_tokens"))
     recent = sa.select(*columns).order_by(records.c.id.desc()).limit(RUN_WINDOW).subquery()
     last_id = sa.func.max(recent.c.id)
-    query = (
-        sa.select(
-            last_id,
-            sa.func.count(),
-            sa.func.count(sa.case((recent.c.reason == "loop", 1))),
-            sa.func.sum(recent.c.prompt_tokens + recent.c.completion_tokens),
-        )
-        .where(recent.c.run.is_not(None))
-        .group_by(recent.c.run)
-        .order_by(last_id.desc())
-        .limit(MAX_RUNS)
-    )
+    loops = sa.func.count(sa.case((recent.c.reason == "loop", 1)))
+    spent = sa.func.sum(recent.c.prompt_tokens + recent.c.completion_tokens)
+    by_run = sa.select(last_id, sa.func.count(), loops, spent).where(recent.c.run.is_not(None)).group_by(recent.c.run)
     with database.begin() as connection:
-        rows = connection.execute(query).all()
+        rows = connection.execute(by_run.order_by(last_id.desc()).limit(MAX_RUNS)).all()
     found = [
         {"last": _turn(last), "turns": turns, "looping_turns": looping, "tokens": int(tokens)}
         for record_id, turns, looping, tokens in rows

@@ -45,10 +45,8 @@ class Filter:
             yield records.c.score <= self.max_score
         if self.since is not None:
             yield records.c.id >= first_id_at(self.since)
-        if ends := [
-            *([self.cursor] if self.cursor else []),
-            *([] if self.until is None else [first_id_at(self.until)]),
-        ]:
+        until = None if self.until is None else first_id_at(self.until)
+        if ends := [end for end in (self.cursor, until) if end]:
             yield records.c.id < min(ends)
 
 

@@ -17,6 +17,7 @@ metadata = MetaData()
 """Every name starts with `quorum_`, so that the store can share a database with other programs."""
 
 _ID = String().with_variant(String(collation="C"), "postgresql")
+_NAMES = ("agent", "model", "verdict", "reason", "policy", "mode", "cache")
 _FILTERS = ("agent", "model", "verdict", "reason", "policy", "score", "correct")
 
 records = Table(
@@ -24,10 +25,7 @@ records = Table(
     metadata,
     Column("id", _ID, primary_key=True),  # It sorts by time.
     Column("time", Double, nullable=False),
-    *(
-        Column(name, String, nullable=False)
-        for name in ("agent", "model", "verdict", "reason", "policy", "mode", "cache")
-    ),
+    *(Column(name, String, nullable=False) for name in _NAMES),
     Column("client", String),
     Column("run", String),
     Column("score", Double),

@@ -22,9 +22,8 @@ class Scores(NamedTuple):
 
     @classmethod
     def of(cls, rows: Iterable[Json]) -> "Scores":
-        return cls(
-            *map(sum, zip(*((row["scored"], row["score_sum"], row["score_squares"]) for row in rows), strict=True))
-        )
+        figures = ((row["scored"], row["score_sum"], row["score_squares"]) for row in rows)
+        return cls(*map(sum, zip(*figures, strict=True)))
 
     @property
     def mean(self) -> float:
@@ -41,6 +40,11 @@ def has_fallen(before: Scores, now: Scores) -> bool:
         return False
     noise = math.sqrt(before.variance_of_mean + now.variance_of_mean)
     return before.mean - now.mean > max(MIN_FALL, _STANDARD_ERRORS * noise)
+
+
+def has_recovered(baseline: float, now: Scores) -> bool:
+    """The score must come within half the least fall of its old level, so that an alert does not flap."""
+    return baseline - now.mean < MIN_FALL / 2
 
 
 def sums(

@@ -114,19 +114,17 @@ def label(database: Database, record_id: str, correct: bool) -> bool:
         return connection.execute(update).rowcount > 0
 
 
-def delete(
-    database: Database, *, record_id: str | None = None, agent: str | None = None, before: float | None = None
-) -> int:
+def delete(database: Database, wanted: Selection) -> int:
     """Remove the records that meet all that is given, labelled or not, and return how many."""
-    some = sa.select(records.c.id).where(*Selection(record_id, agent, before).conditions()).limit(DELETE_AT_ONCE)
+    some = sa.select(records.c.id).where(*wanted.conditions()).limit(DELETE_AT_ONCE)
     count = 0
     while True:  # In small transactions, so that new records are not kept waiting.
         with database.begin() as connection:
             if not (ids := connection.scalars(some).all()):
                 break
             count += len(remove(connection, records.c.id.in_(ids)))
-    if record_id is None:
-        delete_sums(database, agent=agent, before=before)
+    if wanted.record_id is None:
+        delete_sums(database, agent=wanted.agent, before=wanted.before)
     # Also where nothing was found, since this may repeat a deletion that ended with the error below.
     if not database.erase(WAIT_S):
         raise StoreError(

@@ -6,8 +6,7 @@ from dataclasses import replace
 from gateway.errors import RequestError
 from gateway.wire import codec, content
 from gateway.wire.apis import chat_stream
-from gateway.wire.apis.base import StreamReader
-from gateway.wire.codec import as_count, as_object, as_objects, as_text
+from gateway.wire.codec import as_count, as_object, as_objects, as_text, as_written
 from gateway.wire.failures import invalid_reply
 from gateway.wire.side_effects import side_effect_of
 from gateway.wire.sse import Event
@@ -24,6 +23,7 @@ _MEDIA_FIELDS = ("images", "audio", "videos")
 
 class Chat:
     route = "chat/completions"
+    stream_reader = chat_stream.Reader
 
     def accept(self, request: Json) -> Json:
         if not isinstance(request.get("messages"), list):
@@ -57,11 +57,10 @@ class Chat:
 
     def why_once(self, request: Json) -> str | None:
         modalities = request.get("modalities")
+        wants_media = isinstance(modalities, list) and any(it != "text" for it in modalities)
         if request.get("n") not in (None, 1):
             return "`n` asks for several answers"
-        if request.get("audio") is not None or (
-            isinstance(modalities, list) and any(it != "text" for it in modalities)
-        ):
+        if request.get("audio") is not None or wants_media:
             return "it asks for audio or images"
         return side_effect_of(request, request["messages"])
 
@@ -131,9 +130,6 @@ class Chat:
     def error_event(self, error: Json) -> Event:
         return Event(codec.dumps(error))
 
-    def stream_reader(self) -> StreamReader:
-        return chat_stream.Reader()
-
 
 def split_choices(completion: Json) -> list[Json]:
     """One completion per choice. The provider gives a single count of output tokens, so each gets an equal share."""
@@ -149,12 +145,9 @@ def tool_calls_of(message: Json) -> tuple[ToolCall, ...]:
     calls = [as_object(call.get("function") or call.get("custom")) for call in as_objects(message.get("tool_calls"))]
     if legacy := as_object(message.get("function_call")):
         calls.append(legacy)
-    return tuple(ToolCall(as_text(call.get("name")), _arguments(call)) for call in calls)
-
-
-def _arguments(call: Json) -> str:
-    given = call.get("arguments", call.get("input", ""))
-    return given if isinstance(given, str) else codec.dumps(given).decode()
+    return tuple(
+        ToolCall(as_text(it.get("name")), as_written(it.get("arguments", it.get("input", "")))) for it in calls
+    )
 
 
 CHAT = Chat()

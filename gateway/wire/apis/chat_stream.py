@@ -16,7 +16,8 @@ _WHOLE_STRINGS = frozenset({"role", "type", "id", "name", "format", "finish_reas
 
 def replay(completion: Json, report: Json, *, with_usage: bool) -> list[Event]:
     """Each field of a message is sent once, because SDKs join repeated strings and refuse repeated lists."""
-    shared = _chunk_fields(completion) | ({"usage": None} if with_usage else {})
+    shared = {key: value for key, value in completion.items() if key not in ("choices", "usage", "reliability")}
+    shared |= {"object": "chat.completion.chunk"} | ({"usage": None} if with_usage else {})
     chunks: list[Json] = []
     for index, choice in enumerate(as_objects(completion.get("choices"))):
         delta = dict(as_object(choice.get("message")))
@@ -86,11 +87,6 @@ def _parse(event: Event) -> Json:
         return codec.load_object(event.data)
     except ValueError as error:
         raise invalid_reply(f"a chunk of its stream is not JSON ({error})") from error
-
-
-def _chunk_fields(completion: Json) -> Json:
-    fields = {key: value for key, value in completion.items() if key not in ("choices", "usage", "reliability")}
-    return {**fields, "object": "chat.completion.chunk"}
 
 
 def _merge(into: Json, delta: Json) -> None:

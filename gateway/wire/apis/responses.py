@@ -7,8 +7,7 @@ from dataclasses import replace
 from gateway.errors import RequestError
 from gateway.wire import codec, content
 from gateway.wire.apis import responses_stream
-from gateway.wire.apis.base import StreamReader
-from gateway.wire.codec import as_count, as_object, as_objects, as_text
+from gateway.wire.codec import as_count, as_object, as_objects, as_text, as_written
 from gateway.wire.failures import invalid_reply
 from gateway.wire.side_effects import brings_provider_tools, side_effect_of
 from gateway.wire.sse import Event
@@ -21,6 +20,7 @@ _REFUSAL_ID = re.compile(r"resp_rel_[0-9a-f]+_(.*)")
 
 class Responses:
     route = "responses"
+    stream_reader = responses_stream.Reader
 
     def accept(self, request: Json) -> Json:
         if not isinstance(request.get("input"), str | list | None):
@@ -139,9 +139,6 @@ class Responses:
         flat = {key: error["error"].get(key) for key in ("code", "message", "param")}
         return Event(codec.dumps({**error, **flat, "type": "error", "sequence_number": 0}), b"error")
 
-    def stream_reader(self) -> StreamReader:
-        return responses_stream.Reader()
-
 
 def _output(completion: Json) -> list[Json]:
     if not isinstance(completion.get("output"), list):
@@ -162,9 +159,7 @@ def _is_for_the_client(item: Json) -> bool:
 def _tool_call(item: Json) -> ToolCall:
     given = next((item[key] for key in ("arguments", "input", "action", "actions", "operation") if item.get(key)), "")
     name = as_text(item.get("name")) or as_text(item.get("type")).removesuffix("_call")
-    return ToolCall(
-        name, given if isinstance(given, str) else codec.dumps(given).decode(), as_text(item.get("namespace"))
-    )
+    return ToolCall(name, as_written(given), as_text(item.get("namespace")))
 
 
 def _as_message(item: Json) -> Json:
@@ -177,11 +172,8 @@ def _as_message(item: Json) -> Json:
         return {"role": "tool", "tool_call_id": item.get("call_id"), "content": output if is_mixed else text}
     if _is_for_the_client(item):
         call = _tool_call(item)
-        made = {
-            "id": item.get("call_id"),
-            "type": "function",
-            "function": {"name": call.name, "arguments": call.arguments},
-        }
+        function = {"name": call.name, "arguments": call.arguments}
+        made = {"id": item.get("call_id"), "type": "function", "function": function}
         return {"role": "assistant", "tool_calls": [made]}
     return item
 

@@ -32,12 +32,8 @@ def replay(response: Json, report: Json) -> list[Event]:
         steps += _item_steps(item, index)
     ending = response["status"] if response.get("status") in ("incomplete", "failed") else "completed"
     steps.append((ending, _reporting({"response": response}, report)))
-    return [
-        Event(
-            codec.dumps({"type": f"response.{name}", "sequence_number": number, **fields}), f"response.{name}".encode()
-        )
-        for number, (name, fields) in enumerate(steps)
-    ]
+    events = ({"type": f"response.{name}", "sequence_number": at, **fields} for at, (name, fields) in enumerate(steps))
+    return [Event(codec.dumps(event), event["type"].encode()) for event in events]
 
 
 class Reader:
@@ -89,9 +85,8 @@ def _reporting(last: Json, report: Json) -> Json:
 
 def _item_steps(item: Json, index: int) -> Iterator[_Step]:
     lists = [key for key in _PART_LISTS if isinstance(item.get(key), list)]
-    opened: Json = (
-        _emptied(item) | {key: [] for key in lists} | ({"status": "in_progress"} if item.get("status") else {})
-    )
+    status = {"status": "in_progress"} if item.get("status") else {}
+    opened: Json = {**_emptied(item), **{key: [] for key in lists}, **status}
     place = {"item_id": item.get("id"), "output_index": index}
     yield "output_item.added", {"output_index": index, "item": opened}
     for key in lists:
