@@ -16,7 +16,7 @@ _SECRET_NAME = re.compile(r"(?:key|token|secret|password|auth|authorization|cook
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         forms = {form for it in secrets if len(it) >= _SHORTEST for form in (it, json.dumps(it)[1:-1])}
-        # The longest first, or one that holds another would be left in part.
+        # The longest go first, or a secret that contains another would be only partly removed.
         self._secrets = sorted(forms, key=lambda it: (-len(it), it))
 
     def also(self, secrets: Iterable[str]) -> "Redactor":
@@ -35,7 +35,7 @@ class Redactor:
         return text
 
     def finds(self, text: str) -> bool:
-        """`text` is JSON, whose escapes double in a value that is JSON itself."""
+        """Return whether JSON text may hold a secret. In a value that is itself JSON, the escapes are doubled."""
         return any(
             secret[:_SHORTEST] in text or ("\\" in secret and json.dumps(secret)[1:-1] in text)
             for secret in self._secrets
@@ -44,7 +44,7 @@ class Redactor:
 
 _NO_SECRETS = Redactor()
 of_request = ContextVar("redactor", default=_NO_SECRETS)
-"""Knows the gateway's secrets, and those that the request being handled has brought."""
+"""This redactor knows the gateway's secrets, and those that came with the current request."""
 
 
 def redact(text: str) -> str:
@@ -52,10 +52,10 @@ def redact(text: str) -> str:
 
 
 def secrets_among(named: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """Of headers, variables or a query: the values that are named like a secret, and the passwords in URLs."""
+    """Find the secrets in headers, variables or a query: values that are named like one, and passwords in URLs."""
     for name, value in named:
         if _SECRET_NAME.search(name):
-            yield value.strip().rpartition(" ")[2]  # Without a scheme such as `Bearer`.
+            yield value.strip().rpartition(" ")[2]  # This drops a scheme such as `Bearer`.
         if name.lower() == "cookie":
             yield from (cookie.partition("=")[2].strip() for cookie in value.split(";"))
         for password in _URL_PASSWORD.findall(value):

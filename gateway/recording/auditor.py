@@ -1,4 +1,4 @@
-"""Writes records in batches, off the client's clock, and keeps the store within its limits."""
+"""Writes records in batches in the background, and keeps the store within its limits."""
 
 import asyncio
 import contextlib
@@ -28,7 +28,7 @@ _BYTES_BESIDE_TEXT = 8000
 _PATIENCE_S = 3 * WAIT_S
 _LOOK_EVERY_S = 1
 _LOSS_SHOWN_S = 60
-"""A store is made again at once, which no monitor would see."""
+"""A lost store is made again at once, so `/health` shows the loss for this long, or no monitor would see it."""
 _PRUNE_EVERY_S = 600
 _READERS = 4
 
@@ -85,7 +85,7 @@ class Auditor:
             await asyncio.wait([self._next_round], timeout=_PATIENCE_S)
 
     async def delete(self, wanted: writing.Selection) -> int:
-        """Records that an outage holds up go too, or they would appear after their deletion. Raises `StoreError`."""
+        """Delete stored records, and those that an outage holds in the queue, which would otherwise appear later."""
         held_up = self._queue if self._is_failing else ()
         waiting = [it for it in held_up if wanted.holds(it.id, it.agent) and not it.is_withdrawn]
         for record in waiting:
@@ -112,7 +112,7 @@ class Auditor:
             self._is_urgent.clear()
             this_round, self._next_round = self._next_round, asyncio.get_running_loop().create_future()
             try:
-                # In an outage this fails first, so that no record is taken for its cause.
+                # In an outage this fails before any write, so that no record is blamed for the failure.
                 if self._is_failing or self._database.is_sqlite:
                     await self._on_writer(_look_after)
                 await self._write_what_waits()
@@ -127,7 +127,7 @@ class Auditor:
                 self._has_work.set()
 
     async def _write_what_waits(self) -> None:
-        """Later records are left to gather, so that batches stay large."""
+        """Write as many records as are waiting now. Later ones are left to gather, so that batches stay large."""
         left = len(self._queue)
         while left > 0 and (batch := self._queue.next_batch()):
             withdrawn = {record for record in batch if record.is_withdrawn}
@@ -147,7 +147,7 @@ class Auditor:
             self._queue.worked()
             self._note(None)
             for record in batch:
-                if record in withdrawn or not record.is_withdrawn:  # One that was withdrawn meanwhile has to wait on.
+                if record in withdrawn or not record.is_withdrawn:  # One withdrawn during the write is undone later.
                     self._queue.remove(record, is_saved=not record.is_withdrawn)
             self._metrics.audit_records("written").inc(sum(not record.is_withdrawn for record in batch))
             if self._unpruned > self.settings.max_bytes // 20:
@@ -226,7 +226,7 @@ def _look_after(database: Database) -> None:
 
 
 def _cause(error: Exception) -> str:
-    """Another error's text may quote a record."""
+    """Only a `StoreError` is quoted, because another error's text may hold part of a record."""
     return str(error) if isinstance(error, StoreError) else type(error).__name__
 
 

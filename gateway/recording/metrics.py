@@ -17,7 +17,7 @@ from gateway.wire.types import Usage
 MAX_LABEL_VALUES = 50
 
 _MAX_MEMOISED = 4096
-"""Label sets kept at hand for each metric, since `labels` costs more than the update that follows it."""
+"""Each metric caches this many label sets, since `labels` costs more than the update that follows it."""
 _SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600)
 _PLAIN_NAME = re.compile(r"[\w.:/@ -]{0,100}")
@@ -68,7 +68,7 @@ class Metrics:
         self._checks = self._counter("checks", "Findings of checks.", "check", "status", "policy")
         self._loops = self._counter("loops", "Requests from an agent in a loop.", "kind", "action", *who)
         self.audit_records = self._counter("audit_records", "Audit records by what became of them.", "result")
-        self.audit_records("dropped")  # From the start, or the first drop would be no increase.
+        self.audit_records("dropped")  # The series must exist from the start, or the first drop is no increase.
         self.pauses = self._counter("sampling_pauses", "Pauses in sampling that an upstream asked for.", "upstream")
         self.deletions = self._counter("sample_deletions", "Stored samples that were not served.", "result")
         self.commitments = PrometheusObserver(self._registry)
@@ -82,7 +82,7 @@ class Metrics:
 
     def collect(self) -> Iterator[Metric]:
         for family in {family.name: family for family in (*self._registry.collect(), *self._totals())}.values():
-            # Several workers have no such series, and the names should not depend on their number.
+            # With several workers there are no `_created` series, so a single worker drops them too.
             family.samples = [sample for sample in family.samples if sample.name != f"{family.name}_created"]
             yield family
 
@@ -111,7 +111,7 @@ class Metrics:
         self._fresh_verdict(report, labels.policy, who)
 
     def _who(self, labels: Labels) -> tuple[str, str]:
-        """Used only once an upstream has answered, or for a loop, so names that it refused do not use up the labels."""
+        """Call it only for an answer or a loop, so that names which an upstream refused do not use up the labels."""
         return self._model(redact(labels.model)), self._agent(redact(labels.agent))
 
     def _fresh_verdict(self, report: Report, policy: str, who: tuple[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""The records that wait for the store, and which of them to try next. No I/O."""
+"""Holds the records that wait for the store, and picks which of them to try next. It does no I/O."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
@@ -20,14 +20,14 @@ class Waiting:
     size: int
     build: Callable[[], Entry]
     is_saved: asyncio.Future[bool] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
-    """Set as it leaves the queue."""
+    """It gets its result when the record leaves the queue."""
     was_tried: bool = False
-    """If so, it may be in the store, whatever the store answered."""
+    """A record that was tried may be in the store, even if the write reported an error."""
     is_withdrawn: bool = False
-    """It waits only to be taken out of the store again."""
+    """A withdrawn record stays in the queue only until it has been removed from the store."""
     max_batch: int = _MAX_BATCH
     failed_after: set[int] = field(default_factory=set)
-    """For each time that it failed alone, how many writes had worked until then."""
+    """Each failure in a batch of its own adds the number of writes that had worked until then."""
 
     @cached_property
     def entry(self) -> Entry:
@@ -78,7 +78,7 @@ class RecordQueue:
         self._writes += 1
 
     def failed(self, batch: Sequence[Waiting]) -> bool:
-        """Smaller batches follow, and other records go first, so that one bad record cannot hold the rest.
+        """Move these records to the back and shrink their batches, so that one bad record cannot hold up the rest.
 
         Return whether this is such a record: one that fails alone, time and again, while others are written.
         """

@@ -1,4 +1,4 @@
-"""What the audit trail keeps of a request."""
+"""Builds the audit record of a request, leaving out what may not be kept."""
 
 import re
 import time
@@ -32,13 +32,13 @@ _KEY_NAME = re.compile(
 
 
 class Course(NamedTuple):
-    """How a request went."""
+    """A request's question, samples and result."""
 
     question: str
     samples: list[Json]
     report: Json
     run: str | None
-    """The same for all the requests of one agent's task."""
+    """All the requests of one agent's task have the same run."""
     is_error: bool
     """The answer was withheld, and the client got an error in its place."""
 
@@ -57,7 +57,7 @@ class Record:
     context: tuple[str, ...] | None
     no_store: bool
     size: int
-    """Roughly the bytes of text that it holds in memory."""
+    """The record holds roughly this many bytes of text in memory."""
     course: Callable[[], Course]
     """It takes time that grows with the text, so it is called on the writer's thread."""
     ended: float = field(default_factory=time.time)
@@ -122,7 +122,7 @@ def _without_media_or_keys(value: object, key: str = "") -> object:
 
 
 def _texts_scrubbed(value: object, redact: Redactor, names_too: bool) -> object:
-    """The record's own names and numbers stay, since a key can be any word."""
+    """Scrub every text. The record's own field names are left alone, since a secret could equal one of them."""
     if isinstance(value, dict):
         return {
             _scrubbed(name, redact) if names_too else name: _texts_scrubbed(item, redact, names_too)
@@ -139,5 +139,5 @@ def _scrubbed(text: str, redact: Redactor) -> str:
 
 
 def _column(text: str, redact: Redactor, max_chars: int = _MAX_NAME_CHARS) -> str:
-    """PostgreSQL's text takes no NUL, and neither database half a surrogate pair."""
+    """Fit a text for a column. PostgreSQL refuses NUL, and both databases refuse half a surrogate pair."""
     return _scrubbed(text[: 20 * max_chars], redact)[:max_chars].replace("\0", " ").encode(errors="replace").decode()

@@ -46,7 +46,7 @@ async def announcing(auditor: Auditor, url: str) -> AsyncIterator[None]:
 
 
 async def announce(auditor: Auditor, url: str, now: float) -> None:
-    """Of several replicas, the one that changes the stored state sends. If that fails, it changes it back."""
+    """Only the replica that changes the stored state sends the event. If sending fails, it changes the state back."""
     for event in await auditor.use(partial(_changes, now=now)):
         is_down = event["event"] == "regressed"
         if await auditor.use(partial(_mark, event=event, is_down=is_down, now=now)):

@@ -1,4 +1,4 @@
-"""Totals over several workers: each keeps its values in mapped files in one private folder, and reads everyone's."""
+"""Adds up metrics over workers. Each keeps its values in mapped files in one private folder, and reads them all."""
 
 import contextlib
 import fcntl

@@ -1,1 +1,1 @@
-"""HTTP in, HTTP out."""
+"""The HTTP server: it reads requests, hands them to the pipeline, and writes the replies."""

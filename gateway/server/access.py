@@ -1,4 +1,4 @@
-"""Who may call, and what of their headers goes on."""
+"""Decides who may call the gateway, and which of their headers go on to the upstream."""
 
 import base64
 import hashlib
@@ -24,7 +24,7 @@ _MAX_HOPS = 3
 class Caller:
     client: ClientKey | None
     headers: Headers
-    """For the upstream: without a key that is the gateway's own."""
+    """These go to the upstream, so they hold neither the client key nor the admin token."""
 
     @property
     def policy(self) -> str | None:
@@ -32,7 +32,7 @@ class Caller:
 
 
 async def admit(request: web.Request, *, spends_tokens: bool = True) -> Caller:
-    """Runs before the body is read, so a stranger cannot make the gateway hold one."""
+    """Check the caller's key and quota. It runs before the body is read, so a stranger cannot make us hold one."""
     state = request.app[STATE]
     via = ", ".join(request.headers.getall("Via", ()))
     # Replicas behind one address each have a name of their own, so a long chain counts too.
@@ -82,7 +82,7 @@ def _bare(value: str) -> str:
 
 
 def _client_with(given: str, clients: tuple[ClientKey, ...]) -> ClientKey | None:
-    """Digests are compared, all of them, so the time shows neither a key's length nor its place."""
+    """Every key's digest is compared, so the time taken shows neither a key's length nor its place in the list."""
     digest = _digest(given)
     matches = [client for client in clients if hmac.compare_digest(digest, _digest_of(client.key))]
     return matches[0] if matches else None

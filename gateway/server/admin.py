@@ -1,4 +1,4 @@
-"""Who may see and change records."""
+"""Decides who may see and change audit records."""
 
 from functools import wraps
 
@@ -39,7 +39,7 @@ def for_admins(handler: Handler) -> Handler:
 
 
 async def auditor_of(request: web.Request) -> Auditor:
-    """What this worker has answered so far is in the store when this returns."""
+    """Return the auditor, after waiting for it to write the records that this worker has queued."""
     auditor = request.app[STATE].shared.auditor
     if auditor is None:
         raise RequestError(404, "audit_disabled", "Nothing is recorded, because audit.enabled is false.")

@@ -1,4 +1,4 @@
-"""The routes, and a server that runs them."""
+"""Puts the routes together, and runs the server."""
 
 import asyncio
 import contextlib
@@ -26,7 +26,7 @@ from gateway.wire.apis import BY_ROUTE
 from gateway.wire.paths import parse_target
 
 _MAX_HEADER_BYTES = 2**15
-"""Above aiohttp's default, which an Entra token with many groups can pass."""
+"""aiohttp's default is too small for a Microsoft Entra token that lists many groups."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ class Server:
     state: State
     site: web.BaseSite
     url: str = ""
-    """A worker has none of its own."""
+    """It is empty in a worker, because the supervisor listens for it."""
 
     async def drain(self) -> None:
-        """Fail readiness, and listen on until the requests in flight have finished; then finish later ones."""
+        """Make `/ready` fail, wait for the requests in flight, stop listening, and wait for any that came meanwhile."""
         self.state.draining = True
         await asyncio.sleep(self.state.settings.drain_delay_s)
         in_flight = self.state.in_flight
@@ -83,7 +83,7 @@ async def run_server(settings: Settings, models: Models) -> AsyncIterator[Server
 
 @contextlib.asynccontextmanager
 async def open_runner(settings: Settings, models: Models, metrics: Metrics) -> AsyncIterator[web.AppRunner]:
-    """The whole gateway, short of a site that brings it connections."""
+    """Start the whole gateway without listening. The caller adds a site that brings it connections."""
     async with open_tracing() as tracing, open_shared(settings, models, metrics) as shared:
         state = State(settings, shared, tracing, Redactor(secrets_of(settings)))
         runner = web.AppRunner(

@@ -1,4 +1,4 @@
-"""A worker's site: it serves the connections that its supervisor accepts and sends down a line."""
+"""A worker serves the connections that its supervisor accepts and passes to it over a socket, called the line."""
 
 import asyncio
 import contextlib
@@ -32,7 +32,7 @@ class DealtSite(web.BaseSite):
         with contextlib.suppress(BlockingIOError):
             with contextlib.suppress(ConnectionError):
                 while (received := socket.recv_fds(self._line, 1, 1))[0]:
-                    # Before anything is read from it: until then, another worker could still take the connection.
+                    # Confirm the connection before reading it. Until then, it can be passed to another worker.
                     self._line.send(b"c")
                     for descriptor in received[1]:
                         task = asyncio.create_task(self._adopt(socket.socket(fileno=descriptor)))

@@ -1,4 +1,4 @@
-"""What every request passes: it gets an id, a span and a log line, and its errors get OpenAI's envelope."""
+"""Gives each request an id, a span, a log line and its secrets to redact, and puts errors in OpenAI's envelope."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""A streamed reply that stays alive while it has nothing to say."""
+"""A streamed reply, which sends keep-alives while it has no events to send."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from gateway.wire.types import Headers
 
 
 class EventStream:
-    """Holds its headers until `start`, or until the first keep-alive is due."""
+    """The headers are held back until `start` is called, or until the first keep-alive is due."""
 
     def __init__(self, request: web.Request, keepalive_s: float) -> None:
         self.response: web.StreamResponse | None = None

@@ -1,4 +1,4 @@
-"""How the port is opened, by a lone server or by a supervisor."""
+"""Helps a single server, or the supervisor of several workers, to open its port."""
 
 import contextlib
 from collections.abc import Iterable, Iterator

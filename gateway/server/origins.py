@@ -1,4 +1,4 @@
-"""Where a request comes from. Where no key or token is asked for, this alone guards records and a held key."""
+"""Tells where a request comes from. With no key or token set, only this guards the records and a provider's key."""
 
 from aiohttp import web
 from yarl import URL
@@ -10,7 +10,7 @@ _SET_BY_PROXIES = ("Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X
 
 
 def is_from_another_site(request: web.Request) -> bool:
-    """Another port of this machine is another site too."""
+    """A page that is served from another port of this machine counts as another site too."""
     if site := request.headers.get("Sec-Fetch-Site"):
         return site not in ("same-origin", "none")
     origin = request.headers.get("Origin")
@@ -18,7 +18,7 @@ def is_from_another_site(request: web.Request) -> bool:
 
 
 def comes_straight_to_loopback(request: web.Request) -> bool:
-    """Not through a proxy, and not under another site's name that was pointed at this machine."""
+    """This is false for a request through a proxy, or under another site's name that points at this machine."""
     if not is_loopback(request.app[STATE].settings.host) or any(name in request.headers for name in _SET_BY_PROXIES):
         return False
     try:

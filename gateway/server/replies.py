@@ -1,4 +1,4 @@
-"""Reading a request's body, and the plain forms of a reply."""
+"""Reads a request's body, and builds JSON replies."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""What a running gateway holds. It lives on the application, so several can run in one process."""
+"""The state of a running gateway. It lives on the application, so several gateways can run in one process."""
 
 import asyncio
 import os
@@ -28,6 +28,6 @@ class State:
 STATE = web.AppKey("state", State)
 REQUEST_ID = web.RequestKey("id", str)
 ROUTE = web.RequestKey("route", str)
-"""A name for the span, where the route's own pattern says too little."""
+"""A handler sets this to name the span when the route's own pattern says too little."""
 FACTS = web.RequestKey("facts", dict[str, object])
-"""What a handler adds to the request's log line and span."""
+"""A handler puts here whatever should be added to the request's log line and span."""

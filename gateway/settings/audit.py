@@ -40,7 +40,7 @@ class AuditSettings(Section):
 
     @property
     def file(self) -> Path | None:
-        """None for PostgreSQL."""
+        """Return the SQLite file, or None for PostgreSQL."""
         if self.url is None:
             return user_data_path("quorum") / "audit.db"
         return Path(self.url.removeprefix("sqlite:///")).expanduser() if self.url.startswith("sqlite") else None

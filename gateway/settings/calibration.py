@@ -48,14 +48,14 @@ class Calibration(Section):
         return next((step for step in reversed(self.risk) if step.score <= score), self.risk[0]).risk
 
     def summary(self) -> Json:
-        """Stands for the file in cache keys and records."""
+        """Return a short form of the calibration, for cache keys and records."""
         digest = hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
         return {**self.model_dump(include={"threshold", "max_error", "confidence"}), "digest": digest}
 
 
 @contextlib.contextmanager
 def without_calibration_files() -> Iterator[None]:
-    """For commands that serve nothing, and must run while a policy's file is yet to be written or out of date."""
+    """Skip calibration files, for commands that must run while a policy's file is missing or out of date."""
     token = _reads_files.set(False)
     try:
         yield
@@ -64,7 +64,7 @@ def without_calibration_files() -> Iterator[None]:
 
 
 def read_calibration(named: object) -> Calibration | None:
-    """Raises `ValueError`, as a validator does."""
+    """Read the file that a policy names. It raises `ValueError`, because pydantic calls it as a validator."""
     if named is None or isinstance(named, Calibration):
         return named
     if not (named and isinstance(named, str | Path)):

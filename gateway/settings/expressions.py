@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 _MAX_COMPILED = 4096
-# What the escapes of YAML, JSON and CEL make, less the line breaks and the tab, which a pattern reads the same way.
+# Escapes in YAML, JSON and CEL make these characters. Line breaks and tabs are left out: they mean the same to RE2.
 _ESCAPED = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\xa0\u2028\u2029]")
 _ESCAPES = dict(zip("\0\a\b\v\f\x1b\x85\xa0\u2028\u2029", "0abvfeN_LP", strict=True))
 _YAML_CURE = "write the pattern in single quotes, since double quotes change a backslash and the letter after it"

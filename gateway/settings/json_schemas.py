@@ -1,4 +1,4 @@
-"""A contract's JSON Schema, with patterns in RE2 and with no keyword that would be ignored."""
+"""Compiles a contract's JSON Schema. Patterns run in RE2, and a keyword that would be ignored is refused."""
 
 import difflib
 import json
@@ -17,7 +17,7 @@ _SILENT = frozenset(
     default examples example deprecated readOnly writeOnly contentEncoding contentMediaType contentSchema nullable
     discriminator then else minContains maxContains exclusiveMinimum exclusiveMaximum required""".split()  # noqa: SIM905
 )
-"""Notes, and the keywords that are read together with another."""
+"""These keywords have no validator of their own: they are notes, or are read together with another keyword."""
 
 
 def validator_of(source: str, regex: Callable[[str], Any], vet: Callable[[str], None]) -> Any:
@@ -46,7 +46,7 @@ def validator_of(source: str, regex: Callable[[str], Any], vet: Callable[[str], 
 
 
 def _formats() -> jsonschema.FormatChecker:
-    """The library checks these three only where further packages are installed."""
+    """Add three formats that jsonschema checks only when further packages are installed."""
     formats = jsonschema.FormatChecker()
     readers: dict[str, Callable[[str], object]] = {
         "date-time": lambda text: ":" in text and datetime.fromisoformat(text),

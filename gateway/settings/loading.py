@@ -27,7 +27,7 @@ _SECRET_KEYS = frozenset(
     {"admin_token", "api_key", "key", "keys", "sentinel_password"}
     | {"audit", "cache", "headers", "provider_options", "upstream", "upstreams", "url"}
 )
-# What Kubernetes sets for a Service whose name starts with quorum.
+# Kubernetes sets variables like these for a Service whose name starts with quorum.
 _SERVICE_LINK = re.compile(r"\w+_(?:SERVICE_(?:HOST|PORT)\w*|PORT_\d+_\w+)=.*|\w+_PORT=(?:tcp|udp)://.*")
 _MAX_VALUES = 100_000
 _ESCAPE_CURE = "; write a pattern or a path in single quotes, which keep a backslash as it is"
@@ -46,7 +46,7 @@ def load_settings(file: Path | None, environ: Mapping[str, str], flags: Mapping[
     try:
         return Settings.model_validate(layers.values)
     except ValidationError as error:
-        # Not chained: pydantic's own message quotes the input, keys included.
+        # The cause is not chained, because pydantic's own message quotes the input, keys included.
         raise ConfigError("\n".join(layers.explain(error.errors()))) from None
 
 
@@ -78,7 +78,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 class _Layers:
-    """The merged values, and where each came from."""
+    """Merges the file, the variables and the flags, and remembers where each value came from."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.values: dict[str, Any] = {}
@@ -135,7 +135,7 @@ class _Layers:
         for problem in problems:
             location = tuple(str(part) for part in problem["loc"] if part != "[key]")
             if problem["type"] == "too_short" and problem["input"]:
-                continue  # A list whose only item is wrong, which has a message of its own.
+                continue  # The list's only item is wrong, and that has a message of its own.
             if problem["type"] == "extra_forbidden" and (glued := re.match(r"\w+(?=[:= ])", location[-1])):
                 lines.append(f"{self._origin(location)}: `{glued[0]}` needs a colon and a space before its value")
                 continue
@@ -194,7 +194,7 @@ class _Layers:
         return {name: value for name, value in built.items() if value is not None or name not in known}
 
     def _as_schema(self, root: yaml.Node, location: Location, file: Path) -> None:
-        """Treat the nodes of a JSON Schema as those of the settings are, since YAML's own rules will build it."""
+        """Fill in variables and refuse repeated keys in a JSON Schema, which YAML's own rules will then build."""
         nodes, seen = [root], set()
         for node in nodes:
             if node in seen:
@@ -236,7 +236,7 @@ def _refuse_repeats(node: yaml.MappingNode, file: Path) -> None:
 
 
 def _as_pattern(node: yaml.Node, file: Path) -> None:
-    """The line breaks that lay out a pattern in the file are not for the text to have."""
+    """Drop a block pattern's last line break, and refuse a pattern whose layout would change what it matches."""
     if not isinstance(node, yaml.ScalarNode):
         return
     is_block = node.style in ("|", ">")

@@ -86,7 +86,7 @@ class UpstreamSettings(Section):
 
     @cached_property
     def azure_root(self) -> str | None:
-        """The path above `/openai`, where the URL is one that may take Azure's paths."""
+        """Return the URL's path before `/openai`, or None if the upstream cannot take Azure's paths."""
         found = re.fullmatch(r"(.*)/openai(?:/.*)?|()", URL(self.url).raw_path.rstrip("/"))
         return (found[1] or "") if found and not self.provider else None
 
@@ -187,7 +187,7 @@ class ModelSettings(Section):
 
     @property
     def names(self) -> dict[str, Any]:
-        """The models to export and load, by their settings."""
+        """Return the names of the models to export and load, keyed by their settings."""
         other = None if self.multilingual else self.multilingual_embedding
         return self.model_dump(include={"embedding", "nli", "grounding"}) | {"multilingual_embedding": other}
 

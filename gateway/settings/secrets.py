@@ -13,13 +13,13 @@ _SHORTEST_PATH_KEY = 16
 
 def secrets_of(settings: Settings) -> Iterator[str]:
     yield from _within(settings)
-    if webhook := settings.audit.webhook:  # Its URL is its key, and chat services put that in the path.
+    if webhook := settings.audit.webhook:  # A webhook's URL is its key, and chat services put it in the path.
         yield webhook
         yield from (part for part in webhook.partition("?")[0].split("/")[3:] if len(part) >= _SHORTEST_PATH_KEY)
 
 
 def _within(value: object, name: str = "") -> Iterator[str]:
-    """It goes by type, so that a new setting needs no line here."""
+    """Secrets are found by their type, so that a new setting needs no line here."""
     match value:
         case SecretStr():
             yield value.get_secret_value()

@@ -1,4 +1,4 @@
-"""What every section of the settings is built from."""
+"""The base class and the field types that the sections of the settings share."""
 
 import re
 from pathlib import Path

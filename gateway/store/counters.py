@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from gateway.store.redis import Command, RedisLink
 
-# One script, so that a count never exists without an expiry, and a request waits for Redis once.
+# It is one script, so that a count never exists without an expiry, and a request waits for Redis once.
 # Each count has two keys, its total and its shares. The reply is what other processes have counted.
 _REPORT = """
 local others = {}
@@ -58,7 +58,7 @@ class Counters:
     def __init__(self, link: RedisLink | None) -> None:
         self._link = link
         self._counts: dict[tuple[str, str], _Count] = {}
-        """Only the present window's, so the number of client keys bounds it."""
+        """Only the present window's counts are kept, so the number of client keys bounds the size."""
         if link:
             link.backlog = partial(self._unreported, link)
 
@@ -86,7 +86,7 @@ class Counters:
         return count
 
     def _unreported(self, link: RedisLink) -> Iterator[Command[list[int]]]:
-        """After an outage that is every count, since Redis may have lost what it had confirmed."""
+        """Report each count that Redis has not confirmed. After an outage it may have lost any, so all are sent."""
         return (
             _report([count], link) for count in self._counts.values() if count.reported != (count.version, link.outages)
         )

@@ -1,4 +1,4 @@
-"""Redis, behind a guard that keeps its faults away from requests."""
+"""Talks to Redis so that its faults never fail a request, or hold one up for long."""
 
 import asyncio
 import logging
@@ -19,7 +19,7 @@ T = TypeVar("T")
 Command = Callable[[Any], Awaitable[T]]
 
 WAIT_S = 0.03
-"""How long a request waits for one command. It sends at most three, so an outage adds under 100 ms."""
+"""A request waits this long for one command. It sends at most three, so an outage adds under 100 ms."""
 _COMMAND_TIMEOUT_S = 1.0
 """A command that outlasts the request's wait goes on this long, so that a slow handshake can still complete."""
 _PING_EVERY_S = 0.5
@@ -34,10 +34,10 @@ class RedisLink:
     def __init__(self, settings: CacheSettings, on_state: Callable[[bool], None]) -> None:
         self._clients = open_clients(settings)
         self.up: bool | None = None
-        """Whether Redis takes writes. One that is full or read-only is not up, but is still read."""
+        """Redis counts as up while it takes writes. A full or read-only one is not up, but is still read."""
         self.outages = 0
         self.backlog: Callable[[], Iterable[Command[Any]]] = tuple
-        """Gives the writes that are still owed. They go with each ping, and the link is not up while they fail."""
+        """This returns the writes still to be made. Each ping sends them, and the link is down while they fail."""
         self._answers = self._is_closing = False
         self._on_state = on_state
         self._last_refusal: str | None = None
@@ -78,7 +78,7 @@ class RedisLink:
             async with asyncio.timeout(_COMMAND_TIMEOUT_S), self._slots:
                 return await command(self._clients[0])
         except ResponseError as error:
-            # Whether it is only this command, the next ping finds out.
+            # The next ping finds out whether Redis refuses other commands too.
             if type(error).__name__ != self._last_refusal:
                 self._last_refusal = type(error).__name__
                 log.warning("Redis refused a command: %s", error)

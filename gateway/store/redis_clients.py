@@ -13,9 +13,9 @@ from gateway.errors import ConfigError
 from gateway.settings.schema import CacheSettings
 
 _SENTINEL_TIMEOUT_S = 0.25
-"""Short, so that a frozen Sentinel leaves time to ask the next."""
+"""It is short, so that a frozen Sentinel leaves time to ask the next."""
 _DRIVER = DriverInfo()
-"""Made once: left to itself, each new connection reads the library's version from disk, on the event loop."""
+"""It is made once, or each new connection would read the library's version from disk, on the event loop."""
 
 
 def open_clients(settings: CacheSettings) -> list[Any]:
@@ -32,7 +32,7 @@ def open_clients(settings: CacheSettings) -> list[Any]:
         clients: list[Any] = (
             _behind_sentinels(settings, options) if settings.sentinels else [Redis.from_url(settings.url, **options)]
         )
-        clients[0].connection_pool.make_connection()  # Checks the URL's options.
+        clients[0].connection_pool.make_connection()  # This raises if the URL has a wrong option.
     except (ValueError, TypeError, RedisError, RedisClusterException) as error:
         raise ConfigError(f"cache.url: {error}") from error
     return clients
@@ -43,7 +43,7 @@ def _behind_sentinels(settings: CacheSettings, options: dict[str, Any]) -> list[
     given: dict[str, Any] = dict(parse_url(settings.url))
     if given.pop("connection_class", None):
         given["ssl"] = True
-    # A URL's host is read in lower case, but a master's name has a case.
+    # The parser puts a URL's host in lower case, but a master's name is case-sensitive.
     start = settings.url.lower().rindex(given["host"], 0, len(settings.url.partition("?")[0]))
     name = settings.url[start : start + len(given.pop("host"))]
     given.pop("port", None)

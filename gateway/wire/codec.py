@@ -12,7 +12,7 @@ from gateway.wire.types import Json
 
 MAX_DEPTH = 128
 MAX_REQUEST_VALUES = 2_000_000
-"""Memory and time grow with the number of values, which a request's size bounds poorly."""
+"""Parsing takes memory and time for each value, and a small request can hold very many."""
 LARGE_BYTES = 2**18
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -80,7 +80,7 @@ def as_count(value: object) -> int:
 
 
 def as_number(value: object) -> float | None:
-    """An integer too large for a float is none: no arithmetic on it would be safe."""
+    """An integer that is too large for a float gives None, since no arithmetic on it would be safe."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return None if isinstance(value, int) and value.bit_length() > 1000 else value

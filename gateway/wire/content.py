@@ -1,4 +1,4 @@
-"""Message content, which the chat and Responses formats shape alike."""
+"""Reads message content, which has the same shape in the chat and Responses formats."""
 
 from gateway.wire.codec import as_number, as_object, as_objects, as_text
 from gateway.wire.side_effects import tools_offered
@@ -11,7 +11,6 @@ _INSTRUCTING = ("system", "developer")
 
 
 def text_of(content: object) -> str:
-    """The text of a string or of a list of parts."""
     if isinstance(content, str):
         return content
     return "\n".join(text for part in as_objects(content) if (text := as_text(part.get("text"))))
@@ -43,7 +42,7 @@ def _function(tool: object) -> Json:
 
 
 def with_last_user_text(messages: list[object], text: str, part_type: str) -> list[object]:
-    """The message keeps its images and files."""
+    """Replace the text of the last user message, and keep its images and files."""
     at = max(index for index, message in enumerate(messages) if as_object(message).get("role") == "user")
     message = as_object(messages[at])
     media = [part for part in as_objects(message.get("content")) if "text" not in part]
@@ -63,7 +62,7 @@ def has_media(content: object) -> bool:
 
 
 def estimate_tokens(value: object, stop_above: float = float("inf")) -> int:
-    """A rough size of a request. Media count as a flat figure, since base64 says little about their cost."""
+    """Estimate a request's tokens. Each image or file counts as a flat figure, since base64 says little of its cost."""
     total, unread = 0, [value]
     while unread and total <= stop_above:
         item = unread.pop()

@@ -1,4 +1,4 @@
-"""Which headers cross the gateway."""
+"""Decides which headers pass through the gateway, in each direction."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from gateway.wire.types import Headers
 
 CREDENTIALS = frozenset({"authorization", "api-key", "x-api-key", "x-goog-api-key"})
 
-# Bodies are decoded on arrival, so their length and encoding are as local to a hop as the rest.
+# Bodies are decoded on arrival, so their length and encoding also hold for one hop only.
 _PER_HOP = frozenset(
     {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "proxy-authorization"}
     | {"proxy-authenticate", "proxy-connection", "content-length", "content-encoding"}
@@ -29,7 +29,7 @@ def with_content_type(headers: Headers, content_type: str) -> Headers:
 
 
 def about_the_account(headers: Headers) -> Headers:
-    """Those of a sample that still matter to a client from whom the sample is withheld."""
+    """Keep the rate limits and the request id, which a client needs even when the sample is withheld."""
     return [(name, value) for name, value in headers if any(mark in name for mark in _ABOUT_THE_ACCOUNT)]
 
 

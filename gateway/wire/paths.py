@@ -6,7 +6,7 @@ from urllib.parse import quote, unquote
 
 from gateway.errors import RequestError
 
-# Providers keep adding routes, so those that are known to write no answer are what is listed.
+# Providers keep adding routes, so this lists the ones that are known to write no answer.
 _WITHOUT_TEXT = re.compile(
     r"(embeddings|moderations|rerank|(de)?tokenize|images|videos|audio/speech|files|uploads|vector_stores|containers"
     r"|conversations|fine_tuning|skills|organization)(/.*)?"
@@ -18,16 +18,16 @@ _WITHOUT_TEXT = re.compile(
 @dataclass(frozen=True, slots=True)
 class Target:
     path: str
-    """From `/v1` or Azure's `/openai` on, encoded as the client sent it."""
+    """It starts at `/v1` or Azure's `/openai`, and is encoded as the client sent it."""
     query: str
     rest: str
-    """The path below that prefix and any deployment."""
+    """This is the part of the path after that prefix and after any deployment."""
     policy: str | None = None
     deployment: str | None = None
 
     @property
     def route(self) -> str:
-        """One spelling for all that an upstream may take for one route, so that none slips past a policy."""
+        """An upstream may ignore letter case, so the route is in lower case and no spelling slips past a policy."""
         return self.rest.lower()
 
     def may_generate_text(self, method: str, body: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""How a probe differs from the client's request. Copies of one answer prove nothing, so what would make them goes."""
+"""Makes a probe from the client's request, by removing whatever would make every sample a copy of one answer."""
 
 import contextlib
 
@@ -12,7 +12,7 @@ _OPTION_GROUPS = frozenset(
     {"options", "parameters", "sampling_params", "generation_config", "generationConfig", "nvext"}
     | {"extra_body", "google"}
 )
-"""Objects in which some servers take their sampling options."""
+"""Some servers take their sampling options inside these objects."""
 _REPLAYING_HEADERS = ("idempotency", "helicone-cache-", "cf-aig-cache-", "x-openrouter-cache")
 """With one of these, an upstream or a gateway before it would answer every probe with one stored reply."""
 

@@ -32,7 +32,7 @@ _IN_HEADERS = ("verdict", "reason", "score", "confidence", "agreed", "contradict
 
 
 def new_id() -> str:
-    """An id that sorts by time."""
+    """Return an id that sorts by the time when it was made."""
     return f"rel_{time.time_ns() // 1_000_000:012x}{os.urandom(8).hex()}"
 
 

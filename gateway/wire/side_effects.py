@@ -15,18 +15,18 @@ _HARMLESS_ITEMS = (
     *("additional_tools", "tool_search_output", "configuration_update"),
 )
 _HARMLESS_REFERENCES = ("msg_", "rs_", "cmp_", "fc_", "fco_", "ctc_", "ctco_", "ws_", "fs_", "ci_", "ig_")
-"""How the ids of messages, reasoning, summaries and past calls begin. Any other stored item may bring tools."""
+"""The ids of messages, reasoning, summaries and past calls begin like this. Any other stored item may bring tools."""
 _PROVIDER_WORK = (
-    # OpenAI's. A stored `prompt` may bring tools that the gateway cannot see.
+    # These are OpenAI's. A stored `prompt` may bring tools that the gateway cannot see.
     *("web_search_options", "conversation", "background", "prompt", "multi_agent"),
-    # Tools that xAI, OpenRouter, Anthropic, Alibaba, Azure and Groq switch on outside `tools`.
+    # With these, xAI, OpenRouter, Anthropic, Alibaba, Azure and Groq switch on tools outside `tools`.
     *("search_parameters", "plugins", "mcp_servers", "container", "enable_search", "enable_code_interpreter"),
     *("data_sources", "compound_custom", "search_settings"),
 )
 
 
 def side_effect_of(request: Json, history: object) -> str | None:
-    """What the provider would do again on a second call, in words for an error message."""
+    """Say what the provider would do again on a second call, in words for an error message."""
     for name in _PROVIDER_WORK:
         if request.get(name) not in (None, False, "", []):
             return f"the provider acts on `{name}`"

@@ -28,7 +28,7 @@ class Question:
     later: tuple[Turn, ...] = ()
     """What follows that message, such as tools' results."""
     schema: Json = field(default_factory=dict)
-    """Of the JSON that it asks for."""
+    """The schema of the JSON that the request asks for."""
     tools: dict[str, Json] = field(default_factory=dict)
     """The schema of each tool's arguments, by its name."""
     forced_tool: str = ""
@@ -59,7 +59,7 @@ class Answer:
     findings: tuple[str, ...] | None = None
     citations: tuple[str, ...] | None = None
     reasoning: str = ""
-    """From the reasoning fields, which the client gets too. It is read for the checks only."""
+    """The text of the reasoning fields, which the client gets too. Only the checks read it."""
 
 
 @dataclass(slots=True)

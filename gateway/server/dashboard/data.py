@@ -1,4 +1,4 @@
-"""The JSON behind the views. Its shapes are the page's own, and not a public interface."""
+"""Serves the JSON that the dashboard reads. Its shapes are not a public interface."""
 
 import asyncio
 import time
@@ -28,7 +28,7 @@ _RANGES_S = {
     "7d": (7 * 24 * _HOUR_S, 3 * _HOUR_S),
     "30d": (30 * 24 * _HOUR_S, 12 * _HOUR_S),
 }
-"""The length of each, and of its steps."""
+"""Each range has its whole length, then the length of one step."""
 _MAX_EVAL_RUNS = 50
 
 
@@ -77,7 +77,7 @@ def _eval_folder(settings: AuditSettings) -> Path:
 
 
 def _evals(folder: Path) -> Json:
-    """For each eval and target, the one that ran last first: its latest runs, and each case's result in them."""
+    """List each eval and target, the most recently run first, with its latest runs and each case's results."""
     grouped: dict[tuple[str, str], list[eval_history.CaseSummary]] = {}
     for summary in reversed(eval_history.list_summaries(folder)):
         grouped.setdefault((summary.eval, summary.target), []).append(summary)

@@ -1,4 +1,4 @@
-"""The page and its modules."""
+"""Serves the dashboard's page, scripts, styles and images."""
 
 import asyncio
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from aiohttp import web
 
 _STATIC = Path(__file__).with_name("static")
-# Not `mimetypes`: on Windows it reads the registry, where `.js` is often plain text.
+# `mimetypes` is not used, because on Windows it reads the registry, where `.js` is often plain text.
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _POLICY = (
     "default-src 'none'",
@@ -23,7 +23,7 @@ _HEADERS = {
 
 
 async def to_page(request: web.Request) -> web.Response:
-    """The page's URLs are relative, so that a proxy may serve it under a prefix. They need it to end in no slash."""
+    """The page's URLs are relative, so that a proxy can add a prefix. They resolve only without a trailing slash."""
     return web.Response(status=308, headers={"Location": "../dashboard"})
 
 

@@ -71,7 +71,7 @@ def routes() -> list[web.RouteDef]:
 
 
 def read_query(kind: type[M], request: web.Request) -> M:
-    """A name that is repeated counts as a list with commas."""
+    """A parameter that is given several times is read as one list with commas."""
     return read_fields(kind, {name: ",".join(request.query.getall(name)) for name in request.query}, noun="name")
 
 
@@ -111,7 +111,7 @@ async def _delete_many(request: web.Request) -> web.Response:
 
 
 async def _with_record(request: web.Request, record_id: str, job: Callable[[Auditor], Awaitable[T]]) -> T:
-    """A record that is only moments old may still wait in another worker's or replica's batch."""
+    """Run the job, and retry once for a recent record, which another worker or replica may not have written yet."""
     auditor = await auditor_of(request)
     result = await job(auditor)
     if not result and record_id > first_id_at(time.time() - _LONGEST_REQUEST_S):

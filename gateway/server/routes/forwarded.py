@@ -1,4 +1,4 @@
-"""Every other API route: forwarded once, with the reply passed on as it arrives."""
+"""Forwards a request to any API route that is not verified, and passes the reply on as it arrives."""
 
 import asyncio
 import re
@@ -42,7 +42,7 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
     name, policy = choose_policy(policies, options, model=model, in_path=target.policy, bound=caller.policy)
     if generates:
         _refuse_if_enforced(name, policy, target)
-    if generates and not (model or caller.policy):  # As in a batch, the model may stand where it cannot be read.
+    if generates and not (model or caller.policy):  # A batch, for one, names its models where we cannot read them.
         for other, its_policy in policies.items():
             if its_policy.locked and its_policy.models:
                 _refuse_if_enforced(other, with_its_defaults(its_policy, is_binding=True), target)
@@ -65,14 +65,14 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
         state.shared.metrics.upstream_error(upstream, failure)
         if response is None:
             raise failure from error
-        # The status has left. Dropping the connection is the only way to show that the body is not whole.
+        # The status is already sent, so only dropping the connection shows that the body is not whole.
         as_failure(request, failure)
         if request.transport:
             request.transport.abort()
         return response
     finally:
         if response is not None and request.method == "POST":
-            # The reply is not parsed, but usage comes at its end. Failing that, a JSON request's size stands in.
+            # The reply is not parsed, but its usage is near its end. Without one, the request's size is charged.
             estimate = len(body) // BYTES_PER_TOKEN if request.content_type == "application/json" else 0
             state.shared.quotas.charge(caller.client, max(map(int, _TOTAL_TOKENS.findall(tail)), default=estimate))
 

@@ -1,4 +1,4 @@
-"""The routes for operators."""
+"""`/health`, `/ready` and `/metrics`, the routes for operators."""
 
 import asyncio
 from datetime import UTC, datetime
@@ -41,7 +41,7 @@ class Readiness(BaseModel):
 
 
 async def health(request: web.Request) -> web.Response:
-    """Always 200 while the process serves: a restart would not bring Redis back."""
+    """The status is always 200 while the process serves, since a restart would not bring Redis back."""
     shared = request.app[STATE].shared
     cache = CacheHealth(backend="redis" if shared.redis else "memory", up=not shared.redis or bool(shared.redis.up))
     models = shared.scoring.models.info

@@ -1,4 +1,4 @@
-"""What is left of a record without its text."""
+"""Takes the text out of a record."""
 
 import hashlib
 
@@ -10,7 +10,7 @@ VERSION = ("model", "system_fingerprint")
 
 
 def without_text(detail: Json) -> Json:
-    """Scores and statuses, in the shape of a whole detail."""
+    """Keep only the scores and statuses, in the same shape as a whole detail."""
     report = codec.as_object(detail.get("reliability"))
     bare = {**report, "fields": [], "remediation": [], "checks": _figures(report.get("checks", {}))}
     bare["evidence"] = [_counts_only(item) for item in report.get("evidence", ())]
@@ -19,7 +19,7 @@ def without_text(detail: Json) -> Json:
 
 
 def answer_digest(record: Json) -> str | None:
-    """The same for a cache hit and its original, also once their text has gone. None where none was ever kept."""
+    """A cache hit and its original share a digest, even after their text is removed. It is None if none was kept."""
     text = next((sample.get("text") for sample in record.get("samples", ()) if sample["chosen"]), None)
     if text is None:
         return record.get("answer_digest")
@@ -27,7 +27,7 @@ def answer_digest(record: Json) -> str | None:
 
 
 def _figures(value: object) -> object:
-    """Numbers, and the names that the gateway itself chose."""
+    """Drop every string but the names that the gateway itself chose and the model's version."""
     if isinstance(value, dict):
         kept = {key: it for key, it in value.items() if not isinstance(it, str) or key in _NAMES or key in VERSION}
         return {key: item if isinstance(item, str) else _figures(item) for key, item in kept.items()}
@@ -35,6 +35,6 @@ def _figures(value: object) -> object:
 
 
 def _counts_only(evidence: Json) -> Json:
-    """A field's name is the model's text too."""
+    """The field's name is dropped with the values, because the model wrote it too."""
     values = [{"value": None, "count": rival["count"]} for rival in evidence["values"]]
     return {"field": None, "start": evidence["start"], "end": evidence["end"], "values": values}

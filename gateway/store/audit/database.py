@@ -30,7 +30,7 @@ _migrating = threading.Lock()
 
 
 class RefusedError(StoreError):
-    """The store works, and does not take these values."""
+    """The store is working, but it refuses these particular values."""
 
 
 class Database:
@@ -43,16 +43,16 @@ class Database:
         self.name = str(settings.file or "PostgreSQL")
         self.is_sqlite = bool(settings.file)
         self.is_closing = False
-        """Ends a long deletion between two of its transactions."""
+        """Setting this stops a long deletion between two of its transactions."""
         self.lost_at = -math.inf
-        """When its files were last found removed or replaced, on the monotonic clock."""
+        """This is when the files were last found removed or replaced, on the monotonic clock."""
         self.holds_deleted_text = self.is_sqlite
-        """Until `erase` has worked. An earlier process may have left some."""
+        """It stays true until `erase` has worked, because an earlier process may have left deleted text."""
         self._engine = _sqlite_engine(settings, self._files) if self._files else _postgres_engine(settings)
         sa.event.listen(self._engine, "before_cursor_execute", self._with_its_names, retval=True)
 
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
-        """One that takes `on_conflict_...`."""
+        """Return the dialect's own INSERT, which has the `on_conflict_...` methods."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     @contextlib.contextmanager
@@ -105,7 +105,7 @@ class Database:
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[sa.Connection]:
         with self._engine.begin() as connection:
-            if not self.is_sqlite:  # For each transaction, since a pooler such as PgBouncer keeps no session.
+            if not self.is_sqlite:  # These are set each time, since a pooler such as PgBouncer keeps no session.
                 limits = {"lock_timeout": _LOCK_S, "statement_timeout": _STATEMENT_S}
                 connection.execute(sa.select(*(sa.func.set_config(it, f"{s}s", True) for it, s in limits.items())))
             yield connection
@@ -150,14 +150,14 @@ class Database:
         return revision
 
     def _with_its_names(self, _: object, __: object, statement: str, values: Any, *___: object) -> tuple[str, Any]:
-        """A store that was made without the prefix keeps its names, which replicas of its release still write to."""
+        """Old stores have tables without the `quorum_` prefix. They keep those names, as old replicas write to them."""
         return _PREFIX.sub("", statement) if self._has_bare_names else statement, values
 
 
 def _sqlite_engine(settings: AuditSettings, files: Files) -> sa.Engine:
     url = sa.URL.create("sqlite", database=str(settings.file))
     engine = sa.create_engine(url, connect_args={"timeout": _LOCK_S}, hide_parameters=True, pool_timeout=WAIT_S)
-    # Many rows in one statement: the driver's `executemany` takes the GIL from the event loop for each row.
+    # Insert many rows in one statement, since `executemany` takes the GIL from the event loop for each row.
     engine.dialect.use_insertmanyvalues_wo_returning = True
     sa.event.listen(engine, "do_connect", lambda *_: files.make_private())
     sa.event.listen(engine, "connect", lambda raw, _: _tune(raw, durable=settings.required))

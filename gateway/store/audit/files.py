@@ -6,14 +6,14 @@ from pathlib import Path
 
 
 class Files:
-    """SQLite goes on writing to a file that was removed or replaced, and tells nobody."""
+    """Notices when a file is removed or replaced, since SQLite would go on writing to it without an error."""
 
     def __init__(self, main: Path) -> None:
         self._paths = [main, Path(f"{main}-wal"), Path(f"{main}-shm")]
         self._opened: list[int | None] = []
 
     def make_private(self) -> None:
-        """SQLite gives its other files the first one's mode."""
+        """Create the database for its owner only. SQLite gives its other files the same mode."""
         self._paths[0].parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Closing a descriptor of a file that is in use would drop this process's locks on it.
         with contextlib.suppress(FileExistsError):
@@ -27,7 +27,7 @@ class Files:
         return bool(opened) and opened != self._inodes()
 
     def let_go(self) -> None:
-        """The log of a database that has gone would corrupt the one that takes its place."""
+        """If the database has gone, remove its write-ahead log, which would corrupt the one that takes its place."""
         opened, now, self._opened = self._opened, self._inodes(), []
         if opened[0] != now[0]:
             for path, before, found in zip(self._paths, opened, now, strict=True):

@@ -1,4 +1,4 @@
-"""What the dashboard shows: trends from the sums, and runs and contracts from a bounded number of recent records."""
+"""Computes the dashboard's figures: trends from the sums, and runs and contracts from the latest records."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Sequence
@@ -21,7 +21,7 @@ CONTRACT_WINDOW = 1000
 MAX_FINDINGS = 20
 
 _BASELINE_S = 86_400
-"""How far before its range a trend is read, so that a fall at its start is seen."""
+"""A trend is read from this long before its range, so that a fall at the start of the range is seen."""
 _MAX_QUOTE_CHARS = 2000
 _BROKEN = ("violation", "critical", "warning", "verification_error")
 
@@ -29,7 +29,7 @@ _BROKEN = ("violation", "critical", "warning", "verification_error")
 def trend(
     database: Database, now: float, range_s: int, step_s: int, *, agent: str | None = None, model: str | None = None
 ) -> Json:
-    """A pair is a model and an agent. Those with a regression come first, then the busiest."""
+    """Return figures over time, in all and for each pair of model and agent. Pairs with a regression come first."""
     end = (int(now) // step_s + 1) * step_s
     times = range(end - range_s, end, step_s)
     by_pair: dict[tuple[str, str], list[Json]] = defaultdict(list)
@@ -60,7 +60,7 @@ def trend(
 
 
 def names(database: Database, since: float = 0) -> Json:
-    """The models and agents that have made requests."""
+    """List the models and agents that have made requests."""
     with database.begin() as connection:
         return {
             f"{column.name}s": connection.scalars(
@@ -71,7 +71,7 @@ def names(database: Database, since: float = 0) -> Json:
 
 
 def regressions(rows: Sequence[Json]) -> list[Json]:
-    """One pair's falls, each once. At each step, the latest scores are held against the healthy ones before them."""
+    """List the falls of one model and agent. Each step's latest scores are compared with the healthy ones before."""
     falls: list[Json] = []
     healthy, window = trends.Scores(), deque[Json]()
     fall: Json | None = None
@@ -104,7 +104,7 @@ def _figures(rows: Collection[Json]) -> Json:
 
 
 def runs(database: Database) -> Json:
-    """The latest first, with the figures of their turns within the window."""
+    """List agents' runs, the latest first. Their figures cover only the latest `RUN_WINDOW` records."""
     columns = (records.c[name] for name in ("id", "run", "reason", "prompt_tokens", "completion_tokens"))
     recent = sa.select(*columns).order_by(records.c.id.desc()).limit(RUN_WINDOW).subquery()
     last_id = sa.func.max(recent.c.id)
@@ -122,7 +122,7 @@ def runs(database: Database) -> Json:
 
 
 def run(database: Database, run_id: str) -> Json:
-    """Its latest turns, oldest first."""
+    """Return the run's latest turns, oldest first."""
     turns = list(map(_turn, islice(reading.every(database, reading.Filter(run=run_id), in_full=True), MAX_TURNS + 1)))
     return {"turns": turns[:MAX_TURNS][::-1], "is_cut": len(turns) > MAX_TURNS}
 
@@ -148,7 +148,7 @@ def _chosen(record: Json) -> Json:
 
 
 def contracts(database: Database, policy: str | None = None) -> Json:
-    """Results and coverage of the chosen samples. A cache hit was not checked again, so it does not count."""
+    """Count the contracts' results and coverage. A cache hit was not checked again, so it does not count."""
     results: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     unread_tools: Counter[str | None] = Counter()
     counts = dict.fromkeys(("read", "checked", "broken", "not_run", "tool_calls", "unread_outputs"), 0)

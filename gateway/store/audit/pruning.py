@@ -27,11 +27,9 @@ _HAS_TEXT = sa.exists().where(details.c.id == records.c.id, details.c.preview.is
 
 
 class _Way(NamedTuple):
-    """A way to make room."""
-
     wanted: Condition
     apply: Callable[[sa.Connection, Condition], Sequence[int]]
-    """Returns the bytes that it freed, for each record."""
+    """It makes room, and returns the bytes that it freed for each record."""
     at_once: int
     outcome: str
     level: int = logging.INFO
@@ -57,7 +55,7 @@ def prune(database: Database, settings: AuditSettings) -> None:
 
 
 def _free(database: Database, way: _Way, among: Condition, wanted_bytes: float, setting: str) -> int:
-    """The oldest first, in small transactions, so that new records are not kept waiting. Return the bytes freed."""
+    """Free the oldest records, and return the bytes freed. Small transactions keep new records from waiting."""
     oldest = sa.select(records.c.id, records.c.size).where(way.wanted, among).order_by(records.c.id).limit(way.at_once)
     count, freed, last_id = 0, 0, ""
     while freed < wanted_bytes:

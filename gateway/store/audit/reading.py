@@ -29,7 +29,7 @@ class Filter:
     since: float | None = None
     until: float | None = None
     cursor: str | None = None
-    """Only records older than the one with this id."""
+    """Only the records that are older than the one with this id match."""
 
     def conditions(self) -> Iterator[sa.ColumnElement[bool]]:
         for name in ("agent", "model", "reason", "policy", "run"):
@@ -51,14 +51,14 @@ class Filter:
 
 
 def page(database: Database, wanted: Filter, limit: int, *, in_full: bool = False) -> list[Json]:
-    """The newest first."""
+    """Return up to `limit` records, the newest first."""
     chosen = sa.select(records.c.id).where(*wanted.conditions()).order_by(records.c.id.desc()).limit(limit)
     with database.begin() as connection:
         return _read(connection, connection.scalars(chosen).all(), in_full=in_full)
 
 
 def every(database: Database, wanted: Filter, *, in_full: bool = False) -> Iterator[Json]:
-    """The newest first, a page in memory at a time."""
+    """Yield the records, the newest first, holding one page in memory at a time."""
     while found := page(database, wanted, 100 if in_full else 2000, in_full=in_full):
         yield from found
         wanted = replace(wanted, cursor=found[-1]["id"])

@@ -8,7 +8,7 @@ from gateway.wire.report import Verdict
 
 REVISION = "2"
 SAME_RECORDS = ("1", REVISION)
-"""The revisions whose `records` and `details` can be read without a migration."""
+"""Under these revisions, `records` and `details` can be read without a migration."""
 
 VERDICTS: tuple[str, ...] = get_args(Verdict)
 BUCKET_S = 300
@@ -23,7 +23,7 @@ _FILTERS = ("agent", "model", "verdict", "reason", "policy", "score", "correct")
 records = Table(
     "quorum_records",
     metadata,
-    Column("id", _ID, primary_key=True),  # It sorts by time.
+    Column("id", _ID, primary_key=True),  # Ids sort by time.
     Column("time", Double, nullable=False),
     *(Column(name, String, nullable=False) for name in _NAMES),
     Column("client", String),
@@ -36,7 +36,7 @@ records = Table(
     Column("duration_ms", Double, nullable=False),
     Column("correct", Boolean),
     Column("size", BigInteger, nullable=False),
-    # Each holds every filter, so that a rare combination of common values reads one index and no rows.
+    # Each index holds every filter, so that a rare combination of common values reads one index and no rows.
     *(
         Index(f"quorum_records_by_{first}", first, "id", *(name for name in _FILTERS if name != first))
         for first in _FILTERS[:3]
@@ -47,18 +47,18 @@ for _name in ("run", "correct"):
     _set = records.c[_name].is_not(None)
     Index(f"quorum_records_by_{_name}", records.c[_name], records.c.id, sqlite_where=_set, postgresql_where=_set)
 
-# Apart from `records`, which then stays narrow enough to scan.
+# The large values have a table of their own, so that `records` stays narrow enough to scan.
 details = Table(
     "quorum_details",
     metadata,
     Column("id", _ID, primary_key=True),
     Column("preview", String),
-    Column("detail", LargeBinary, nullable=False),  # JSON, which may hold what neither database's text can.
+    Column("detail", LargeBinary, nullable=False),  # The JSON is bytes, as it may hold characters that SQL text cannot.
 )
 
 SUMS = (*VERDICTS, "scored", "score_sum", "score_squares", "calls", "prompt_tokens", "completion_tokens", "duration_ms")
 
-# Sums for each `BUCKET_S`, so that a trend reads no records.
+# This table holds sums for each period of `BUCKET_S`, so that a trend reads no records.
 totals = Table(
     "quorum_totals",
     metadata,
@@ -68,7 +68,7 @@ totals = Table(
     *(Column(name, Double, nullable=False, server_default="0" if name == "open" else None) for name in SUMS),
 )
 
-# The agents whose regression has been announced, with the level that they fell from.
+# This table lists the agents whose regression has been announced, with the level that they fell from.
 regressions = Table(
     "quorum_regressions",
     metadata,

@@ -35,7 +35,7 @@ class Scores(NamedTuple):
 
 
 def has_fallen(before: Scores, now: Scores) -> bool:
-    """By enough to matter, and by more than chance would."""
+    """A fall counts if it is large enough to matter, and larger than chance would explain."""
     if min(before.n, now.n) < MIN_SCORES:
         return False
     noise = math.sqrt(before.variance_of_mean + now.variance_of_mean)
@@ -50,7 +50,7 @@ def has_recovered(baseline: float, now: Scores) -> bool:
 def sums(
     database: Database, since: float, step_s: int, *, agent: str | None = None, model: str | None = None
 ) -> list[Json]:
-    """A row for each model, agent and step that has records, oldest first. `step_s` is a multiple of `BUCKET_S`."""
+    """Return a row for each model, agent and step with records, oldest first. `BUCKET_S` must divide `step_s`."""
     start = (totals.c.time - totals.c.time % sa.literal_column(str(int(step_s)))).label("time")
     wanted = [totals.c[name] == value for name, value in (("agent", agent), ("model", model)) if value is not None]
     query = (

@@ -13,22 +13,22 @@ from gateway.wire.report import first_id_at
 from gateway.wire.types import Json
 
 SHADOW_SUFFIX = "s"
-"""Added to a request's id for the record of its probing in mode `shadow`."""
+"""In mode `shadow`, the record of a request's probing has the request's id with this suffix."""
 
 _INDEX_BYTES = 700
-"""What a record takes on disk beside its detail."""
+"""A record takes about this much on disk, apart from its preview and detail."""
 DELETE_AT_ONCE = 2000
 
 
 class Entry(NamedTuple):
     row: Json
-    """The columns of `records`, but for `size` and `correct`."""
+    """It holds every column of `records` except `size` and `correct`."""
     preview: str | None
     detail: bytes
 
 
 class Selection(NamedTuple):
-    """The records that meet all that is given."""
+    """Selects the records that match every field that is set."""
 
     record_id: str | None = None
     agent: str | None = None
@@ -72,7 +72,7 @@ def withdraw(database: Database, entries: Sequence[Entry]) -> None:
 
 
 def _insert(database: Database, connection: sa.Connection, entries: Sequence[Entry]) -> dict[str, Json]:
-    """Return the rows that were not there, by id. `details` is asked, since its few columns make that cheap."""
+    """Insert the new entries and return their rows by id. `details` is narrow, so it finds the duplicates cheaply."""
     texts = [{"id": row["id"], "preview": preview, "detail": detail} for row, preview, detail in entries]
     new = set(connection.scalars(database.insert(details).on_conflict_do_nothing().returning(details.c.id), texts))
     rows = {row["id"]: {**row, "size": size_of(preview, text)} for row, preview, text in entries if row["id"] in new}
@@ -89,7 +89,7 @@ def _add_sums(database: Database, connection: sa.Connection, sums: list[Json]) -
 
 
 def _sums(rows: Iterable[Json]) -> list[Json]:
-    """Sorted, so that replicas lock rows in one order."""
+    """Add up the rows for `totals`. The result is sorted, so that all replicas lock rows in the same order."""
     sums: dict[tuple[int, str, str], Counter[str]] = defaultdict(Counter)
     for row in rows:
         found = sums[int(row["time"]) // BUCKET_S * BUCKET_S, row["model"], row["agent"]]
@@ -115,17 +115,17 @@ def label(database: Database, record_id: str, correct: bool) -> bool:
 
 
 def delete(database: Database, wanted: Selection) -> int:
-    """Remove the records that meet all that is given, labelled or not, and return how many."""
+    """Remove the selected records, labelled or not, and return how many there were."""
     some = sa.select(records.c.id).where(*wanted.conditions()).limit(DELETE_AT_ONCE)
     count = 0
-    while True:  # In small transactions, so that new records are not kept waiting.
+    while True:  # Small transactions keep new records from waiting.
         with database.begin() as connection:
             if not (ids := connection.scalars(some).all()):
                 break
             count += len(remove(connection, records.c.id.in_(ids)))
     if wanted.record_id is None:
         delete_sums(database, agent=wanted.agent, before=wanted.before)
-    # Also where nothing was found, since this may repeat a deletion that ended with the error below.
+    # Erase even if nothing was found, since this call may repeat a deletion that ended with the error below.
     if not database.erase(WAIT_S):
         raise StoreError(
             f"{count} records are deleted, but deleted text is still in the files of {database.name}, because another "
@@ -142,7 +142,7 @@ def delete_sums(database: Database, *, agent: str | None = None, before: float |
 
 
 def remove(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> list[int]:
-    """Return the size of each record that went."""
+    """Remove the records, and return the size of each."""
     gone = connection.execute(records.delete().where(wanted).returning(records.c.id, records.c.size)).all()
     connection.execute(details.delete().where(details.c.id.in_([row.id for row in gone])))
     return [row.size for row in gone]

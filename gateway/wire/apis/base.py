@@ -25,7 +25,7 @@ class StreamReader(Protocol):
 
 class Api(Protocol):
     route: str
-    """Its path below `/v1`."""
+    """The API's path below `/v1`."""
 
     def accept(self, request: Json) -> Json:
         """Return the request to work with. Raises `RequestError` only for what the gateway itself cannot use."""
@@ -48,19 +48,19 @@ class Api(Protocol):
         """Return the request with other messages. A number stands for the one at that position of `messages`."""
 
     def holds_history(self, request: Json) -> bool:
-        """False where the upstream keeps earlier turns, which the gateway cannot see."""
+        """Return False if the upstream keeps the earlier turns, so that the gateway cannot see them."""
 
     def why_once(self, request: Json) -> str | None:
-        """Why the request is unsafe or useless to send more than once, in words. None if it can be sampled."""
+        """Say why the request is unsafe or useless to send more than once, or return None if it can be sampled."""
 
     def leaves_provider_tools(self, request: Json) -> bool:
-        """Whether later turns that continue this one have tools that the provider runs, without naming them."""
+        """Whether the request adds tools that the provider runs, and that later turns inherit without naming them."""
 
     def hides_tools(self, request: Json) -> bool:
         """Whether the model may call tools that the request does not name."""
 
     def continues(self, request: Json) -> str:
-        """The id of the stored completion that the request goes on from, if any."""
+        """Return the id of the stored completion that the request goes on from, or an empty string."""
 
     def is_stored(self, request: Json) -> bool:
         """Whether the provider keeps the completion, so that the client can refer to it by its id."""
@@ -69,7 +69,7 @@ class Api(Protocol):
         """Raises `Failure` if this is no completion."""
 
     def answers(self, completion: Json) -> list[Answer]:
-        """All that the client would get, for the checks: one for each choice, and none while it is unfinished."""
+        """Return all that the client would get, for the checks: one answer a choice, or none while it is unfinished."""
 
     def with_text(self, completion: Json, text: str) -> Json:
         """Return the completion with this as its answer's text."""

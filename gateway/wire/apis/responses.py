@@ -14,7 +14,7 @@ from gateway.wire.sse import Event
 from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
 
 _ONE_OFFS = ("mcp_", "code_interpreter_", "image_generation_", "shell_call_output", "program")
-"""How the output items begin that show a tool which the provider ran, and which did more than read."""
+"""An output item whose type begins like this shows that the provider ran a tool which did more than read."""
 _REFUSAL_ID = re.compile(r"resp_rel_[0-9a-f]+_(.*)")
 
 
@@ -117,7 +117,7 @@ class Responses:
         return Usage(1, as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens")))
 
     def refusal(self, request: Json, completion: Json, message: str, report_id: str) -> Json:
-        """It has an id of its own: with the sample's, the client could fetch the withheld text from the upstream."""
+        """The refusal gets a new id. With the sample's, the client could fetch the withheld text from the upstream."""
         parts: list[Json] = [{"type": "refusal", "refusal": message}]
         if not self.question(request).structured:  # The SDK parses every text part of a structured reply as JSON.
             parts.insert(0, {"type": "output_text", "text": message, "annotations": [], "logprobs": []})
@@ -163,7 +163,7 @@ def _tool_call(item: Json) -> ToolCall:
 
 
 def _as_message(item: Json) -> Json:
-    """An item with no counterpart, such as reasoning, has no role."""
+    """Turn an item into a chat message. One that chat has no form for, such as reasoning, stays without a role."""
     kind = as_text(item.get("type"))
     if kind.endswith("_call_output"):
         output = item.get("output")

@@ -11,7 +11,7 @@ from gateway.wire.types import Json
 _Step = tuple[str, Json]
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
-# By an item's or a part's type: the field that grows, and the name of its events.
+# For each type of item or part, this gives the field that grows and the name of its events.
 _GROWING = {
     "function_call": ("arguments", "function_call_arguments"),
     "custom_tool_call": ("input", "custom_tool_call_input"),
@@ -20,7 +20,7 @@ _GROWING = {
     "reasoning_text": ("text", "reasoning_text"),
     "summary_text": ("text", "reasoning_summary_text"),
 }
-# By the list that holds the parts: the name of their events, and of their index.
+# For each list of parts, this gives the name of their events and the name of their index.
 _PART_LISTS = {"summary": ("reasoning_summary_part", "summary_index"), "content": ("content_part", "content_index")}
 
 
@@ -79,7 +79,7 @@ class Reader:
 
 
 def _reporting(last: Json, report: Json) -> Json:
-    """On the event for callers that read events, and on the response for `get_final_response()`."""
+    """Put the report on the event, for callers that read events, and on the response, for `get_final_response()`."""
     return {**last, "response": {**as_object(last.get("response")), "reliability": report}, "reliability": report}
 
 
