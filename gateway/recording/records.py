@@ -32,8 +32,6 @@ _KEY_NAME = re.compile(
 
 
 class Course(NamedTuple):
-    """A request's question, samples and result."""
-
     question: str
     samples: list[Json]
     report: Json

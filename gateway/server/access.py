@@ -47,10 +47,13 @@ async def admit(request: web.Request, *, spends_tokens: bool = True) -> Caller:
             _refuse_strangers(request)
         return Caller(None, sent)
     name = next((name for name in _KEY_HEADERS if name in request.headers), _KEY_HEADERS[0])
-    client = _client_with(_bare(request.headers.get(name, "")), state.settings.keys)
-    if client is None:
+    # Every key's digest is compared, so the time taken shows neither a key's length nor its place in the list.
+    digest = _digest(_bare(request.headers.get(name, "")))
+    matches = [client for client in state.settings.keys if hmac.compare_digest(digest, _digest_of(client.key))]
+    if not matches:
         message = "This gateway needs one of its client keys, in `Authorization` or `X-Reliability-Key`."
         raise RequestError(401, "invalid_api_key", message)
+    client = matches[0]
     request[FACTS]["client"] = client.name
     await state.shared.quotas.admit(client, spends_tokens=spends_tokens)
     own = client.key.get_secret_value()
@@ -79,13 +82,6 @@ def carries(authorization: str, token: SecretStr) -> bool:
 def _bare(value: str) -> str:
     scheme, _, token = value.partition(" ")
     return token.strip() if scheme.lower() == "bearer" else value
-
-
-def _client_with(given: str, clients: tuple[ClientKey, ...]) -> ClientKey | None:
-    """Every key's digest is compared, so the time taken shows neither a key's length nor its place in the list."""
-    digest = _digest(given)
-    matches = [client for client in clients if hmac.compare_digest(digest, _digest_of(client.key))]
-    return matches[0] if matches else None
 
 
 def _digest(given: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 
 from aiohttp import web
@@ -11,7 +12,7 @@ from gateway import logs, redaction
 from gateway.errors import RequestError
 from gateway.server.state import FACTS, REQUEST_ID, ROUTE, STATE
 from gateway.tracing import TraceSpan
-from gateway.wire.failures import Failure
+from gateway.wire.failures import NO_RETRY_HEADER, Failure
 from gateway.wire.headers import CREDENTIALS
 from gateway.wire.report import new_id
 
@@ -86,7 +87,11 @@ def as_failure(request: web.Request, error: Exception) -> Failure:
     if isinstance(error, Failure):
         failure = error
     elif isinstance(error, RequestError):
-        failure = Failure.from_error(error)
+        failure = Failure.of(error.status, error.code, str(error), error.param)
+        if error.retry_after_s is not None:
+            failure.headers.append(("retry-after", str(math.ceil(error.retry_after_s))))
+        if error.final:
+            failure.headers.append(NO_RETRY_HEADER)
     elif isinstance(error, web.HTTPException):
         hint = " A client's base URL ends in /v1." if error.status == 404 else ""
         message = f"{error.reason}: {request.method} {request.path[:200]}.{hint}"

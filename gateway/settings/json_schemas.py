@@ -4,7 +4,6 @@ import difflib
 import json
 from collections.abc import Callable, Iterator
 from datetime import datetime, time
-from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -54,12 +53,8 @@ def _formats() -> jsonschema.FormatChecker:
         "uri": lambda text: urlsplit(text).scheme and " " not in text,
     }
     for name, read in readers.items():
-        formats.checks(name, ValueError)(partial(_is_read_by, read))
+        formats.checks(name, ValueError)(lambda given, read=read: not isinstance(given, str) or bool(read(given)))
     return formats
-
-
-def _is_read_by(read: Callable[[str], object], given: object) -> bool:
-    return not isinstance(given, str) or bool(read(given))
 
 
 def _refuse_ignored(part: dict[str, Any], known: set[str], formats: jsonschema.FormatChecker) -> None:

@@ -1,10 +1,9 @@
 """Errors as a client sees them: an upstream's own reply, or ours in OpenAI's envelope."""
 
-import math
 import time
 from email.utils import parsedate_to_datetime
 
-from gateway.errors import QuorumError, RequestError
+from gateway.errors import QuorumError
 from gateway.redaction import Redactor
 from gateway.wire import codec
 from gateway.wire.types import Headers, Json
@@ -32,15 +31,6 @@ class Failure(QuorumError):
     @classmethod
     def of(cls, status: int, code: str, message: str, param: str | None = None) -> "Failure":
         return cls(status, codec.dumps(envelope(status, code, message, param)), [JSON_HEADER], kind=code)
-
-    @classmethod
-    def from_error(cls, error: RequestError) -> "Failure":
-        failure = cls.of(error.status, error.code, str(error), error.param)
-        if error.retry_after_s is not None:
-            failure.headers.append(("retry-after", str(math.ceil(error.retry_after_s))))
-        if error.final:
-            failure.headers.append(NO_RETRY_HEADER)
-        return failure
 
     @property
     def is_final(self) -> bool:

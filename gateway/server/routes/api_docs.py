@@ -101,7 +101,7 @@ def routes() -> list[web.RouteDef]:
 
 @cache
 def _describe() -> Json:
-    types = dict.fromkeys([Error, *(kind for _, _, *kinds in _OPERATIONS for kind in kinds if kind)])
+    types: list[type[BaseModel]] = [Error, *(kind for _, _, *kinds in _OPERATIONS for kind in kinds if kind)]
     template = "#/components/schemas/{model}"
     _, schemas = models_json_schema([(kind, "validation") for kind in types], ref_template=template)
     paths = {}

@@ -160,7 +160,9 @@ def _sqlite_engine(settings: AuditSettings, files: Files) -> sa.Engine:
     # Insert many rows in one statement, since `executemany` takes the GIL from the event loop for each row.
     engine.dialect.use_insertmanyvalues_wo_returning = True
     sa.event.listen(engine, "do_connect", lambda *_: files.make_private())
-    sa.event.listen(engine, "connect", lambda raw, _: _tune(raw, durable=settings.required))
+    pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous={}; PRAGMA secure_delete=ON"
+    script = pragmas.format("FULL" if settings.required else "NORMAL")
+    sa.event.listen(engine, "connect", lambda raw, _: raw.executescript(script))
     return engine
 
 
@@ -184,8 +186,3 @@ def _upgrade(connection: sa.Connection, name: str) -> None:
         command.upgrade(script, "head")
     except util.CommandError as error:
         raise StoreError(f"The audit store ({name}) was written by a newer release: {error}") from error
-
-
-def _tune(raw: Any, *, durable: bool) -> None:
-    for pragma in ("journal_mode=WAL", f"synchronous={'FULL' if durable else 'NORMAL'}", "secure_delete=ON"):
-        raw.execute(f"PRAGMA {pragma}")

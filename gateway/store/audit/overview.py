@@ -60,7 +60,6 @@ def trend(
 
 
 def names(database: Database, since: float = 0) -> Json:
-    """List the models and agents that have made requests."""
     with database.begin() as connection:
         return {
             f"{column.name}s": connection.scalars(

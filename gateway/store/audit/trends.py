@@ -29,17 +29,13 @@ class Scores(NamedTuple):
     def mean(self) -> float:
         return self.total / self.n
 
-    @property
-    def variance_of_mean(self) -> float:
-        return max(0, self.squares / self.n - self.mean**2) / self.n
-
 
 def has_fallen(before: Scores, now: Scores) -> bool:
     """A fall counts if it is large enough to matter, and larger than chance would explain."""
     if min(before.n, now.n) < MIN_SCORES:
         return False
-    noise = math.sqrt(before.variance_of_mean + now.variance_of_mean)
-    return before.mean - now.mean > max(MIN_FALL, _STANDARD_ERRORS * noise)
+    standard_error = math.sqrt(sum(max(0, it.squares / it.n - it.mean**2) / it.n for it in (before, now)))
+    return before.mean - now.mean > max(MIN_FALL, _STANDARD_ERRORS * standard_error)
 
 
 def has_recovered(baseline: float, now: Scores) -> bool:
