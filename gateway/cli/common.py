@@ -13,7 +13,7 @@ from gateway.errors import ConfigError
 from gateway.settings.loading import load_settings
 from gateway.settings.schema import Settings
 
-_FLAGS = ("host", "port", "upstream", "redis", "workers")
+_FLAGS = ("host", "port", "upstream", "redis", "workers", "escalate_to")
 
 
 def declare_settings(parser: argparse.ArgumentParser) -> None:

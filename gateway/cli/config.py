@@ -24,5 +24,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"upstream  {', '.join(upstream.models)} -> {address}, with {key} key")
     for name, policy in settings.policies.items():
         print(f"policy    {name}: {policy.sampling}, up to {policy.max_samples} samples, on_block {policy.on_block}")
+        if policy.escalate_to:
+            print(f"          escalates to {policy.escalate_to.model or policy.escalate_to.upstream}")
     print(f"cache     {'Redis' if settings.cache.url else 'memory'}")
     return 0

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 def declare(parser: argparse.ArgumentParser) -> None:
     declare_settings(parser)
     parser.add_argument("--upstream", metavar="URL", help="the one upstream, such as http://localhost:11434/v1")
+    parser.add_argument("--escalate-to", metavar="MODEL", help="a stronger model, for requests whose samples differ")
     parser.add_argument("--host", help="'*' is every address, IPv4 and IPv6; default: 127.0.0.1")
     parser.add_argument("--port", help="default: 8400")
     parser.add_argument("--redis", metavar="URL", help="cache in Redis; default: in memory")

@@ -9,7 +9,8 @@ from gateway.library.runtime import ConfigFile, in_thread, open_judge, read_sett
 from gateway.pipeline.standalone.check import CheckResult, check_text, read_check_request
 from gateway.settings.loading import suggest
 from gateway.settings.schema import Settings
-from gateway.wire.types import Json, Usage
+from gateway.wire.report import Spend
+from gateway.wire.types import Json
 
 
 class CheckOptions(TypedDict, total=False):
@@ -41,7 +42,7 @@ async def acheck(
 
 
 async def check_with(settings: Settings, given: Json) -> CheckResult:
-    request, spent = read_check_request(given, settings), Usage()
+    request, spent = read_check_request(given, settings), Spend()
     local = None if request.context is None else (await asyncio.to_thread(shared_models, settings), in_thread)
     async with open_judge(settings, request.model, spent) if request.model else contextlib.nullcontext() as judge:
         return await check_text(request, local, judge, spent)

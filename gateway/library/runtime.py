@@ -27,8 +27,10 @@ from gateway.recording.metrics import Metrics
 from gateway.settings.loading import load_settings
 from gateway.settings.schema import Settings
 from gateway.store.counters import Counters
+from gateway.upstream.prices import Prices
 from gateway.upstream.routing import Upstreams
-from gateway.wire.types import Headers, Usage
+from gateway.wire.report import Spend
+from gateway.wire.types import Headers
 
 T = TypeVar("T")
 
@@ -96,14 +98,16 @@ def client_credentials() -> Headers:
 
 
 @contextlib.asynccontextmanager
-async def open_judge(settings: Settings, model: str | None, spent: Usage) -> AsyncIterator[LlmJudge]:
+async def open_judge(settings: Settings, model: str | None, spent: Spend) -> AsyncIterator[LlmJudge]:
     """Raises `NotRun` if neither `model` nor the settings name a judge."""
     if not (model := model or settings.judge.model):
         raise NotRun("There is no judge: give a `model`, or set `judge.model`.")
     headers = client_credentials()
     deadline = asyncio.get_running_loop().time() + settings.policies["default"].checks.timeout_s
     async with contextlib.aclosing(Upstreams(settings.upstreams)) as upstreams:
-        metrics = Metrics()
-        calls = ModelCalls(Ledger(metrics, Quotas(Counters(None)), Backoff(metrics)), settings.limits.max_reply_bytes)
+        metrics, prices = Metrics(), await asyncio.to_thread(Prices, settings.prices)
+        calls = ModelCalls(
+            Ledger(metrics, Quotas(Counters(None)), Backoff(metrics), prices), settings.limits.max_reply_bytes
+        )
         account = Account("default", spent=spent)
         yield SideCalls(calls, upstreams, settings.judge).named_judge(model, headers, account, deadline)

@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from typing import Any
+from urllib.parse import unquote
 
 from gateway.wire import codec, sse
 from gateway.wire.report import Report
-from gateway.wire.types import Json, Usage
+from gateway.wire.types import Json
 
 _FIGURES = ("score", "contradiction", "variance", "risk")
 
@@ -15,12 +15,7 @@ _FIGURES = ("score", "contradiction", "variance", "risk")
 def read_verdict(source: object) -> Report | None:
     """Find the report in a response, a raw response, a stream, its chunks or an error. Return None if there is none."""
     found = next(filter(None, _reports(source)), None)
-    if found is None:
-        return None
-    known = {field.name: found[field.name] for field in fields(Report) if field.name in found}
-    spent = codec.as_object(found.get("usage"))
-    usage = Usage(*(codec.as_count(spent.get(field.name)) for field in fields(Usage)))
-    return Report(**{"id": "", "scorer_version": "", **known, "usage": usage})
+    return Report.from_json(found) if found else None
 
 
 def _reports(source: Any) -> Iterator[Json | None]:
@@ -51,4 +46,7 @@ def _in_http(response: Any) -> Iterator[Json | None]:
     prefix = "x-reliability-"
     sent = {name.removeprefix(prefix): value for name, value in response.headers.items() if name.startswith(prefix)}
     if "verdict" in sent:
-        yield sent | {name: float(sent[name]) for name in _FIGURES if name in sent}
+        model = unquote(sent.get("answered-by", "")) or None
+        escalation = {"cause": sent["escalation"], "model": model} if "escalation" in sent else None
+        figures = {name: float(sent[name]) for name in _FIGURES if name in sent}
+        yield {**sent, **figures, "answered_by": model, "escalation": escalation, "usage": {"cost_usd": None}}

@@ -1,18 +1,21 @@
-"""Which sample is served. Every `Choice` is made here: by agreement, or by what the checks found."""
+"""Which sample is served. The stages choose by agreement, by escalation, or by what the checks found."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from gateway.checks.base import Finding
 from gateway.pipeline.deliberation import Choice, Deliberation, Sample
 from gateway.scoring.assessment import Assessment, Serve
-from gateway.wire.report import Reason
+from gateway.wire.report import Escalation, Reason
 
 Findings = Mapping[str, Finding]
 
 
 def preference(deliberation: Deliberation, voters: Sequence[Sample]) -> Serve:
     """How far the scorer should favour the first voter."""
-    return "first" if deliberation.serves_own else "first_unless_beaten" if voters[0].origin == "own" else "best"
+    if deliberation.serves_own or voters[0].origin == "escalation":
+        return "first"
+    return "first_unless_beaten" if voters[0].origin == "own" else "best"
 
 
 def by_agreement(deliberation: Deliberation, voters: Sequence[Sample], result: Assessment | Reason) -> Choice:
@@ -26,6 +29,19 @@ def by_agreement(deliberation: Deliberation, voters: Sequence[Sample], result: A
     whole = [sample for sample in voters if sample.answer.complete or deliberation.serves_own]
     one_offs = [sample for sample in samples if sample.answer.is_one_off]
     return Choice((whole or voters or one_offs or samples)[0], result, tuple(voters))
+
+
+def by_escalation(
+    deliberation: Deliberation, escalation: Escalation, voters: Sequence[Sample], result: Assessment | Reason
+) -> Deliberation:
+    """The strong model's sample comes first among the voters, and is served whatever they say."""
+    attempts, choice = (*deliberation.attempts, voters[0]), Choice(voters[0], result, tuple(voters))
+    return replace(deliberation, attempts=attempts, choice=choice, escalation=escalation, promised=len(voters))
+
+
+def is_backed(found: Assessment) -> bool:
+    """Whether one other sample shares every commitment of the first."""
+    return found.agreeing > 1 and (not found.groups or 0 in found.groups[1:])
 
 
 def by_findings(deliberation: Deliberation, found: Mapping[Sample, Findings]) -> Sample:
@@ -43,6 +59,6 @@ def faults(deliberation: Deliberation, findings: Findings) -> tuple[int, int]:
     """How many blocking checks, and how many others, a rival of the chosen sample fails."""
     names = {name for name, finding in findings.items() if finding.is_fault}
     if "sources" in findings and findings["sources"].status == "skipped" and deliberation.findings["sources"].is_fault:
-        names.add("sources")  # Saying nothing is not being grounded.
+        names.add("sources")  # An answer that states nothing must not beat one that failed the check.
     blocking = names.intersection(deliberation.policy.checks.blocking)
     return len(blocking), len(names - blocking)

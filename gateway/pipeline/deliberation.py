@@ -13,10 +13,10 @@ from gateway.scoring.reading import is_empty
 from gateway.settings.policy import Policy
 from gateway.wire.apis.base import Api
 from gateway.wire.failures import Failure
-from gateway.wire.report import Reason
+from gateway.wire.report import Escalation, Reason
 from gateway.wire.types import Answer, Headers, Json, Question
 
-Origin = Literal["own", "probe", "second_model", "judge", "supplied"]
+Origin = Literal["own", "probe", "second_model", "escalation", "judge", "supplied"]
 """`own` answers the client's request as it was sent, and a `probe` a loosened copy. `/score` has `supplied` ones."""
 
 
@@ -32,6 +32,7 @@ class Sample:
     headers: Headers = field(default_factory=list)
     raw: bytes = b""
     """The body as the upstream wrote it, if it came in one piece."""
+    cost_usd: float | None = None
 
     @cached_property
     def has_vote(self) -> bool:
@@ -94,6 +95,8 @@ class Deliberation:
     """False for `/score` and the library, whose callers hold every sample anyway."""
     serves_own: bool = False
     """No probe may take the place of the client's own sample."""
+    escalates: bool = False
+    """There is a stronger model to send the request on to, so the sampling stops at the first difference."""
     sent_once: SentOnce | None = None
     loop: Watched | None = None
 
@@ -105,6 +108,8 @@ class Deliberation:
     """None until there is a sample."""
     first_choice: Choice | None = None
     """The choice by the asked model's samples alone, before other models and checks had a say."""
+    escalation: Escalation | None = None
+    """It is set once the strong model has been tried."""
     findings: Mapping[str, Finding] = field(default_factory=dict)
     """What each check found in the chosen sample, by the check's name."""
 

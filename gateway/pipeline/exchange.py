@@ -16,7 +16,8 @@ from gateway.wire import codec
 from gateway.wire.apis.base import Api
 from gateway.wire.content import BYTES_PER_TOKEN, estimate_tokens
 from gateway.wire.paths import Target
-from gateway.wire.types import Headers, Json, Question, Usage
+from gateway.wire.report import Spend
+from gateway.wire.types import Headers, Json, Question
 
 _STREAM_FIELDS = ("stream", "stream_options")
 _MAX_COUNTED_TOKENS = 32_000
@@ -32,11 +33,18 @@ class Route:
     upstream: Upstream
     target: Target
     headers: Headers
+    is_strong: bool = False
+    """It leads to the policy's `escalate_to`, whose spend has a cap of its own."""
+
+    def is_at(self, other: "Route") -> bool:
+        """Whether both lead to one provider, so that its keys, ids and signatures hold for both."""
+        own, theirs = self.upstream.settings, other.upstream.settings
+        return (own.url, own.provider) == (theirs.url, theirs.provider)
 
 
 @dataclass(frozen=True)
 class ModelRequest:
-    """One call's worth of request, be it the client's own, a probe, or one to the judge."""
+    """A request for one call to a model: the client's own, a probe, or a question to the judge."""
 
     route: Route
     origin: Origin
@@ -84,7 +92,8 @@ class Account:
     policy_name: str
     client: ClientKey | None = None
     agent: str = ""
-    spent: Usage = field(default_factory=Usage)
+    caps_escalation: bool = False
+    spent: Spend = field(default_factory=Spend)
     stored: dict[str, StoredSample] = field(default_factory=dict)
     """By id, the samples that the provider keeps and that the client has not been given."""
     stragglers: list[asyncio.Future[Sample]] = field(default_factory=list)
@@ -151,9 +160,25 @@ class Exchange:
     def question(self) -> Question:
         return self.api.question(self.asked)
 
+    @property
+    def strong_model(self) -> str:
+        return (self.policy.escalate_to and self.policy.escalate_to.model) or self.request.route.model
+
+    def afterwards(self) -> "Exchange":
+        """A copy for work that begins once the client has its reply, with a clock and a spend of its own."""
+        account = replace(self.account, spent=Spend(), stored={}, stragglers=[])
+        return replace(self, account=account, started=asyncio.get_running_loop().time())
+
     def deliberation(self) -> Deliberation:
-        """One with no sample yet."""
+        """Return the deliberation that the stages start from, which has no sample yet."""
         serves_own = self.policy.serve == "original" or (self.policy.is_enforced and self.is_live)
+        strong, route = self.policy.escalate_to, self.request.route
+        is_strong_already = route.is_strong or bool(strong and strong.model == route.model and not strong.upstream)
         return Deliberation(
-            question=self.question, policy=self.policy, serves_own=serves_own, sent_once=self.sent_once, loop=self.loop
+            question=self.question,
+            policy=self.policy,
+            serves_own=serves_own,
+            escalates=bool(strong) and not (self.sent_once or is_strong_already),
+            sent_once=self.sent_once,
+            loop=self.loop,
         )

@@ -52,6 +52,8 @@ class Relay:
 
         self.listeners.append(keep)
         events = [event async for event in self.events]
+        if heard[0].completion is None and heard[0].report.verdict == "unverified":
+            return replace(heard[0], cache=self.cache)  # Nothing has left yet, so it can still be refused outright.
         return replace(heard[0], events=events, headers=self.headers, cache=self.cache)
 
 

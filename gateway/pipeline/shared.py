@@ -30,9 +30,10 @@ from gateway.store.audit.database import Database
 from gateway.store.cache import Cache, MemoryCache
 from gateway.store.counters import Counters
 from gateway.store.redis import RedisCache, RedisLink
+from gateway.upstream.prices import Prices
 from gateway.upstream.routing import Upstreams
 
-_MAX_SHADOW_JOBS = 64
+_MAX_BACKGROUND_JOBS = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,13 +43,15 @@ class Shared:
     upstreams: Upstreams
     calls: ModelCalls
     side_calls: SideCalls
+    prices: Prices
     quotas: Quotas
     backoff: Backoff
     deletions: Deletions
     scoring: ScoringPool
     verifiers: VerifierPool
     observers: ObserverQueue
-    shadow_jobs: Background
+    background: Background
+    """Shadow probing and spot checks run here."""
     redis: RedisLink | None
     cache: Cache
     cache_settings: CacheSettings
@@ -82,7 +85,8 @@ async def open_shared(settings: Settings, models: Models, metrics: Metrics) -> A
             if settings.audit.webhook:
                 await opened(announcing(auditor, settings.audit.webhook))
         quotas, backoff = Quotas(Counters(redis)), Backoff(metrics)
-        calls = ModelCalls(Ledger(metrics, quotas, backoff), settings.limits.max_reply_bytes)
+        prices = await asyncio.to_thread(Prices, settings.prices)
+        calls = ModelCalls(Ledger(metrics, quotas, backoff, prices), settings.limits.max_reply_bytes)
         digests = (info.digest for info in models.info.values())
         yield Shared(
             metrics=metrics,
@@ -90,13 +94,14 @@ async def open_shared(settings: Settings, models: Models, metrics: Metrics) -> A
             upstreams=upstreams,
             calls=calls,
             side_calls=SideCalls(calls, upstreams, settings.judge),
+            prices=prices,
             quotas=quotas,
             backoff=backoff,
             deletions=await opened(closing(Deletions(metrics))),
             scoring=scoring,
             verifiers=await opened(closing(VerifierPool())),
             observers=await opened(closing(await asyncio.to_thread(ObserverQueue, settings.observers))),
-            shadow_jobs=await opened(closing(Background(_MAX_SHADOW_JOBS))),
+            background=await opened(closing(Background(_MAX_BACKGROUND_JOBS))),
             redis=redis,
             cache=RedisCache(redis) if redis else MemoryCache(settings.cache.max_bytes // settings.workers),
             cache_settings=settings.cache,

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.outcome import Finished, Handler
-from gateway.pipeline.request import cache, finish, forward, loops, parsing, record, relay, shadow, stored
+from gateway.pipeline.request import cache, finish, forward, loops, parsing, record, relay, shadow, stored, strong_model
 from gateway.pipeline.shared import Shared, Stage, Step
-from gateway.pipeline.stages import checks, claims, other_models, sample
+from gateway.pipeline.stages import checks, claims, costs, escalation, other_models, sample
 from gateway.pipeline.stages.decide import decide
 from gateway.pipeline.stages.together import together
 
@@ -32,23 +32,31 @@ async def verify(exchange: Exchange, shared: Shared) -> Finished:
     return finish.finish(exchange, decide(deliberation))
 
 
-# A request goes down this list until a step answers it or it reaches `verify`. The outcome comes back up.
+# A request goes down this list until a step answers it, or `verify` runs the stages and decides. The outcome then
+# comes back up, so the steps that act on it, such as the record, stand first.
 STEPS: list[Step] = [
     stored.delete_unserved,  # At the very end, deletes the samples that the provider stored and nobody got.
     record.record,  # Counts the verdict and writes the audit record.
+    strong_model.spot_check,  # Puts a share of the passes to the strong model, after the answer has left.
+    strong_model.follow_conversation,  # Keeps a conversation with the provider whose ids or signatures it holds.
     loops.watch_loops,  # May change a looping agent's history, or stop it.
     partial(shadow.probe_afterwards, verify=verify),  # In mode `shadow`, verifies a share after the answer has left.
-    forward.send_once_if_needed,  # Marks a request that must not be sampled, or refuses it.
+    forward.send_once_if_needed,  # Has a request that must not be sampled sent once, or refuses it.
     cache.use_cache,  # Answers from the cache, or joins an equal request in flight.
-    forward.send_once_while_paused,  # Marks or refuses it while the upstream has asked for a pause.
+    forward.send_once_while_paused,  # Does the same while the upstream has asked for a pause.
     relay.relay_stream,  # Passes the client's own stream on as it arrives, if it is live or sent once.
 ]
 
-STAGES: list[Stage] = [
-    together(sample.draw_samples, other_models.ask_always),  # Draws and scores samples, and chooses one.
-    other_models.ask_in_doubt,  # Asks the second models if the samples differ.
-    other_models.let_them_vote,  # Under `serve: any`, chooses again among all models' samples.
+CHECKS: list[Stage] = [
     checks.check_samples,  # Runs the sources check and the contract, and chooses a sample that passes them.
     other_models.compare,  # Sets the other models' answers beside the chosen one.
     claims.check_claims,  # Has the judge rule on the chosen answer's claims, and perhaps correct it.
+]
+STAGES: list[Stage] = [
+    together(sample.draw_samples, other_models.ask_always),  # Draws and scores samples, and chooses one.
+    escalation.on_disagreement,  # If they differ or decline, asks the strong model and chooses its answer.
+    other_models.let_them_vote,  # Under `serve: any`, chooses again among all models' samples.
+    *CHECKS,
+    partial(escalation.on_failed_check, checks=CHECKS),  # If a check failed, asks it now and checks its answer.
+    costs.compare_costs,  # Says what all this added to the price of one call.
 ]

@@ -13,7 +13,7 @@ from gateway.errors import RequestError, StoreError
 from gateway.models.interfaces import Models
 from gateway.recording.metrics import Metrics
 from gateway.recording.record_queue import RecordQueue, Waiting
-from gateway.recording.records import Record, entry_of
+from gateway.recording.records import Record, SpotCheck, entry_of
 from gateway.settings.schema import Settings
 from gateway.store.audit import pruning, writing
 from gateway.store.audit.database import WAIT_S, Database, RefusedError
@@ -77,6 +77,9 @@ class Auditor:
                 return
         message = "The answer is withheld, because its record could not be written and audit.required is set."
         raise RequestError(503, "audit_unavailable", message, retry_after_s=WAIT_S)
+
+    def add_spot_check(self, check: SpotCheck) -> None:
+        raise NotImplementedError
 
     async def flush(self) -> None:
         """Wait for the records that are queued now, unless a write fails."""

@@ -61,9 +61,15 @@ class Metrics:
         self._contradiction = self._histogram("contradiction", "The strongest contradiction.", _SHARES, *who)
         self.samples = self._counter("samples", "Upstream calls made for samples.", "policy")
         self._tokens = self._counter("tokens", "Tokens that upstreams reported.", "kind", *who)
+        self._cost = self._counter("cost_usd", "What calls cost: the client's own, and those added.", "kind", *who)
+        self._unpriced = self._counter("unpriced_calls", "Calls whose price or usage is not known.", *who)
+        self._strong_alone = self._counter("strong_alone_usd", "What the strong model alone would have cost.", *who)
+        sent_on = ("cause", "result", "to", *who)
+        self._escalations = self._counter("escalations", "Requests that were sent on to a strong model.", *sent_on)
+        self._spot_checks = self._counter("spot_checks", "Passes that were put to the strong model.", "result", *who)
         self.upstream_calls = self._counter("upstream_calls", "Upstream calls, forwarded ones too.", "upstream")
         self._upstream_errors = self._counter("upstream_errors", "Failed upstream calls.", "upstream", "kind")
-        self._cache = self._counter("cache_requests", "Requests by cache result.", "result")
+        self.cache_requests = self._counter("cache_requests", "Requests by cache result.", "result")
         self.stages = self._histogram("stage_seconds", "Time by stage of a request.", _SECONDS, "stage")
         self._checks = self._counter("checks", "Findings of checks.", "check", "status", "policy")
         self._loops = self._counter("loops", "Requests from an agent in a loop.", "kind", "action", *who)
@@ -93,15 +99,23 @@ class Metrics:
     def loop(self, labels: Labels, kind: str, action: str) -> None:
         self._loops(kind, action, *self._who(labels)).inc()
 
-    def tokens_spent(self, labels: Labels, usage: Usage) -> None:
+    def spot_check(self, labels: Labels, result: str) -> None:
+        self._spot_checks(result, *self._who(labels)).inc()
+
+    def spent(self, labels: Labels, usage: Usage, cost_usd: float | None, *, is_own: bool) -> None:
         who = self._who(labels)
+        if cost_usd is None:
+            self._unpriced(*who).inc()
+        else:
+            self._cost("own" if is_own else "added", *who).inc(cost_usd)
         self._tokens("prompt", *who).inc(usage.prompt_tokens)
         self._tokens("completion", *who).inc(usage.completion_tokens)
 
     def request(self, labels: Labels, mode: str, report: Report, cache: str) -> None:
         who = self._who(labels)
-        self._cache(cache).inc()
         self._requests(report.verdict, report.reason, labels.policy, *who, mode).inc()
+        if report.usage.strong_alone_usd is not None:
+            self._strong_alone(*who).inc(report.usage.strong_alone_usd)
         if cache != "hit":
             self._fresh_verdict(report, labels.policy, who)
 
@@ -115,6 +129,8 @@ class Metrics:
         return self._model(redact(labels.model)), self._agent(redact(labels.agent))
 
     def _fresh_verdict(self, report: Report, policy: str, who: tuple[str, str]) -> None:
+        if sent := report.escalation:
+            self._escalations(sent.cause, "failed" if sent.error else "answered", self._model(sent.model), *who).inc()
         for name, finding in report.checks.items():
             if name != "loop":  # Loops have a counter of their own.
                 self._checks(name, finding["status"], policy).inc()

@@ -16,6 +16,7 @@ from gateway.settings.schema import ClientKey
 from gateway.store.audit.content import VERSION, without_text
 from gateway.store.audit.writing import Entry
 from gateway.wire import codec
+from gateway.wire.report import Spend
 from gateway.wire.types import Answer, Json
 
 _PREVIEW_CHARS = 200
@@ -62,6 +63,20 @@ class Record:
     redact: Redactor = field(default_factory=of_request.get)
 
 
+@dataclass(frozen=True)
+class SpotCheck:
+    """The strong model's word on an answer that passed. It is a model's label, and is kept apart from people's."""
+
+    record_id: str
+    model: str
+    agrees: bool | None
+    """None where its answer says nothing of the served one."""
+    answer: Json
+    spent: Spend
+    no_store: bool
+    redact: Redactor = field(default_factory=of_request.get)
+
+
 def entry_of(record: Record, settings: AuditSettings, models: Json) -> Entry:
     course, redact, with_text = record.course(), record.redact, _keeps_text(record, settings)
     detail: Json = {"version": __version__, "models": models, "settings": _changed(record.policy)}
@@ -82,7 +97,7 @@ def entry_of(record: Record, settings: AuditSettings, models: Json) -> Entry:
         "cache": record.cache,
         "client": record.client and record.client.name,
         "run": course.run,
-        **course.report["usage"],
+        **{name: course.report["usage"][name] for name in ("calls", "prompt_tokens", "completion_tokens")},
         "duration_ms": round(1000 * record.duration_s, 1),
     }
     preview = _column(course.question, redact, _PREVIEW_CHARS) if with_text else None

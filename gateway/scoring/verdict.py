@@ -29,6 +29,12 @@ def reach_verdict(found: Assessment, policy: Policy) -> tuple[Verdict, Reason]:
     return "pass", "agreed"
 
 
+def leaves_doubt(found: Assessment, policy: Policy) -> bool:
+    """Whether another model's answer is worth its price: the samples decline, or do not all share their commitments."""
+    verdict, _ = reach_verdict(found, policy)
+    return verdict != "open" and (verdict != "pass" or is_in_doubt(found, policy))
+
+
 def is_in_doubt(found: Assessment, policy: Policy) -> bool:
     """An open answer's low score is no doubt, and nor is a refusal's."""
     return found.contested or (found.score <= policy.escalate_threshold and not (found.open_ended or found.refused))

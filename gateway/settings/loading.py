@@ -22,7 +22,7 @@ Location = tuple[str, ...]
 
 _PREFIX = "QUORUM_"
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-((?:\{[^{}]*\}|[^}])*+))?\}")
-_SHORTHANDS = ("upstream", "redis", "config")
+_SHORTHANDS = ("upstream", "redis", "escalate_to", "config")
 _SECRET_KEYS = frozenset(
     {"admin_token", "api_key", "key", "keys", "sentinel_password"}
     | {"audit", "cache", "headers", "provider_options", "upstream", "upstreams", "url"}
@@ -42,7 +42,7 @@ def load_settings(file: Path | None, environ: Mapping[str, str], flags: Mapping[
     layers.read_variables()
     for name, value in flags.items():
         if value is not None:
-            layers.override((name,), value, f"--{name}")
+            layers.override((name,), value, f"--{name.replace('_', '-')}")
     try:
         return Settings.model_validate(layers.values)
     except ValidationError as error:
@@ -124,6 +124,8 @@ class _Layers:
         if location == ("upstream",):
             # The whole list is replaced, so that no key from the file follows to another address.
             location, value = ("upstreams",), [{"url": value}]
+        elif location == ("escalate_to",):
+            location = ("policies", "default", "escalate_to")
         elif location == ("redis",):
             location = ("cache", "url")
         self._origins = {at: text for at, text in self._origins.items() if at[: len(location)] != location}

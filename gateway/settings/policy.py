@@ -7,7 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from gateway.settings.calibration import Calibration, read_calibration
-from gateway.settings.checks import Checks, LoopWatch, ToolPatterns
+from gateway.settings.checks import Checks, LoopWatch, OtherModel, ToolPatterns
+from gateway.settings.prices import Dollars
 from gateway.settings.section import Keyword, Names, NotBoolean, Seconds, Section, Share
 
 MAX_RUNS = 20
@@ -24,11 +25,17 @@ class Policy(Section):
     mode: Mode | None = None
     """How to sample. Unset, it is `standard` if `runs` is given and `adaptive` otherwise."""
     runs: Runs | None = None
-    """Samples in `standard` and `shadow` (3) and `full` (5); see also `escalate_runs`."""
+    """Samples in `standard` (3) and `full` (5), and those that must agree under `escalate_to` (3)."""
     escalate_runs: Annotated[int, Field(ge=2, le=MAX_RUNS)] | None = None
     """The most samples that `adaptive` draws. Unset, `runs`, or else 5."""
     escalate_threshold: Share = 0.75
     """`adaptive` draws more when the score is at or below this."""
+    escalate_to: OtherModel | None = None
+    """A [stronger model](escalation.md) for the requests whose samples differ: its name, or `{model, upstream}`."""
+    escalate_usd_per_day: Dollars | None = None
+    """The most that this policy spends on that model in a UTC day."""
+    spot_check_rate: Share = 0
+    """The share of passes that also go to that model afterwards, to estimate how often it would overrule them."""
     probe_temperature: Annotated[float, Field(ge=0, le=2)] = 0.7
     """Probes raise a lower `temperature` to this."""
     paraphrase_probes: bool = False
@@ -80,6 +87,14 @@ class Policy(Section):
             raise ValueError(f"`stream: live` cannot withhold an answer, so `{self.checks.blocking[0]}` cannot block")
         if self.calibration and self.stream == "live":
             raise ValueError("`stream: live` cannot withhold an answer, so `calibration` cannot block")
+        if self.escalate_to and (self.stream == "live" or self.serve == "original"):
+            raise ValueError(
+                "`escalate_to` serves another model's answer, which `stream: live` and `serve: original` forbid"
+            )
+        if self.escalate_to == OtherModel():
+            raise ValueError("`escalate_to` needs a `model` or an `upstream`")
+        if not self.escalate_to and (self.spot_check_rate or self.escalate_usd_per_day is not None):
+            raise ValueError("`spot_check_rate` and `escalate_usd_per_day` need `escalate_to`")
         if self.calibration and self.runs == 1:
             raise ValueError("`calibration` needs a score, and so `runs` of 2 or more")
         return self
@@ -108,6 +123,14 @@ class Policy(Section):
     def max_samples(self) -> int:
         if self.sampling == "off":
             return 1
-        if self.sampling == "adaptive":
-            return self.escalate_runs or self.runs or 5
+        return (self.escalate_runs or self.runs or 5) if self.is_adaptive else self.unanimous_runs
+
+    @property
+    def unanimous_runs(self) -> int:
+        """How many samples must all agree for a request not to be sent on to `escalate_to`."""
         return self.runs or (5 if self.sampling == "full" else 3)
+
+    @property
+    def is_adaptive(self) -> bool:
+        """Mode `shadow` draws as the policy would without that mode, so that it shows what enforcing would do."""
+        return self.sampling == "adaptive" or (self.sampling == "shadow" and not self.runs)

@@ -15,6 +15,7 @@ from gateway.redaction import secrets_among
 from gateway.settings.audit import AuditSettings
 from gateway.settings.checks import EntryPoint, OtherModel
 from gateway.settings.policy import Policy
+from gateway.settings.prices import Dollars, Price
 from gateway.settings.section import Keyword, Name, Names, NotBoolean, Seconds, Section, UserFile, listed
 
 MIB = 2**20
@@ -148,6 +149,12 @@ class ClientKey(Section):
     """Counted by the minute of the clock."""
     tokens_per_day: Positive | None = None
     """Counts every sample's tokens, by the UTC day."""
+    usd_per_day: Annotated[Dollars, Field(gt=0)] | None = None
+    """Counts every call's [cost](escalation.md#money), by the UTC day. A model with no price is refused."""
+
+    @property
+    def has_limit(self) -> bool:
+        return bool(self.requests_per_minute or self.tokens_per_day or self.usd_per_day)
 
 
 _MULTILINGUAL_EMBEDDING = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -285,6 +292,7 @@ class Settings(Section):
     observers: Annotated[tuple[EntryPoint, ...], BeforeValidator(listed)] = ()
     """Further [observers](contracts.md#observers) of contracts' results, each as `module:Class`."""
     judge: OtherModel = OtherModel()
+    prices: dict[str, Price] = Field(default_factory=dict)
     cache: CacheSettings = CacheSettings()
     audit: AuditSettings = AuditSettings()
     models: ModelSettings = Field(default_factory=ModelSettings)
@@ -323,17 +331,19 @@ class Settings(Section):
 
     def _unknown_upstream(self) -> str | None:
         seconds = (policy.checks.second_model for policy in self.policies.values())
-        for other in (self.judge, *(model for second in seconds if second for model in second.models)):
+        strong = (policy.escalate_to for policy in self.policies.values() if policy.escalate_to)
+        for other in (self.judge, *strong, *(model for second in seconds if second for model in second.models)):
             if other.upstream and not other.has_url and other.upstream not in {each.name for each in self.upstreams}:
                 return f"no upstream has the name `{other.upstream}`: give one of `upstreams` that `name`"
         return None
 
     def _unshared_limit(self) -> str | None:
-        limited = [client.name for client in self.keys if client.requests_per_minute or client.tokens_per_day]
+        limited = [f"key `{client.name}`" for client in self.keys if client.has_limit]
+        limited += [f"policy `{name}`" for name, it in self.policies.items() if it.escalate_usd_per_day is not None]
         if not limited or self.workers == 1 or self.cache.url:
             return None
         return (
-            f"each of {self.workers} workers would grant the key `{limited[0]}` its whole limit: "
+            f"each of {self.workers} workers would grant the {limited[0]} its whole limit: "
             "set `cache.url` (`--redis`) so that they share the count, or set `workers` to 1"
         )
 

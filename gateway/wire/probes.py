@@ -1,13 +1,18 @@
 """Makes a probe from the client's request, by removing whatever would make every sample a copy of one answer."""
 
 import contextlib
+import re
 
+from gateway.wire.failures import Failure
 from gateway.wire.types import Headers, Json
 
 _NARROWING = frozenset(
     {"top_p", "top_k", "top_a", "min_p", "typical_p", "top_n_sigma", "topP", "topK", "caching"}
     | {"use_beam_search", "num_beams", "greedy", "greed_sampling", "decoding_method"}
 )
+_TUNING = _NARROWING | {"temperature", "seed", "frequency_penalty", "presence_penalty", "logit_bias", "prediction"}
+_TUNING |= {"reasoning_effort", "reasoning", "verbosity", "service_tier", "max_tokens", "repetition_penalty"}
+"""Fields that steer how a model answers, and not what the client gets back. Another model can do without them."""
 _OPTION_GROUPS = frozenset(
     {"options", "parameters", "sampling_params", "generation_config", "generationConfig", "nvext"}
     | {"extra_body", "google"}
@@ -37,3 +42,15 @@ def probe_body(request: Json, min_temperature: float) -> Json:
 
 def probe_headers(headers: Headers) -> Headers:
     return [(name, value) for name, value in headers if not any(mark in name for mark in _REPLAYING_HEADERS)]
+
+
+def without_refused_tuning(request: Json, failure: Failure) -> Json | None:
+    """The request without the tuning that the error names, or None if it names none."""
+    named = (
+        set(re.findall(r"\w+", failure.body[:4096].decode(errors="replace"))) if failure.status in (400, 422) else ()
+    )
+    if not (refused := _TUNING.intersection(request, named)):
+        return None
+    body = {name: value for name, value in request.items() if name not in refused}
+    # OpenAI's reasoning models take the same limit under a newer name.
+    return {"max_completion_tokens": request["max_tokens"], **body} if "max_tokens" in refused else body

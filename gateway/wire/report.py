@@ -3,14 +3,19 @@
 import os
 import time
 from dataclasses import asdict, dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
+from urllib.parse import quote
 
+from gateway.wire.codec import as_object
 from gateway.wire.types import Headers, Json, Usage
+
+T = TypeVar("T")
 
 Verdict = Literal["pass", "open", "flag", "abstain", "block", "unverified"]
 Confidence = Literal["HIGH", "MEDIUM", "LOW", "CRITICAL"]
 Reason = Literal[
     "agreed",
+    "escalated",
     "many_answers",
     "weak_support",
     "differ",
@@ -41,6 +46,38 @@ def first_id_at(moment: float) -> str:
     return f"rel_{max(0, int(moment * 1000)):012x}"
 
 
+Cause = Literal["differ", "abstained", "check_failed", "below_threshold"]
+
+
+@dataclass(frozen=True)
+class Escalation:
+    """Why a request was sent on to the strong model."""
+
+    cause: Cause
+    model: str
+    error: str | None = None
+    """Why that model gave no answer. The request then went on without it."""
+
+
+@dataclass(slots=True)
+class Spend:
+    """What all the calls of a request have used so far. A cost is None where a price or a usage is not known."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost_usd: float | None = 0.0
+    added_cost_usd: float | None = None
+    """What verifying added to the cost of the client's own call. A cache hit saves that call, so it is negative."""
+    strong_alone_usd: float | None = None
+    """With `escalate_to`, an estimate of what one call to that model would have cost."""
+
+    def add(self, usage: Usage, cost_usd: float | None) -> None:
+        self.prompt_tokens += usage.prompt_tokens
+        self.completion_tokens += usage.completion_tokens
+        self.cost_usd = None if cost_usd is None or self.cost_usd is None else round(self.cost_usd + cost_usd, 10)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     id: str
@@ -54,20 +91,42 @@ class Report:
     risk: float | None = None
     """The estimated chance that the answer is wrong. Only under a policy with a calibration."""
     replaced: bool = False
+    answered_by: str | None = None
+    """The model whose answer was chosen. It is given only where the policy has `escalate_to`."""
+    escalation: Escalation | None = None
     fields: list[str] = field(default_factory=list)
     evidence: list[Json] = field(default_factory=list)
     """What the samples disagree on: each item has `field`, `start`, `end` and `values`."""
     checks: Json = field(default_factory=dict)
-    usage: Usage = field(default_factory=Usage)
+    usage: Spend = field(default_factory=Spend)
     remediation: list[Json] = field(default_factory=list)
     scorer_version: str
 
+    @classmethod
+    def from_json(cls, given: Json) -> "Report":
+        """Fields that another release added are left out."""
+        escalation = given.get("escalation")
+        parts = {
+            "usage": _known(Spend, given.get("usage")),
+            "escalation": escalation and _known(Escalation, escalation),
+        }
+        return _known(cls, {"id": "", "scorer_version": "", **given, **parts})
+
     def as_json(self) -> Json:
-        facts = {**vars(self), "usage": asdict(self.usage)}
-        if self.risk is None:
-            del facts["risk"]
+        spent = {name: getattr(self.usage, name) for name in Spend.__slots__}
+        facts = {**vars(self), "usage": spent, "escalation": self.escalation and asdict(self.escalation)}
+        for name in ("risk", "answered_by", "escalation"):
+            if facts[name] is None:
+                del facts[name]
         return facts
 
     def headers(self) -> Headers:
         facts = vars(self)
-        return [(f"X-Reliability-{name.title()}", str(facts[name])) for name in _IN_HEADERS if facts[name] is not None]
+        sent = [(f"X-Reliability-{name.title()}", str(facts[name])) for name in _IN_HEADERS if facts[name] is not None]
+        if self.answered_by:
+            sent.append(("X-Reliability-Answered-By", quote(self.answered_by[:200], safe="/:@", errors="replace")))
+        return [*sent, ("X-Reliability-Escalation", self.escalation.cause)] if self.escalation else sent
+
+
+def _known(kind: type[T], given: object) -> T:
+    return kind(**{name: value for name, value in as_object(given).items() if name in kind.__annotations__})

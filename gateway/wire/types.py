@@ -62,8 +62,15 @@ class Answer:
     """The text of the reasoning fields, which the client gets too. Only the checks read it."""
 
 
-@dataclass(slots=True)
-class Usage:
-    calls: int = 0
+class Usage(NamedTuple):
+    """The token counts of one completion. Those after the first two are parts of them."""
+
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+    reasoning_tokens: int = 0
+    input_audio_tokens: int = 0
+    output_audio_tokens: int = 0
+    service_tier: str = ""

@@ -15,7 +15,7 @@ from gateway.errors import ConfigError
 from gateway.library.contracts.execution import Execution
 from gateway.library.contracts.tools import Tool, recorded
 from gateway.library.runtime import ConfigFile, open_judge, read_settings, run_sync
-from gateway.wire.types import Usage
+from gateway.wire.report import Spend
 
 
 class Contract:
@@ -79,5 +79,5 @@ class Contract:
     @contextlib.asynccontextmanager
     async def _open_judge(self) -> AsyncIterator[LlmJudge]:
         settings = await asyncio.to_thread(read_settings, self._config, self._upstream)
-        async with open_judge(settings, self._model, Usage()) as judge:
+        async with open_judge(settings, self._model, Spend()) as judge:
             yield judge

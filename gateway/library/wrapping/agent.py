@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -10,21 +11,25 @@ from gateway.library.runtime import ConfigFile, read_settings, run_sync, shared_
 from gateway.library.wrapping.inputs import fresh_call, read_question
 from gateway.library.wrapping.results import ReliabilityResult, RunsFailed
 from gateway.library.wrapping.runs import AgentSampleSource
-from gateway.pipeline.choosing import preference
+from gateway.pipeline.choosing import by_escalation, preference
 from gateway.pipeline.deliberation import Deliberation, Sample
 from gateway.pipeline.resources.scoring_pool import NotScored, size_of
 from gateway.pipeline.sampling.rounds import Assess, Rounds
-from gateway.pipeline.stages.decide import decide
+from gateway.pipeline.stages.decide import cause_to_escalate, decide
 from gateway.scoring.assessment import Assessment, VarianceReport
 from gateway.scoring.model_cache import ModelCache
 from gateway.scoring.scorer import assess
 from gateway.settings.policy import Policy
 from gateway.settings.schema import Settings
+from gateway.wire.report import Escalation, Reason
 
 
 class ReliableAgent:
-    def __init__(self, agent: Callable[..., Any], policy: Policy, config: ConfigFile) -> None:
+    def __init__(
+        self, agent: Callable[..., Any], strong: Callable[..., Any] | None, policy: Policy, config: ConfigFile
+    ) -> None:
         self._agent = agent
+        self._strong = strong
         self._policy = policy
         self._config = config
 
@@ -37,9 +42,15 @@ class ReliableAgent:
         started = clock()
         settings = await asyncio.to_thread(read_settings, self._config, None)
         source = AgentSampleSource(fresh_call(self._agent, text, more), policy.deadline_s)
-        deliberation = Deliberation(question=read_question(text), policy=policy, can_withhold=False)
+        deliberation = Deliberation(
+            question=read_question(text), policy=policy, can_withhold=False, escalates=bool(self._strong)
+        )
         # There is no shared deadline, because a run that is cut short may be in the middle of an action.
-        deliberation = await Rounds(deliberation, source, _scorer(deliberation, settings), deadline=None).run()
+        score = _scorer(deliberation, settings)
+        deliberation = await Rounds(deliberation, source, score, deadline=None).run()
+        if self._strong and deliberation.choice and (cause := cause_to_escalate(deliberation)):
+            escalation = Escalation(cause, getattr(self._strong, "__name__", "escalate_to"))
+            deliberation = await _sent_on(deliberation, escalation, fresh_call(self._strong, text, more), source, score)
         runs, choice = source.runs, deliberation.choice
         if not choice:
             raise RunsFailed(runs) from next(filter(None, (run.exception for run in runs)), None)
@@ -59,18 +70,39 @@ class ReliableAgent:
             contradiction_score=report.contradiction,
             has_critical_contradiction=bool(found and found.has_critical_contradiction),
             evidence=report.evidence,
+            escalation=report.escalation,
             remediation_report=decision.advice,
             audit_trail=runs,
             metadata={
                 "mode": policy.sampling,
                 "runs": len(runs),
                 "failed_runs": len(runs) - sum(sample.has_vote for sample in deliberation.samples),
-                "escalated": policy.sampling == "adaptive" and len(runs) > 2,
+                "escalated": bool(report.escalation) or (policy.sampling == "adaptive" and len(runs) > 2),
                 "answer_index": served.index,
                 "duration_ms": round(1000 * (clock() - started), 1),
                 "scorer_version": report.scorer_version,
             },
         )
+
+
+async def _sent_on(
+    deliberation: Deliberation,
+    escalation: Escalation,
+    call: Callable[[], Any],
+    source: AgentSampleSource,
+    score: Assess,
+) -> Deliberation:
+    strong = await source.run("escalation", call)
+    if not (isinstance(strong, Sample) and strong.has_vote):
+        failed = replace(escalation, error=source.runs[-1].error or "The answer cannot be compared.")
+        return await Rounds(replace(deliberation, escalation=failed), source, score, deadline=None).run()
+    voters = [strong, *deliberation.chosen.voters]
+    result: Assessment | Reason
+    try:
+        result = await score(voters)
+    except NotScored as error:
+        result = error.reason
+    return by_escalation(deliberation, escalation, voters, result)
 
 
 def _scorer(deliberation: Deliberation, settings: Settings) -> Assess:

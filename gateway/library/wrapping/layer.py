@@ -45,9 +45,13 @@ class ReliabilityLayer:
         self._policy = policy
         self._config = config
 
-    def wrap(self, agent: Any) -> "ReliableAgent":
-        """Every run calls the agent, so any side effects that it has are repeated in each run."""
+    def wrap(self, agent: Any, *, escalate_to: Any = None) -> "ReliableAgent":
+        """Every run calls the agent, so any side effects that it has are repeated in each run.
+
+        `escalate_to` is a stronger agent. It is run once, and its answer is served, when the runs differ or decline.
+        """
         from gateway.library.wrapping.agent import ReliableAgent
         from gateway.library.wrapping.frameworks import as_callable
 
-        return ReliableAgent(as_callable(agent), self._policy, self._config)
+        strong = None if escalate_to is None else as_callable(escalate_to)
+        return ReliableAgent(as_callable(agent), strong, self._policy, self._config)

@@ -7,7 +7,7 @@ from gateway.errors import QuorumError
 from gateway.library.wrapping.runs import AgentRun
 from gateway.scoring.assessment import VarianceReport
 from gateway.scoring.remediation import RemediationReport
-from gateway.wire.report import Confidence, Reason, Verdict
+from gateway.wire.report import Confidence, Escalation, Reason, Verdict
 from gateway.wire.types import Json
 
 _SHOWN_CHARS = 500
@@ -42,6 +42,8 @@ class ReliabilityResult:
     has_critical_contradiction: bool = False
     evidence: list[Json] = field(default_factory=list)
     """What the runs disagree on, as in the gateway's report."""
+    escalation: Escalation | None = None
+    """Why the query was sent on to the `escalate_to` agent, if it was."""
     remediation_report: RemediationReport
     audit_trail: list[AgentRun]
     metadata: Json

@@ -38,14 +38,14 @@ class AgentSampleSource:
         self._timeout_s = timeout_s
 
     def own(self) -> Awaitable[Attempt]:
-        return self._run("own")
+        return self.run("own", self._call)
 
     def probes(self, count: int) -> list[Awaitable[Attempt]]:
-        return [self._run("probe") for _ in range(count)]
+        return [self.run("probe", self._call) for _ in range(count)]
 
-    async def _run(self, origin: Origin) -> Attempt:
+    async def run(self, origin: Origin, call: Callable[[], Any]) -> Attempt:
         self.runs.append(run := AgentRun(len(self.runs)))
-        if not (answer := await run_once(self._call, run, self._timeout_s)):
+        if not (answer := await run_once(call, run, self._timeout_s)):
             return FailedSample(origin)
         self.run_of[sample := Sample(answer, origin)] = run
         return sample

@@ -13,8 +13,7 @@ from gateway.settings.policy import Policy
 from gateway.settings.schema import UpstreamSettings
 from gateway.tasks import off_loop_if_large
 from gateway.wire import codec
-from gateway.wire.report import Report
-from gateway.wire.types import Usage
+from gateway.wire.report import Report, Spend
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +29,17 @@ _HEADERS_WITHOUT_EFFECT = (
 
 
 async def use_cache(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:
-    if exchange.sent_once or "no-store" in exchange.cache_control or exchange.api.is_stored(exchange.asked):
-        return await proceed(exchange)
+    is_bypassed = exchange.sent_once or "no-store" in exchange.cache_control or exchange.api.is_stored(exchange.asked)
+    result = "bypass" if is_bypassed or "no-cache" in exchange.cache_control else "miss"
+    try:
+        outcome = await (proceed(exchange) if is_bypassed else _look_up(exchange, shared, proceed))
+        result = outcome.cache
+        return outcome
+    finally:
+        shared.metrics.cache_requests(result).inc()
+
+
+async def _look_up(exchange: Exchange, shared: Shared, proceed: Handler) -> Outcome:
     size = len(exchange.request.raw) + sum(map(len, exchange.context or ()))
     key = await off_loop_if_large(size, partial(_key, shared.scorer_identity), exchange)
 
@@ -60,6 +68,8 @@ def _ttl_s(exchange: Exchange, finished: Finished, shared: Shared) -> float:
     verdict, settings = finished.report.verdict, shared.cache_settings
     if _calls_tools(exchange, finished) or finished.report.reason == "check_not_run":
         return 0
+    if finished.report.escalation and finished.report.escalation.error:  # The strong model may answer next time.
+        return 0
     # A live stream is never withheld, so it neither gives nor takes a block. It may also have come without usage.
     if exchange.is_live and (verdict == "block" or not (finished.completion or {}).get("usage")):
         return 0
@@ -85,11 +95,15 @@ async def _read(key: str, shared: Shared) -> Finished | None:
         log.warning("A cache entry is corrupt and will be replaced")
         return None
     fields = codec.load_object(entry)
-    return Finished(Report(**fields["report"]), fields["completion"])
+    return Finished(Report.from_json(fields["report"]), fields["completion"])
 
 
 def _as_hit(exchange: Exchange, finished: Finished) -> Finished:
-    return Finished(replace(finished.report, id=exchange.id, usage=Usage()), finished.completion, cache="hit")
+    paid = finished.report.usage
+    spent = Spend(cost_usd=None, strong_alone_usd=paid.strong_alone_usd)
+    if paid.cost_usd is not None and paid.added_cost_usd is not None:
+        spent.cost_usd, spent.added_cost_usd = 0.0, round(paid.added_cost_usd - paid.cost_usd, 10)
+    return Finished(replace(finished.report, id=exchange.id, usage=spent), finished.completion, cache="hit")
 
 
 def _calls_tools(exchange: Exchange, finished: Finished) -> bool:

@@ -10,7 +10,8 @@ from gateway.wire.headers import about_the_account
 
 def finish(exchange: Exchange, decision: Decision) -> Finished:
     deliberation, policy = decision.deliberation, exchange.policy
-    report = replace(decision.report, id=exchange.id, usage=exchange.account.spent)
+    # The spend is copied, so that a straggler cannot make the record differ from what the client was told.
+    report = replace(decision.report, id=exchange.id, usage=replace(exchange.account.spent))
     sample = deliberation.choice.served if deliberation.choice else None
     if sample and not decision.is_withheld:
         return Finished(report, sample.body, sample.headers, sample.raw, deliberation=deliberation)

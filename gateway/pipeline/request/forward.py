@@ -1,4 +1,4 @@
-"""The steps that let a request go upstream only once, with no probes beside it."""
+"""The steps that decide to forward a request once, with no probes. The stages then read `exchange.sent_once`."""
 
 import hashlib
 import math
@@ -28,7 +28,9 @@ async def send_once_if_needed(exchange: Exchange, *, shared: Shared, proceed: Ha
         """Tools that an input item adds stay in the provider's history, where the next turn does not show them."""
         api, asked, served = exchange.api, exchange.asked, finished.deliberation and finished.deliberation.choice
         if served and (
-            (api.continues(asked) and served.sample.answer.is_one_off and not why)  # It ran one that was not known.
+            (
+                api.continues(asked) and served.sample.answer.is_one_off and not why
+            )  # The provider ran a tool unannounced.
             or (why and (api.leaves_provider_tools(asked) or await _inherits_tools(exchange, shared)))
         ):
             await shared.cache.set(_tools_key(as_text(served.sample.body.get("id"))), b"1", _STORED_FOR_S)
@@ -59,7 +61,7 @@ async def why_once(exchange: Exchange, shared: Shared) -> str | None:
 async def _send_once(exchange: Exchange, why: SentOnce, proceed: Handler) -> Outcome:
     exchange = replace(exchange, sent_once=why)
     # An answer that would be withheld is not asked for: the call may have side effects, and it costs.
-    # That of a background job is fetched later, by a route on which nothing can be withheld.
+    # A background job's answer is fetched later, by a route on which nothing can be withheld.
     if exchange.policy.withholds_unverified or (exchange.asked.get("background") and exchange.may_call_guarded_tool):
         return without_a_sample(exchange)
     return await proceed(exchange)

@@ -59,7 +59,7 @@ async def parse(incoming: Incoming, upstreams: Upstreams) -> Exchange:
         asked=body,
         request=ModelRequest(route, "own", body, raw if is_unchanged else b""),
         policy=policy,
-        account=Account(name, client, options.agent or ""),
+        account=Account(name, client, options.agent or "", policy.escalate_usd_per_day is not None),
         context=None if options.context is None else as_texts(options.context),
         cache_control=frozenset(re.findall(r"[\w-]+", ",".join(incoming.headers.getall("Cache-Control", ())).lower())),
     )

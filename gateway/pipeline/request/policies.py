@@ -87,6 +87,10 @@ def _apply(policy: Policy, options: Options) -> Policy:
         changes["escalate_runs"] = None  # So that the request's number is the cap in `adaptive` too.
     if options.runs and not options.mode and policy.mode != "full":
         changes["mode"] = "standard"
+    if options.mode == "shadow" and policy.is_enforced and not options.runs:  # It then draws as the policy does.
+        changes |= (
+            {"runs": None, "escalate_runs": policy.max_samples} if policy.is_adaptive else {"runs": policy.max_samples}
+        )
     if options.mode == "shadow" != policy.sampling and (
         policy.checks.blocking or policy.loop.action in ("reset", "block")
     ):

@@ -26,7 +26,7 @@ async def record(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Out
     async def write(finished: Finished) -> None:
         shared.metrics.request(exchange.labels, exchange.policy.sampling, finished.report, outcome.cache)
         if auditor:
-            made = record_of(exchange, replace(finished, cache=outcome.cache))
+            made = record_of(exchange, replace(finished, cache=outcome.cache), was_relayed=isinstance(outcome, Relay))
             if is_required:
                 await auditor.commit(made)
             else:
@@ -35,7 +35,7 @@ async def record(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Out
     return await when_finished(outcome, write)
 
 
-def record_of(exchange: Exchange, finished: Finished) -> Record:
+def record_of(exchange: Exchange, finished: Finished, *, was_relayed: bool = False) -> Record:
     samples = finished.deliberation.samples if finished.deliberation else ()
     return Record(
         id=exchange.id,
@@ -48,11 +48,11 @@ def record_of(exchange: Exchange, finished: Finished) -> Record:
         context=exchange.context,
         no_store="no-store" in exchange.cache_control,
         size=len(exchange.request.raw) + sum(map(len, exchange.context or ())) + sum(len(it.raw) for it in samples),
-        course=partial(_course, exchange, finished),
+        course=partial(_course, exchange, finished, was_relayed or finished.events is not None),
     )
 
 
-def _course(exchange: Exchange, finished: Finished) -> Course:
+def _course(exchange: Exchange, finished: Finished, was_relayed: bool) -> Course:
     report, deliberation, completion = finished.report.as_json(), finished.deliberation, finished.completion
     samples: list[Json] = []
     if deliberation:  # A record has the quotes that a blocked client did not get.
@@ -65,7 +65,7 @@ def _course(exchange: Exchange, finished: Finished) -> Course:
         answers = enumerate(exchange.api.answers(completion))
         samples = [{"number": at, "chosen": True, **describe_answer(it, completion)} for at, it in answers]
     run = _run_of(exchange) if report["checks"].get("loop", {}).get("steps") else None
-    return Course(exchange.question.text, samples, report, run, is_error=completion is None)
+    return Course(exchange.question.text, samples, report, run, is_error=completion is None and not was_relayed)
 
 
 def _samples(deliberation: Deliberation) -> list[Json]:
@@ -75,10 +75,15 @@ def _samples(deliberation: Deliberation) -> list[Json]:
     found, samples = choice.scored, list[Json]()
     # In stored records number 0 is the client's own sample, so it stays free if that one was cancelled.
     for number, attempt in enumerate(attempts, start=0 if attempts[0].origin == "own" else 1):
-        entry: Json = {"number": number, "origin": attempt.origin, "chosen": attempt is choice.sample}
+        entry: Json = {
+            "number": number,
+            "origin": attempt.origin,
+            "asked_model": attempt.model[:200],
+            "chosen": attempt is choice.sample,
+        }
         if not isinstance(attempt, Sample):
             failure = attempt.failure
-            samples.append(entry | {"status": (failure.kind or str(failure.status)) if failure else "unverified"})
+            samples.append(entry | {"status": (failure.kind or str(failure.status)) if failure else "no answer"})
             continue
         samples.append(entry | describe_answer(attempt.answer, attempt.body))
         if found and attempt in choice.voters:

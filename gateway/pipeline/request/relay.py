@@ -84,7 +84,7 @@ async def _events(
     reader, events, ledger = exchange.api.stream_reader(), call.events(), call.calls.ledger
     closing: list[Event] = []
     unreported = 0
-    exchange.cleanup.callback(lambda: ledger.abandoned(exchange.account, unreported))
+    exchange.cleanup.callback(lambda: ledger.abandoned(exchange.request.route, exchange.account, unreported))
     try:
         while not reader.ended:
             async with asyncio.timeout_at(exchange.deadline):

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from gateway.pipeline.deliberation import Attempt
-from gateway.pipeline.exchange import Account, Exchange
+from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.outcome import Finished, Handler, Outcome, when_finished
 from gateway.pipeline.request.forward import why_once
 from gateway.pipeline.request.record import record_of
@@ -26,22 +26,20 @@ async def probe_afterwards(exchange: Exchange, *, shared: Shared, proceed: Handl
 
     async def start(served: Finished) -> None:
         is_paused = shared.backoff.wait_s(exchange.request, exchange.account)
-        if not (is_paused or await why_once(exchange, shared)) and shared.shadow_jobs.has_room and served.deliberation:
-            shared.shadow_jobs.start(_probe(exchange, served.deliberation.chosen.sample, shared, verify))
+        if not (is_paused or await why_once(exchange, shared)) and shared.background.has_room and served.deliberation:
+            shared.background.start(_probe(exchange, served.deliberation.chosen.sample, shared, verify))
 
     return await when_finished(await proceed(exchange), start)
 
 
 async def _probe(exchange: Exchange, sample: Attempt, shared: Shared, verify: Verify) -> None:
-    loop, payer = asyncio.get_running_loop(), exchange.account
-    own: asyncio.Future[Attempt] = loop.create_future()
+    own: asyncio.Future[Attempt] = asyncio.get_running_loop().create_future()
     own.set_result(sample)
-    account = Account(payer.policy_name, payer.client, payer.agent)
-    exchange = replace(exchange, id=exchange.id + SHADOW_SUFFIX, account=account, started=loop.time(), own=own)
+    exchange = replace(exchange.afterwards(), id=exchange.id + SHADOW_SUFFIX, own=own)
     try:
         finished = await verify(exchange, shared)
     finally:
-        shared.deletions.start(account)
+        shared.deletions.start(exchange.account)
     if shared.auditor:
         shared.auditor.record(record_of(exchange, finished))
     report = finished.report

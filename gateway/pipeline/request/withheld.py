@@ -9,12 +9,9 @@ from gateway.wire.types import Json
 def is_final(finished: Finished) -> bool:
     """Whether sending the request again would only give the same verdict."""
     report, deliberation = finished.report, finished.deliberation
-    has_every_sample = deliberation and len(deliberation.samples) == deliberation.promised
-    return (
-        report.verdict == "block"
-        or report.reason == "not_sampled"
-        or bool(report.reason == "too_few_samples" and has_every_sample)
-    )
+    if report.reason == "too_few_samples" and deliberation:  # Each call was answered, but with nothing to compare.
+        return sum(sample.origin in ("own", "probe") for sample in deliberation.samples) == deliberation.promised
+    return report.verdict == "block" or report.reason == "not_sampled"
 
 
 def error_body(finished: Finished) -> tuple[int, Json]:

@@ -27,7 +27,7 @@ class Backoff:
 
     @property
     def pauses(self) -> int:
-        """How many are in force."""
+        """How many callers are paused just now."""
         return len(self._until)
 
     def note(self, request: ModelRequest, account: Account, failure: Failure) -> None:

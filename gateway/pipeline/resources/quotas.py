@@ -1,4 +1,4 @@
-"""A client key's request rate and daily token budget."""
+"""A client key's request rate and daily budgets, and a policy's budget for its strong model."""
 
 import time
 
@@ -7,8 +7,10 @@ from gateway.settings.schema import ClientKey
 from gateway.store.counters import Change, Counters
 
 _MINUTE_S, _DAY_S = 60, 86_400
+_PER_USD = 10**9
+"""Counts are whole numbers, so dollars are counted in billionths."""
 _MIN_LIFE_S = 3600
-"""Above a cached answer's, since a full Redis with `volatile-ttl` evicts what expires soonest."""
+"""Counts outlive cached answers, since a full Redis with `volatile-ttl` evicts what expires soonest."""
 
 
 class Quotas:
@@ -17,21 +19,42 @@ class Quotas:
 
     async def admit(self, client: ClientKey | None, *, spends_tokens: bool) -> None:
         """Count a request, or refuse it."""
-        if client is None or not (client.requests_per_minute or client.tokens_per_day):
+        if client is None or not client.has_limit:
             return
         now = time.time()
-        changes = [_change("requests", 1, _MINUTE_S, now), _change("tokens", 0, _DAY_S, now)]
-        requests, tokens = await self._counters.add(client.name, changes)
-        if spends_tokens and client.tokens_per_day and tokens >= client.tokens_per_day:
-            message = f"The key `{client.name}` has used its {client.tokens_per_day:,} tokens for this UTC day."
-            raise RequestError(429, "insufficient_quota", message, retry_after_s=-now % _DAY_S, final=True)
+        changes = [
+            _change("requests", 1, _MINUTE_S, now),
+            *(_change(name, 0, _DAY_S, now) for name in ("tokens", "usd")),
+        ]
+        requests, tokens, nanodollars = await self._counters.add(client.name, changes)
+        budgets = (
+            (client.tokens_per_day, tokens, "{:,} tokens"),
+            (client.usd_per_day, nanodollars / _PER_USD, "${:,g}"),
+        )
+        for budget, used, wording in budgets if spends_tokens else ():
+            if budget and used >= budget:
+                message = f"The key `{client.name}` has used its {wording.format(budget)} for this UTC day."
+                raise RequestError(429, "insufficient_quota", message, retry_after_s=-now % _DAY_S, final=True)
         if client.requests_per_minute and requests > client.requests_per_minute:
             message = f"The key `{client.name}` is limited to {client.requests_per_minute:,} requests a minute."
             raise RequestError(429, "rate_limit_exceeded", message, retry_after_s=-now % _MINUTE_S)
 
-    def charge(self, client: ClientKey | None, tokens: int) -> None:
-        if client and client.tokens_per_day and tokens:
-            self._counters.add_without_waiting(client.name, [_change("tokens", tokens, _DAY_S, time.time())])
+    def charge(self, client: ClientKey | None, tokens: int, usd: float) -> None:
+        if client and (client.tokens_per_day or client.usd_per_day) and (tokens or usd):
+            amounts = {"tokens": tokens, "usd": round(usd * _PER_USD)}
+            self._counters.add_without_waiting(
+                client.name, [_change(*it, _DAY_S, time.time()) for it in amounts.items()]
+            )
+
+    async def may_escalate(self, policy_name: str, usd_per_day: float | None) -> bool:
+        if usd_per_day is None:
+            return True
+        (used,) = await self._counters.add(policy_name, [_change("escalation", 0, _DAY_S, time.time())])
+        return used < usd_per_day * _PER_USD
+
+    def charge_escalation(self, policy_name: str, usd: float) -> None:
+        change = _change("escalation", round(usd * _PER_USD), _DAY_S, time.time())
+        self._counters.add_without_waiting(policy_name, [change])
 
 
 def _change(name: str, amount: int, window_s: int, now: float) -> Change:

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _MIN_TURNS = 2
-"""One for the oldest job, and one for the smallest."""
+"""At least two jobs run at once, so that both the oldest and the smallest make progress."""
 
 
 class NotScored(QuorumError):

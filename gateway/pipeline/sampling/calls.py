@@ -101,8 +101,8 @@ class OpenCall:
     def sample_of(self, completion: Json, raw: bytes = b"") -> Sample:
         request, route = self.request, self.request.route
         answer = route.api.answer(completion)
-        sample = Sample(answer, request.origin, route.model, route.api, completion, self.reply.headers, raw)
-        self.calls.ledger.finished(request, self.account, sample)
+        cost_usd = self.calls.ledger.finished(request, self.account, completion, answer)
+        sample = Sample(answer, request.origin, route.model, route.api, completion, self.reply.headers, raw, cost_usd)
         self._note_if_stored(completion)
         # The span ends here, since a relayed reply stays open until its verdict has been sent.
         span, self.span = self.span, tracing.NO_SPAN

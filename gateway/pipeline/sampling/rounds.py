@@ -10,7 +10,7 @@ from gateway.pipeline.choosing import by_agreement
 from gateway.pipeline.deliberation import Attempt, Deliberation, FailedSample, Sample
 from gateway.pipeline.resources.scoring_pool import NotScored
 from gateway.scoring.assessment import Assessment
-from gateway.scoring.verdict import samples_to_add
+from gateway.scoring.verdict import leaves_doubt, samples_to_add
 from gateway.tasks import cancel_all
 from gateway.wire.report import Reason
 
@@ -40,21 +40,26 @@ class Rounds:
         self._began = self._clock()
         self._patience_s = self._policy.probe_patience_s
         self._gave_up = False
-        self._started: list[asyncio.Future[Attempt]] = []
-        self._attempts: list[Attempt] = []
-        self._voters: list[Sample] = []
-        self._found: Assessment | None = None
+        # Sampling that stopped at the first difference goes on from there, if the strong model has failed.
+        self._attempts = [it for it in deliberation.attempts if it.origin in ("own", "probe")]
+        self._started = list(map(_as_future, self._attempts))
+        self._voters = [it for it in self._attempts if isinstance(it, Sample) and it.has_vote]
+        self._found = deliberation.choice.scored if deliberation.choice else None
+        self._stops_at_difference = deliberation.escalates and not deliberation.escalation
 
     async def run(self) -> Deliberation:
         """Return the deliberation with the samples, and with a choice if any of them came."""
         result: Assessment | Reason
-        cap = self._policy.max_samples
+        before, cap = self._deliberation, self._policy.max_samples
         try:
-            wanted = min(2, cap) if self._policy.sampling == "adaptive" else cap
-            works = [self._source.own(), *self._source.probes(wanted - 1)]
-            while works:
-                await self._round(works)
-                works = self._source.probes(await self._next_round(cap - len(self._started)))
+            if not self._started:
+                await self._round(
+                    [self._source.own(), *self._source.probes((min(2, cap) if self._policy.is_adaptive else cap) - 1)]
+                )
+            elif not self._policy.is_adaptive:
+                await self._round(self._source.probes(cap - len(self._started)))
+            while count := await self._next_round(cap - len(self._started)):
+                await self._round(self._source.probes(count))
             result = (
                 await self._assessment() if len(self._voters) > 1 and not self._own_is_one_off else "too_few_samples"
             )
@@ -62,9 +67,10 @@ class Rounds:
             result = error.reason
         finally:
             await cancel_all(it for it in self._started if not it.done())
-        drawn = replace(self._deliberation, attempts=tuple(self._attempts), promised=len(self._started))
+        drawn = replace(before, attempts=tuple(self._attempts), promised=len(self._started))
         choice = by_agreement(drawn, self._voters, result) if drawn.samples else None
-        return replace(drawn, choice=choice, first_choice=choice)
+        others = [it for it in before.attempts if it not in drawn.attempts]
+        return replace(drawn, attempts=(*drawn.attempts, *others), choice=choice, first_choice=choice)
 
     async def _round(self, works: list[Awaitable[Attempt]]) -> None:
         pending: list[asyncio.Future[Attempt]] = [asyncio.ensure_future(work) for work in works]
@@ -77,7 +83,17 @@ class Rounds:
             left = await self._take_next(pending, until=min(give_up_at, grace_ends))
             if len(left) < len(pending):
                 pending = left
-                if majority_at is None and len(self._voters) >= majority and self._may_cut_short():
+                if pending and self._may_cut_short() and await self._is_time_to_escalate():
+                    await cancel_all(pending)
+                    self._started = [it for it in self._started if not it.cancelled()]  # They are no longer promised.
+                    self._gave_up = True
+                    return
+                if (
+                    majority_at is None
+                    and len(self._voters) >= majority
+                    and self._may_cut_short()
+                    and not self._stops_at_difference
+                ):
                     majority_at = self._clock()
             # Scoring waits for the grace to end, so samples that come close together are scored only once.
             elif grace_ends < give_up_at and (await self._assessment()).agreeing < majority:
@@ -123,9 +139,25 @@ class Rounds:
             return 0
         if len(self._voters) == 1:
             return 1 if len(self._started) == 2 else 0
-        return samples_to_add(await self._assessment(), self._policy, left)
+        if await self._is_time_to_escalate():
+            return 0
+        found = await self._assessment()
+        if self._stops_at_difference and not found.open_ended:
+            return max(0, min(left, self._policy.unanimous_runs - len(self._voters)))
+        return samples_to_add(found, self._policy, left)
+
+    async def _is_time_to_escalate(self) -> bool:
+        return (
+            self._stops_at_difference and len(self._voters) > 1 and leaves_doubt(await self._assessment(), self._policy)
+        )
 
     async def _assessment(self) -> Assessment:
         if self._found is None or self._found.count != len(self._voters):
             self._found = await self._assess(self._voters)
         return self._found
+
+
+def _as_future(attempt: Attempt) -> asyncio.Future[Attempt]:
+    future: asyncio.Future[Attempt] = asyncio.get_running_loop().create_future()
+    future.set_result(attempt)
+    return future

@@ -1,6 +1,7 @@
 """Calls beside the sampling, which checks make on a request's account: to the judge, and to a second model."""
 
 import asyncio
+from dataclasses import replace
 from urllib.parse import quote
 
 from gateway.checks.base import NotRun
@@ -17,7 +18,7 @@ from gateway.wire.apis.chat import CHAT
 from gateway.wire.failures import JSON_HEADER, Failure
 from gateway.wire.headers import with_content_type
 from gateway.wire.paths import Target
-from gateway.wire.probes import probe_headers
+from gateway.wire.probes import probe_headers, without_refused_tuning
 from gateway.wire.types import Headers, Json
 
 _JUDGE_CALLS_AT_ONCE = 8
@@ -40,8 +41,9 @@ class SideCalls:
         slots, takes_schema = asyncio.Semaphore(_JUDGE_CALLS_AT_ONCE), True
 
         async def ask(instructions: str, text: str, schema: Json | None) -> str:
-            body = api.judge_request(other.model or usual.model, instructions, text, schema)
-            return (await self._fetch(usual, other, api, "judge", body, account, deadline)).answer.text
+            route = self.route_to(other, usual, api)
+            request = ModelRequest(route, "judge", api.judge_request(route.model, instructions, text, schema))
+            return (await self._fetch(request, account, deadline)).answer.text
 
         async def complete(instructions: str, text: str, schema: Json) -> str:
             nonlocal takes_schema
@@ -65,23 +67,47 @@ class SideCalls:
         sent = with_content_type(headers, JSON_HEADER[1])
         return self.judge(Route(model, CHAT, upstream, _plain_target(CHAT), sent), account, deadline, other)
 
-    async def second_model(self, own: ModelRequest, other: OtherModel, account: Account, deadline: float) -> Sample:
-        """Put the client's request to another model. Raises `NotRun`."""
-        body = {**own.unstreamed().body, "model": other.model or own.route.model}
-        return await self._fetch(own.route, other, own.route.api, "second_model", body, account, deadline)
-
-    async def _fetch(
-        self, usual: Route, other: OtherModel, api: Api, origin: Origin, body: Json, account: Account, deadline: float
-    ) -> Sample:
-        who = "The judge" if origin == "judge" else "The model"
+    def route_to(self, other: OtherModel, usual: Route, api: Api | None = None, *, is_strong: bool = False) -> Route:
+        """Raises `NotRun` if no upstream serves the model."""
         try:
-            route = _route_to(body["model"], api, self._upstream_of(usual, other), usual)
+            upstream = self._upstream_of(usual, other)
+        except RequestError as error:
+            raise NotRun(str(error)) from error
+        model, api, asked = other.model or usual.model, api or usual.api, usual.target
+        route = Route(model, api, upstream, _plain_target(api), probe_headers(usual.headers), is_strong)
+        if not route.is_at(usual):
+            return replace(route, headers=[header for header in route.headers if header[0] in _FOR_ANY_UPSTREAM])
+        if asked.deployment:
+            path = f"/openai/deployments/{quote(model, safe='')}/{api.route}"
+            return replace(route, target=Target(path, asked.query, api.route, deployment=model))
+        if api is usual.api:
+            return replace(route, target=asked)
+        is_azure = asked.path.startswith("/openai")
+        return replace(route, target=Target(f"/openai/v1/{api.route}", "", api.route)) if is_azure else route
+
+    async def ask(self, route: Route, own: ModelRequest, origin: Origin, account: Account, deadline: float) -> Sample:
+        """Put the client's request to another model, without the tuning that this model refuses. Raises `NotRun`."""
+        request = replace(own.unstreamed(), route=route, origin=origin)
+        body = {**request.body, "model": route.model}
+        while True:  # Each turn takes a field out, so it ends.
+            try:
+                return await self._fetch(request.with_body(body), account, deadline)
+            except NotRun as error:
+                failure = error.__cause__
+                if not (isinstance(failure, Failure) and (fewer := without_refused_tuning(body, failure))):
+                    raise
+                body = fewer
+
+    async def _fetch(self, request: ModelRequest, account: Account, deadline: float) -> Sample:
+        limit = "in time" if request.origin == "escalation" else "within checks.timeout_s"
+        who = "The judge" if request.origin == "judge" else "The model"
+        try:
             async with asyncio.timeout_at(deadline):
-                return await self._calls.fetch(ModelRequest(route, origin, body), account)
+                return await self._calls.fetch(request, account)
         except RequestError as error:
             raise NotRun(str(error)) from error
         except TimeoutError as error:
-            raise NotRun(f"{who} did not answer within checks.timeout_s.") from error
+            raise NotRun(f"{who} did not answer {limit}.") from error
         except Failure as failure:
             # An upstream's own message may quote the text that it was sent.
             cause = failure.as_json()["error"]["message"] if failure.kind else f"It answered HTTP {failure.status}."
@@ -91,21 +117,6 @@ class SideCalls:
         if other.upstream:
             return self._upstreams.named(other.upstream)
         return self._upstreams.route(None, other.model)[1] if other.model else usual.upstream
-
-
-def _route_to(model: str, api: Api, upstream: Upstream, usual: Route) -> Route:
-    own, theirs = usual.upstream.settings, upstream.settings
-    is_same = (own.url, own.provider) == (theirs.url, theirs.provider)
-    headers = [header for header in probe_headers(usual.headers) if is_same or header[0] in _FOR_ANY_UPSTREAM]
-    asked, target = usual.target, _plain_target(api)
-    if is_same and asked.deployment:
-        path = f"/openai/deployments/{quote(model, safe='')}/{api.route}"
-        target = Target(path, asked.query, api.route, deployment=model)
-    elif is_same and api is usual.api:
-        target = asked
-    elif is_same and asked.path.startswith("/openai"):
-        target = Target(f"/openai/v1/{api.route}", "", api.route)
-    return Route(model, api, upstream, target, headers)
 
 
 def _plain_target(api: Api) -> Target:

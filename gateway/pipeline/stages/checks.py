@@ -53,7 +53,7 @@ async def check_samples(deliberation: Deliberation, exchange: Exchange, shared: 
 
 
 async def _scored_first(voters: list[Sample], deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Choice:
-    """The first voter, scored by its own support among these."""
+    """Choose the first of these voters, and score it by how far the others support it."""
     answers, only_first = (
         [voter.answer for voter in voters],
         replace(deliberation, attempts=tuple(voters), serves_own=True),

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from gateway.pipeline.choosing import is_backed
 from gateway.pipeline.deliberation import Choice, Deliberation
 from gateway.scoring import SCORER_VERSION
+from gateway.scoring.assessment import Assessment
 from gateway.scoring.remediation import RemediationReport, remediate
-from gateway.scoring.verdict import confidence_of, reach_verdict
-from gateway.wire.report import Reason, Report, Verdict
+from gateway.scoring.verdict import confidence_of, leaves_doubt, reach_verdict
+from gateway.wire.report import Cause, Reason, Report, Verdict
 from gateway.wire.types import Json
 
 Ruling = tuple[Verdict, Reason]
@@ -53,9 +55,18 @@ def decide(deliberation: Deliberation) -> Decision:
         }
         if policy.calibration and agreement not in ("abstain", "open"):
             scored["risk"] = policy.calibration.risk_at(found.score)
+    has_strong_model = deliberation.escalates or policy.escalate_to
     replaced = bool(choice and choice.served.origin != "own")
     report = Report(
-        id="", verdict=verdict, reason=reason, replaced=replaced, checks=checks, scorer_version=SCORER_VERSION, **scored
+        id="",
+        verdict=verdict,
+        reason=reason,
+        replaced=replaced,
+        escalation=deliberation.escalation,
+        answered_by=choice.sample.model if choice and has_strong_model else None,
+        checks=checks,
+        scorer_version=SCORER_VERSION,
+        **scored,
     )
     return Decision(deliberation, report, is_withheld, advice)
 
@@ -72,8 +83,10 @@ def by_votes(deliberation: Deliberation) -> Ruling:
     if isinstance(found := choice.assessment, str):
         return "unverified", found
     verdict, reason = reach_verdict(found, deliberation.policy)
+    if choice.sample.origin == "escalation" and verdict != "abstain":
+        return _of_strong_answer(deliberation, choice, found, verdict)
     if choice.rivals_failed_checks:
-        verdict, reason = "flag", "weak_support"
+        return "flag", "weak_support"
     # Samples that failed are missing from the score, but the answer still needs a majority of all that were promised.
     backing, promised = found.count - (found.standing.voters - found.standing.backing), deliberation.promised
     if verdict == "block" or found.count >= promised or 2 * backing > promised:
@@ -81,6 +94,26 @@ def by_votes(deliberation: Deliberation) -> Ruling:
     if 2 * found.count <= promised or calls_tool_that_needs_agreement(deliberation, choice):
         return "unverified", "too_few_samples"
     return ("flag", "weak_support") if verdict == "pass" else (verdict, reason)
+
+
+def cause_to_escalate(deliberation: Deliberation) -> Cause | None:
+    (verdict, _), found = by_votes(deliberation), deliberation.chosen.scored
+    if found and verdict != "unverified" and leaves_doubt(found, deliberation.policy):
+        return "abstained" if found.refused else "differ"
+    if any(finding.status in ("fail", "warn") for finding in deliberation.findings.values()):
+        return "check_failed"
+    return "below_threshold" if _ruling(deliberation)[1] == "below_threshold" else None
+
+
+def _of_strong_answer(deliberation: Deliberation, choice: Choice, found: Assessment, by_majority: Verdict) -> Ruling:
+    """The cheap samples have no vote on it, except where the policy asks for agreement in its own right."""
+    if by_majority == "block" and calls_tool_that_needs_agreement(deliberation, choice):
+        return "block", "conflict"
+    if is_backed(found):
+        return "pass", "escalated"
+    if deliberation.policy.block_on == "contradiction" and found.has_critical_contradiction:
+        return "block", "contradiction"
+    return "open" if by_majority == "open" else "flag", "escalated"
 
 
 def calls_tool_that_needs_agreement(deliberation: Deliberation, choice: Choice) -> bool:

@@ -13,31 +13,23 @@ from gateway.pipeline.resources.scoring_pool import NotScored
 from gateway.pipeline.shared import Shared
 from gateway.pipeline.stages.running import check_deadline, checks_to_run, run_check
 from gateway.scoring.assessment import Assessment
-from gateway.scoring.verdict import is_in_doubt
 from gateway.settings.checks import OtherModel, SecondModelCheck
 from gateway.wire.types import Answer
 
 
 async def ask_always(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
-    settings = _settings(deliberation)
-    return (
-        await _ask(deliberation, settings, exchange, shared) if settings and settings.when == "always" else deliberation
-    )
-
-
-async def ask_in_doubt(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
-    settings, found = _settings(deliberation), deliberation.chosen.scored
-    if settings and settings.when == "escalation" and (not found or is_in_doubt(found, deliberation.policy)):
-        return await _ask(deliberation, settings, exchange, shared)
-    return deliberation
+    settings = settings_of(deliberation)
+    return await ask(deliberation, exchange, shared) if settings and settings.when == "always" else deliberation
 
 
 async def let_them_vote(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
-    settings = _settings(deliberation)
+    settings = settings_of(deliberation)
     if not settings or settings.serve == "asked" or deliberation.serves_own:
         return deliberation
+    if deliberation.chosen.sample.origin == "escalation":
+        return deliberation
     voters = [sample for sample in deliberation.samples if sample.has_vote]
-    if len(voters) < 2 or voters[-1].origin != "second_model":
+    if len(voters) < 2 or all(voter.origin != "second_model" for voter in voters):
         return deliberation
     answers, serve = [voter.answer for voter in voters], preference(deliberation, voters)
     try:
@@ -57,22 +49,22 @@ async def compare(deliberation: Deliberation, exchange: Exchange, shared: Shared
     return replace(deliberation, findings={**deliberation.findings, "second_model": finding})
 
 
-def _settings(deliberation: Deliberation) -> SecondModelCheck | None:
+def settings_of(deliberation: Deliberation) -> SecondModelCheck | None:
     return None if deliberation.sent_once else deliberation.policy.checks.second_model
 
 
-async def _ask(
-    deliberation: Deliberation, settings: SecondModelCheck, exchange: Exchange, shared: Shared
-) -> Deliberation:
-    async def ask(other: OtherModel) -> Attempt:
-        try:
-            return await shared.side_calls.second_model(
-                exchange.request, other, exchange.account, check_deadline(exchange)
-            )
-        except NotRun as error:
-            return FailedSample("second_model", other.model or exchange.request.route.model, cause=str(error))
+async def ask(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
+    settings, own = settings_of(deliberation), exchange.request
 
-    return replace(deliberation, attempts=(*deliberation.attempts, *await asyncio.gather(*map(ask, settings.models))))
+    async def ask_one(other: OtherModel) -> Attempt:
+        try:
+            route = shared.side_calls.route_to(other, own.route)
+            return await shared.side_calls.ask(route, own, "second_model", exchange.account, check_deadline(exchange))
+        except NotRun as error:
+            return FailedSample("second_model", other.model or own.route.model, cause=str(error))
+
+    theirs = await asyncio.gather(*map(ask_one, settings.models if settings else ()))
+    return replace(deliberation, attempts=(*deliberation.attempts, *theirs))
 
 
 async def _compare(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Finding:

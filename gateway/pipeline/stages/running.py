@@ -42,7 +42,7 @@ async def run_check(name: str, check: Callable[[], Awaitable[Finding]]) -> Findi
 
 
 def worst(findings: Sequence[Finding]) -> Finding:
-    """Of the findings for each choice of a completion. One that is still being written has no choice yet."""
+    """A completion has a finding for each of its `n` answers, and none while the upstream is still writing it."""
     unfinished = Finding("unverified", {"error": "The upstream has not finished the answer."})
     return max(findings, key=lambda finding: _WORST_LAST.index(finding.status), default=unfinished)
 

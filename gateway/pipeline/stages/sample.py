@@ -51,7 +51,7 @@ async def draw_samples(deliberation: Deliberation, exchange: Exchange, shared: S
         drawn = await Rounds(deliberation, source, assess, exchange.deadline).run()
         source.leave_stragglers()
     shared.metrics.stages("sample").observe(clock() - started - scoring_s)
-    if failure := source.error_for_client(drawn.attempts):
+    if not deliberation.choice and (failure := source.error_for_client(drawn.attempts)):
         raise failure
     return drawn
 

@@ -18,7 +18,8 @@ from gateway.settings.checks import ClaimOptions
 from gateway.settings.loading import read_fields
 from gateway.settings.schema import Settings
 from gateway.text.reasoning import without_marked_reasoning
-from gateway.wire.types import Json, Usage
+from gateway.wire.report import Spend
+from gateway.wire.types import Json
 
 
 class CheckRequest(ClaimOptions, extra="ignore", coerce_numbers_to_str=False):
@@ -36,6 +37,7 @@ class TokenUsage(BaseModel):
     prompt_tokens: int
     completion_tokens: int
     total_tokens: int
+    cost_usd: float | None
 
 
 class CheckResult(BaseModel, use_attribute_docstrings=True):
@@ -73,7 +75,7 @@ def read_check_request(body: Json, settings: Settings) -> CheckRequest:
 
 
 async def check_text(
-    request: CheckRequest, local: tuple[Models, OffLoop] | None, judge: LlmJudge | None, spent: Usage
+    request: CheckRequest, local: tuple[Models, OffLoop] | None, judge: LlmJudge | None, spent: Spend
 ) -> CheckResult:
     """`local` is needed for a context, and `judge` for a model; the judge's calls add to `spent`."""
     clock = asyncio.get_running_loop().time

@@ -9,6 +9,7 @@ from aiohttp import web
 from gateway import tracing
 from gateway.errors import RequestError
 from gateway.pipeline.request.policies import NO_OPTIONS, choose_policy, read_options, with_its_defaults
+from gateway.pipeline.resources.ledger import unpriced
 from gateway.server.access import admit
 from gateway.server.edge import as_failure
 from gateway.server.replies import read_body
@@ -22,8 +23,10 @@ from gateway.wire.apis import BY_ROUTE
 from gateway.wire.content import BYTES_PER_TOKEN
 from gateway.wire.failures import Failure, timed_out
 from gateway.wire.paths import Target
+from gateway.wire.types import Usage
 
 _TOTAL_TOKENS = re.compile(rb'"total_tokens": ?(\d{1,12})')
+_WRITTEN_TOKENS = re.compile(rb'"(?:completion|output)_tokens": ?(\d{1,12})')
 _TAIL_BYTES = 4096
 _MODEL_FIELD = re.compile(rb'; name="model"\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,200})\r\n')
 
@@ -49,6 +52,9 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
     if upstream.settings.holds_secret and not _may_use_held_key(request.method, target.route, allowed):
         message = f"The gateway's key is not used for {request.method} on `{target.route[:200]}`; see `forward_routes`."
         raise RequestError(403, "route_not_forwarded", message)
+    is_counted = caller.client and caller.client.usd_per_day and request.method == "POST" and (model or generates)
+    if is_counted and state.shared.prices.cost_usd(upstream.settings, model, Usage()) is None:
+        raise unpriced(model)
     call = UpstreamCall(request.method, target, tracing.current().carried_by(caller.headers), body)
     state.shared.metrics.upstream_calls(upstream.name).inc()
     response, tail = None, b""
@@ -74,7 +80,10 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
         if response is not None and request.method == "POST":
             # The reply is not parsed, but its usage is near its end. Without one, the request's size is charged.
             estimate = len(body) // BYTES_PER_TOKEN if request.content_type == "application/json" else 0
-            state.shared.quotas.charge(caller.client, max(map(int, _TOTAL_TOKENS.findall(tail)), default=estimate))
+            tokens = max(map(int, _TOTAL_TOKENS.findall(tail)), default=estimate)
+            written = min(tokens, max(map(int, _WRITTEN_TOKENS.findall(tail)), default=0))
+            usd = state.shared.prices.cost_usd(upstream.settings, model, Usage(tokens - written, written))
+            state.shared.quotas.charge(caller.client, tokens, usd or 0)
 
 
 def _refuse_if_enforced(name: str, policy: Policy, target: Target) -> None:

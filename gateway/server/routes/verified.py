@@ -49,6 +49,9 @@ async def _respond(request: web.Request, exchange: Exchange, handler: Handler) -
     async def note_verdict(finished: Finished) -> None:
         report = finished.report
         facts.update(model=exchange.labels.model, verdict=report.verdict, reason=report.reason, score=report.score)
+        facts.update({"answered_by": report.answered_by} if report.answered_by else {})
+        facts.update({"escalation": report.escalation.cause} if report.escalation else {})
+        facts.update({} if report.usage.cost_usd is None else {"cost_usd": report.usage.cost_usd})
 
     async def run(exchange: Exchange) -> Outcome:
         outcome = await handler(exchange)

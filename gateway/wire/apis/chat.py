@@ -6,11 +6,12 @@ from dataclasses import replace
 from gateway.errors import RequestError
 from gateway.wire import codec, content
 from gateway.wire.apis import chat_stream
-from gateway.wire.codec import as_count, as_object, as_objects, as_text, as_written
+from gateway.wire.codec import as_object, as_objects, as_text, as_written
 from gateway.wire.failures import invalid_reply
 from gateway.wire.side_effects import side_effect_of
 from gateway.wire.sse import Event
 from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
+from gateway.wire.usage import usage_of
 
 # Servers have finish reasons of their own. One that is in neither list is taken for a fault.
 _WHOLE_ENDINGS = frozenset(
@@ -109,8 +110,7 @@ class Chat:
         return {**completion, "choices": [choice]}
 
     def usage(self, completion: Json) -> Usage:
-        usage = as_object(completion.get("usage"))
-        return Usage(1, as_count(usage.get("prompt_tokens")), as_count(usage.get("completion_tokens")))
+        return usage_of(completion, "prompt_tokens", "completion_tokens")
 
     def refusal(self, request: Json, completion: Json, message: str, report_id: str) -> Json:
         said = {"role": "assistant", "content": message, "refusal": message}

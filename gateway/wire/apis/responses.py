@@ -7,11 +7,12 @@ from dataclasses import replace
 from gateway.errors import RequestError
 from gateway.wire import codec, content
 from gateway.wire.apis import responses_stream
-from gateway.wire.codec import as_count, as_object, as_objects, as_text, as_written
+from gateway.wire.codec import as_object, as_objects, as_text, as_written
 from gateway.wire.failures import invalid_reply
 from gateway.wire.side_effects import brings_provider_tools, side_effect_of
 from gateway.wire.sse import Event
 from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
+from gateway.wire.usage import usage_of
 
 _ONE_OFFS = ("mcp_", "code_interpreter_", "image_generation_", "shell_call_output", "program")
 """An output item whose type begins like this shows that the provider ran a tool which did more than read."""
@@ -113,8 +114,7 @@ class Responses:
         return {**completion, "output": output, **({"output_text": text} if "output_text" in completion else {})}
 
     def usage(self, completion: Json) -> Usage:
-        usage = as_object(completion.get("usage"))
-        return Usage(1, as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens")))
+        return usage_of(completion, "input_tokens", "output_tokens")
 
     def refusal(self, request: Json, completion: Json, message: str, report_id: str) -> Json:
         """The refusal gets a new id. With the sample's, the client could fetch the withheld text from the upstream."""
