@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.judge import Judge
-from tests.support.upstream import error, hang, response, run_upstream, tool_turn
+from tests.support.upstream import UNPRICED, error, hang, response, run_upstream, tool_turn
 
 TRUE, FALSE = "Paris is the capital of France.", "The Eiffel Tower was built in 1950."
 FIVE = " ".join(f"{name} is a planet." for name in ("Mercury", "Venus", "Mars", "Jupiter", "Saturn"))
@@ -32,7 +32,8 @@ async def test_a_stably_false_claim_has_a_high_vss_and_a_low_confidence_and_is_c
     assert (result["verdict"], result["overall_confidence"], result["vss_score"]) == ("flag", 0, 1)
     assert (result["original_response"], result["corrected_response"]) == (text, CORRECTED)
     assert [step["step"] for step in result["verification_chain"]] == ["verify", "challenge", "cross_check"] * 2
-    assert result["token_usage"] == {"calls": 5, "prompt_tokens": 55, "completion_tokens": 35, "total_tokens": 90}
+    tokens = {"prompt_tokens": 55, "completion_tokens": 35, "total_tokens": 90}
+    assert result["token_usage"] == {"calls": 5, **tokens, "cost_usd": None}
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ async def test_the_asked_model_judges_the_served_answer_and_its_calls_are_counte
     report = reply.report
     assert (reply.answer, report["verdict"], report["reason"]) == (f"{TRUE} {FALSE}", "flag", "check_failed")
     assert (report["score"], report["checks"]["claims"]["corrected_response"]) == (1, CORRECTED)
-    assert report["usage"] == {"calls": 7, "prompt_tokens": 77, "completion_tokens": 49}
+    assert report["usage"] == {"calls": 7, "prompt_tokens": 77, "completion_tokens": 49, **UNPRICED}
     assert {(seen.body["model"], seen.headers["authorization"]) for seen in upstream.seen} == {
         ("m", "Bearer sk-client")
     }

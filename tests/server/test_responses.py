@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from gateway.wire.apis.responses_stream import replay
 from tests.support.gateway import PARIS, QUESTION, YEARS
-from tests.support.upstream import after, response, stream
+from tests.support.upstream import UNPRICED, after, response, stream
 
 FULL = {"mode": "full"}
 ASKED = {"model": "m", "input": QUESTION, "extra_body": {"seed": 7}}
@@ -26,7 +26,7 @@ async def test_the_consensus_is_served_with_its_own_id(start, upstream):
         (sample["id"], text) for sample, text in zip(samples[1:], PARIS, strict=True)
     ]
     assert (reply.headers["x-reliability-agreed"], served.usage.input_tokens) == ("4/5", 11)
-    assert served.reliability["usage"] == {"calls": 5, "prompt_tokens": 55, "completion_tokens": 35}
+    assert served.reliability["usage"] == {"calls": 5, "prompt_tokens": 55, "completion_tokens": 35, **UNPRICED}
     assert {(seen.path, seen.body["previous_response_id"]) for seen in upstream.seen} == {("/v1/responses", "resp_0")}
 
 

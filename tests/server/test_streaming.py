@@ -4,7 +4,7 @@ import openai
 import pytest
 
 from tests.support.gateway import PARIS, YEARS, eventually, request
-from tests.support.upstream import DONE, USAGE, after, chunk, error, stream, tool_turn
+from tests.support.upstream import DONE, UNPRICED, USAGE, after, chunk, error, stream, tool_turn
 
 RELAYING = [{"mode": "off"}, {"mode": "shadow", "shadow_rate": 0}, {"stream": "live"}]
 WITH_USAGE = {"stream": True, "stream_options": {"include_usage": True}}
@@ -92,7 +92,7 @@ async def test_usage_is_read_from_either_chunk_and_sent_once(start, upstream, en
     upstream.script(stream(chunk({"role": "assistant", "content": "Paris"}), *ending, DONE))
     reply = await (await start({"mode": "off"})).ask(**WITH_USAGE)
     assert [event.get("usage") for event in reply.events[:-1]] == [*[None] * len(ending), USAGE]
-    assert reply.report["usage"] == {"calls": 1, "prompt_tokens": 11, "completion_tokens": 7}
+    assert reply.report["usage"] == {"calls": 1, "prompt_tokens": 11, "completion_tokens": 7, **UNPRICED}
 
 
 @pytest.mark.parametrize("policy", [{}, *RELAYING])

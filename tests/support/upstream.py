@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+UNPRICED = {"cost_usd": None, "added_cost_usd": None, "strong_alone_usd": None}
 _ids = itertools.count()
 
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from tests.support.gateway import HAIKU, HAIKU_REQUEST, YEARS, eventually, options
-from tests.support.upstream import DONE, USAGE, after, chunk, completion, error, stream, tool_turn
+from tests.support.upstream import DONE, UNPRICED, USAGE, after, chunk, completion, error, stream, tool_turn
 
 
 def cache_of(reply):
@@ -15,7 +15,7 @@ async def test_a_hit_costs_nothing_and_keeps_the_usage(start, upstream):
     first, second, streamed = await gateway.ask(), await gateway.ask(), await gateway.ask(stream=True)
     assert [cache_of(reply) for reply in (first, second, streamed)] == ["miss", "hit", "hit"]
     assert (second.answer, second.body["usage"], len(upstream.seen)) == ("Paris", USAGE, 2)
-    assert second.report["usage"] == {"calls": 0, "prompt_tokens": 0, "completion_tokens": 0}
+    assert second.report["usage"] == UNPRICED | {"calls": 0, "prompt_tokens": 0, "completion_tokens": 0}
     assert second.report["id"] == second.headers["x-reliability-id"] != first.report["id"]
     assert streamed.events[-1] == "[DONE]"
 

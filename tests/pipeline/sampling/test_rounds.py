@@ -127,7 +127,7 @@ async def test_shadow_serves_first_and_probes_afterwards(start, upstream, stream
     assert (reply.status, reply.report["verdict"], reply.report["reason"]) == (200, "unverified", "not_sampled")
     answered.set()
     await eventually(lambda: gateway.metric("quorum_shadow_verdicts_total", verdict="block"))
-    assert await gateway.metric("quorum_samples_total") == 3
+    assert await gateway.metric("quorum_samples_total") == 4
 
 
 @pytest.mark.parametrize(

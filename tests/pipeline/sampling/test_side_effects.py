@@ -140,10 +140,10 @@ async def test_a_failed_deletion_is_tried_again_off_the_clients_clock(start, ups
     assert statuses == []
 
 
-@pytest.mark.parametrize("policy", [{"mode": "shadow", "shadow_rate": 1}, {"runs": 3, "structured_runs": True}])
+@pytest.mark.parametrize("policy", [{"mode": "shadow", "shadow_rate": 1}, {"structured_runs": True}])
 async def test_a_probe_that_can_never_be_served_is_not_stored(start, upstream, policy):
     upstream.script(after(0, response("Paris")))
-    await respond(await start(policy))
+    await respond(await start({**policy, "runs": 3}))
     await eventually(lambda: len(upstream.seen) == 3)
     assert sorted(str(seen.body.get("store")) for seen in upstream.seen) == ["False", "False", "None"]
 

@@ -6,7 +6,7 @@ import openai
 import pytest
 
 from tests.support.gateway import PARIS, QUESTION, YEARS, options, request
-from tests.support.upstream import USAGE, completion, error, stream
+from tests.support.upstream import UNPRICED, USAGE, completion, error, stream
 
 FULL = {"mode": "full"}
 WHEN = "When was the treaty signed?"
@@ -22,7 +22,7 @@ async def test_the_majority_replaces_the_clients_own_sample(start, upstream):
     assert (report["verdict"], report["agreed"], report["replaced"]) == ("pass", "4/5", True)
     assert report["score"] == pytest.approx(0.8, abs=0.05)
     assert report["contradiction"] > 0.7
-    assert report["usage"] == {"calls": 5, "prompt_tokens": 55, "completion_tokens": 35}
+    assert report["usage"] == {"calls": 5, "prompt_tokens": 55, "completion_tokens": 35, **UNPRICED}
     for name in ("id", "verdict", "reason", "score", "confidence", "agreed", "contradiction", "variance"):
         assert reply.headers[f"x-reliability-{name}"] == str(report[name])
     assert (reply.headers["x-reliability-cache"], reply.headers["x-request-id"]) == ("miss", "req_up")
