@@ -17,9 +17,9 @@ from gateway.checks.llm_judge import LlmJudge
 from gateway.errors import TooLongError
 from gateway.models.interfaces import Models
 from gateway.pipeline.exchange import Account
-from gateway.pipeline.resources.backoff import Backoff
 from gateway.pipeline.resources.ledger import Ledger
 from gateway.pipeline.resources.local_models import open_models
+from gateway.pipeline.resources.pauses import Pauses
 from gateway.pipeline.resources.quotas import Quotas
 from gateway.pipeline.sampling.calls import ModelCalls
 from gateway.pipeline.sampling.side_calls import SideCalls
@@ -107,7 +107,7 @@ async def open_judge(settings: Settings, model: str | None, spent: Spend) -> Asy
     async with contextlib.aclosing(Upstreams(settings.upstreams)) as upstreams:
         metrics, prices = Metrics(), await asyncio.to_thread(Prices, settings.prices)
         calls = ModelCalls(
-            Ledger(metrics, Quotas(Counters(None)), Backoff(metrics), prices), settings.limits.max_reply_bytes
+            Ledger(metrics, Quotas(Counters(None)), Pauses(metrics), prices), settings.limits.max_reply_bytes
         )
         account = Account("default", spent=spent)
         yield SideCalls(calls, upstreams, settings.judge).named_judge(model, headers, account, deadline)

@@ -12,10 +12,10 @@ from gateway.pipeline.deliberation import Deliberation
 from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.outcome import Handler, Outcome
 from gateway.pipeline.resources.background import Background
-from gateway.pipeline.resources.backoff import Backoff
 from gateway.pipeline.resources.deletions import Deletions
 from gateway.pipeline.resources.flights import Flights
 from gateway.pipeline.resources.ledger import Ledger
+from gateway.pipeline.resources.pauses import Pauses
 from gateway.pipeline.resources.quotas import Quotas
 from gateway.pipeline.resources.scoring_pool import ScoringPool
 from gateway.pipeline.resources.user_code import ObserverQueue, VerifierPool
@@ -45,7 +45,7 @@ class Shared:
     side_calls: SideCalls
     prices: Prices
     quotas: Quotas
-    backoff: Backoff
+    pauses: Pauses
     deletions: Deletions
     scoring: ScoringPool
     verifiers: VerifierPool
@@ -84,9 +84,9 @@ async def open_shared(settings: Settings, models: Models, metrics: Metrics) -> A
             auditor = await opened(Auditor(database, settings, models, metrics).running())
             if settings.audit.webhook:
                 await opened(announcing(auditor, settings.audit.webhook))
-        quotas, backoff = Quotas(Counters(redis)), Backoff(metrics)
+        quotas, pauses = Quotas(Counters(redis)), Pauses(metrics)
         prices = await asyncio.to_thread(Prices, settings.prices)
-        calls = ModelCalls(Ledger(metrics, quotas, backoff, prices), settings.limits.max_reply_bytes)
+        calls = ModelCalls(Ledger(metrics, quotas, pauses, prices), settings.limits.max_reply_bytes)
         digests = (info.digest for info in models.info.values())
         yield Shared(
             metrics=metrics,
@@ -96,7 +96,7 @@ async def open_shared(settings: Settings, models: Models, metrics: Metrics) -> A
             side_calls=SideCalls(calls, upstreams, settings.judge),
             prices=prices,
             quotas=quotas,
-            backoff=backoff,
+            pauses=pauses,
             deletions=await opened(closing(Deletions(metrics))),
             scoring=scoring,
             verifiers=await opened(closing(VerifierPool())),

@@ -141,7 +141,7 @@ async def test_samples_that_never_come_count_against_the_majority(start, upstrea
 
 
 async def test_a_pause_is_short_narrow_and_visible(start, upstream, caplog, monkeypatch):
-    monkeypatch.setattr("gateway.pipeline.resources.backoff._MAX_PAUSE_S", 2)
+    monkeypatch.setattr("gateway.pipeline.resources.pauses._MAX_PAUSE_S", 2)
     keys = [{"name": name, "key": f"{KEY}-{name}"} for name in ("noisy", "quiet")]
     gateway = await start(keys=keys, upstreams=[{"url": upstream.url, "api_key": "sk-held"}], cache={"pass_ttl_s": 0})
 

@@ -40,7 +40,7 @@ async def send_once_if_needed(exchange: Exchange, *, shared: Shared, proceed: Ha
 
 async def send_once_while_paused(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:
     """An upstream that asked for a pause gets only what it would get without the gateway."""
-    if exchange.sent_once or not (wait_s := shared.backoff.wait_s(exchange.request, exchange.account)):
+    if exchange.sent_once or not (wait_s := shared.pauses.wait_s(exchange.request, exchange.account)):
         return await proceed(exchange)
     outcome = await _send_once(exchange, SentOnce("overloaded", "the upstream asked for a pause"), proceed)
     if exchange.policy.withholds_unverified:

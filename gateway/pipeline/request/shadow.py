@@ -25,7 +25,7 @@ async def probe_afterwards(exchange: Exchange, *, shared: Shared, proceed: Handl
         return await proceed(exchange)
 
     async def start(served: Finished) -> None:
-        is_paused = shared.backoff.wait_s(exchange.request, exchange.account)
+        is_paused = shared.pauses.wait_s(exchange.request, exchange.account)
         if not (is_paused or await why_once(exchange, shared)) and shared.background.has_room and served.deliberation:
             shared.background.start(_probe(exchange, served.deliberation.chosen.sample, shared, verify))
 

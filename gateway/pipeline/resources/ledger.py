@@ -2,7 +2,7 @@
 
 from gateway.errors import RequestError
 from gateway.pipeline.exchange import Account, ModelRequest, Route
-from gateway.pipeline.resources.backoff import Backoff
+from gateway.pipeline.resources.pauses import Pauses
 from gateway.pipeline.resources.quotas import Quotas
 from gateway.recording.metrics import Metrics
 from gateway.upstream.prices import Prices
@@ -15,10 +15,10 @@ from gateway.wire.types import Answer, Json, Usage
 class Ledger:
     """A call's estimated prompt is charged as it starts, so calls in flight and cancelled ones count too."""
 
-    def __init__(self, metrics: Metrics, quotas: Quotas, backoff: Backoff, prices: Prices) -> None:
+    def __init__(self, metrics: Metrics, quotas: Quotas, pauses: Pauses, prices: Prices) -> None:
         self._metrics = metrics
         self._quotas = quotas
-        self._backoff = backoff
+        self._pauses = pauses
         self._prices = prices
 
     def started(self, request: ModelRequest, account: Account) -> None:
@@ -48,7 +48,7 @@ class Ledger:
 
     def failed(self, request: ModelRequest, account: Account, failure: Failure) -> Failure:
         self._metrics.upstream_error(request.route.upstream, failure)
-        self._backoff.note(request, account, failure)
+        self._pauses.note(request, account, failure)
         return failure.redact(request.route.upstream.settings.secrets)
 
     def abandoned(self, route: Route, account: Account, tokens: int) -> None:

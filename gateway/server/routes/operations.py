@@ -45,7 +45,7 @@ async def health(request: web.Request) -> web.Response:
     shared = request.app[STATE].shared
     cache = CacheHealth(backend="redis" if shared.redis else "memory", up=not shared.redis or bool(shared.redis.up))
     models = shared.scoring.models.info
-    auditor, pauses = shared.auditor, shared.backoff.pauses
+    auditor, pauses = shared.auditor, shared.pauses.count
     found = Health(
         status="ok" if cache.up and (not auditor or auditor.is_up) and not pauses else "degraded",
         sampling_pauses=pauses,

@@ -20,13 +20,13 @@ _MAX_ENTRIES = 10_000
 _CALLER_HEADERS = CREDENTIALS | {"openai-organization", "openai-project"}
 
 
-class Backoff:
+class Pauses:
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
         self._until: TLRUCache[int, float] = TLRUCache(_MAX_ENTRIES, ttu=lambda _key, until, _now: until)
 
     @property
-    def pauses(self) -> int:
+    def count(self) -> int:
         """How many callers are paused just now."""
         return len(self._until)
 
