@@ -1,11 +1,20 @@
-"""Scripted traffic for `quorum demo --serve`. No model wrote these samples, but the gateway really scores them."""
+"""The demo's scripted parts. No model wrote these samples, but the gateway really scores them."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gateway.demo.recording import MODEL
+
 LARGE, SMALL = "scripted-large", "scripted-small"
+PRICES = {LARGE: {"input": 5, "output": 20}} | {model: {"input": 0.1, "output": 0.4} for model in (SMALL, MODEL)}
+"""They are made up."""
+STRONG_ANSWERS = {
+    "Who was the first person on the Moon?": "Neil Armstrong.",
+    "How tall is the lighthouse of Cordouan, in metres?": "It is 67.5 metres tall.",
+}
+"""The scenes with these questions are played a second time, with a strong model that gives these answers."""
 
 _COMMITMENTS = [
     {
@@ -21,6 +30,7 @@ POLICIES = {
     "support": {"mode": "full", "checks": {"contract": {"commitments": _COMMITMENTS}}},
     "invoices": {"mode": "full"},
     "coder": {"mode": "standard", "loop": "reset"},
+    "escalating": {"escalate_to": LARGE},
 }
 """Each agent has the policy of its name."""
 

@@ -5,15 +5,14 @@ import contextlib
 import signal
 import threading
 import webbrowser
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import openai
 
 from gateway.demo import past
 from gateway.demo.recording import MODEL, SCENES, Scene
-from gateway.demo.script import POLICIES
+from gateway.demo.script import LARGE, POLICIES, PRICES, STRONG_ANSWERS
 from gateway.demo.traffic import play
 from gateway.demo.transcript import labelled, outcome_lines, request_lines
 from gateway.demo.upstream import DemoUpstream, open_upstream
@@ -34,7 +33,7 @@ class Live:
 async def show(models: Models, live: Live | None, folder: Path, *, serve: bool = False, port: int = 0) -> None:
     """The records go to `folder`, and the dashboard looks for evals there: the user's own are left alone."""
     audit = AuditSettings(url=f"sqlite:///{folder / 'audit.db'}", required=True)
-    own = {"port": port, "audit": audit, "policies": POLICIES}
+    own = {"port": port, "audit": audit, "policies": POLICIES, "prices": PRICES}
     model = live.model if live else MODEL
     live_upstream = load_settings(None, {}, {"upstream": live.url}).upstreams[0] if live else None
     source = f"drawn live from {model}" if live else f"recorded from {model} and replayed, so no key is needed"
@@ -49,8 +48,14 @@ async def show(models: Models, live: Live | None, folder: Path, *, serve: bool =
             await asyncio.to_thread(past.add_records, audit, await play(client, upstream))
             await asyncio.to_thread(past.add_evals, folder / "evals")
         for scene in SCENES:
-            print("", *request_lines(scene), sep="\n", flush=True)
-            print(*await _ask(client, upstream, model, scene), sep="\n")
+            await _play(client, upstream, model, scene, {"X-Reliability-Mode": "full"})
+        for scene in SCENES:
+            if answer := STRONG_ANSWERS.get(scene.question):
+                upstream.script(LARGE, scene.question, [{"role": "assistant", "content": answer}])
+                again = replace(
+                    scene, title=f"{scene.title}, with escalate_to (a scripted strong model, made-up prices)"
+                )
+                await _play(client, upstream, model, again, {"X-Reliability-Policy": "escalating"})
         if serve:
             await _serve(f"{gateway.url}/dashboard")
 
@@ -67,18 +72,22 @@ async def _serve(url: str) -> None:
     await stop.wait()
 
 
-async def _ask(client: openai.AsyncOpenAI, upstream: DemoUpstream, model: str, scene: Scene) -> Iterable[str]:
+async def _play(
+    client: openai.AsyncOpenAI, upstream: DemoUpstream, model: str, scene: Scene, headers: dict[str, str]
+) -> None:
+    print("", *request_lines(scene), sep="\n", flush=True)
+    upstream.samples[scene.question].clear()
     try:
-        reply = await client.chat.completions.with_raw_response.create(
-            model=model, **scene.request, extra_headers={"X-Reliability-Mode": "full"}
-        )
+        ask = client.chat.completions.with_raw_response.create
+        reply = await ask(model=model, **scene.request, extra_headers=headers)
         response, served = reply.http_response, reply.parse().choices[0].message.content or ""
     except openai.APIStatusError as error:
         if error.code == "reliability_blocked":
             response, served = error.response, f"nothing: the SDK raised {type(error).__name__} ({error.code})"
         elif error.status_code in (400, 422) and "response_format" in scene.request:
             # Not every live API takes a JSON schema, and the other scenes need none.
-            return [labelled("skipped", f"the upstream refused the request: {error.message}")]
+            print(labelled("skipped", f"the upstream refused the request: {error.message}"))
+            return
         else:
             raise QuorumError(f"the upstream failed: {error.message}") from error
-    return outcome_lines(upstream.samples[scene.question], response.json()["reliability"], served)
+    print(*outcome_lines(upstream.samples[scene.question], response.json()["reliability"], served), sep="\n")

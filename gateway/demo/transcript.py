@@ -26,12 +26,21 @@ def outcome_lines(samples: Sequence[str], report: Json, served: str) -> Iterator
     for item in report["evidence"]:
         yield labelled("evidence", _evidence(item))
     yield labelled("served", served)
+    if model := report.get("answered_by"):
+        yield labelled("by", f"{model} (sent on: {sent['cause']})" if (sent := report.get("escalation")) else model)
+        spent = report["usage"]
+        ours, alone = _dollars(spent["cost_usd"]), _dollars(spent["strong_alone_usd"])
+        yield labelled("cost", f"{ours} for {spent['calls']} calls; the strong model alone: {alone}")
 
 
 def labelled(label: str, text: str) -> str:
     """A model's text goes to a terminal, so its control characters are blanked."""
     plain = " ".join("".join(character if character.isprintable() else " " for character in text).split())
     return textwrap.fill(plain or "(empty)", _WIDTH, initial_indent=f"  {label:<8} ", subsequent_indent=" " * 11)
+
+
+def _dollars(usd: float | None) -> str:
+    return "an unknown price" if usd is None else f"${usd:.6f}"
 
 
 def _evidence(item: Json) -> str:

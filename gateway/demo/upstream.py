@@ -31,10 +31,15 @@ class DemoUpstream:
         self._scripts: dict[tuple[str, str], Iterator[Json]] = {}
         self._cue: Iterator[Json] | None = None
 
+    def script(self, model: str, question: str, messages: Sequence[Json]) -> Iterator[Json]:
+        """From now on, calls with this model and question get these messages in turn."""
+        self._scripts[model, question] = itertools.cycle(messages)
+        return self._scripts[model, question]
+
     @contextlib.contextmanager
     def cued(self, model: str, question: str, messages: Sequence[Json]) -> Iterator[None]:
         """In the block, every call gets these messages in turn. Later, only calls with this model and question do."""
-        self._cue = self._scripts[model, question] = itertools.cycle(messages)
+        self._cue = self.script(model, question, messages)
         try:
             yield
         finally:

@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 
 from gateway.cli import main
-from gateway.demo.recording import SCENES
+from gateway.demo.recording import MODEL, SCENES
 from tests.support.gateway import PARIS, QUESTION, next_log, serve
 from tests.support.upstream import completion
 
@@ -81,6 +81,13 @@ def test_the_demo_says_that_it_replays_and_shows_each_kind_of_answer(capsys):
     shown = capsys.readouterr().out
     assert "recorded from" in shown
     scenes = _demo_scenes(shown)
+    (_, sent_on), (_, kept) = scenes.popitem(), scenes.popitem()
+    assert "FLAG (escalated)" in sent_on
+    assert "served   It is 67.5 metres tall.\n  by       scripted-large (sent on: differ)" in sent_on
+    assert f"by       {MODEL}\n" in kept
+    for text, is_cheaper in ((kept, True), (sent_on, False)):
+        ours, alone = re.search(r"cost     \$(\S+) for 3 calls; the strong model alone: \$(\S+)", text).groups()
+        assert (float(ours) < float(alone)) == is_cheaper
     assert {title: re.search(r"verdict  (\w+)", text)[1] for title, text in scenes.items()} == {
         "A short fact, in different words": "PASS",
         "A fact with no majority": "BLOCK",
@@ -94,7 +101,7 @@ def test_the_demo_says_that_it_replays_and_shows_each_kind_of_answer(capsys):
     }
     assert "evidence answer: 1 against 1" in scenes["A fact with no majority"]
     assert 'evidence answer: 4x "rm -rf build" against 1x "rm -rf /home' in scenes["A shell command"]
-    assert len(shown.splitlines()) <= 100
+    assert len(shown.splitlines()) <= 120
 
 
 async def _live_demo(upstream, capsys):

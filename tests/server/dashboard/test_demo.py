@@ -40,7 +40,7 @@ async def test_the_demo_has_data_for_every_view(demo):
     assert min(contracts["broken"], contracts["unread_tool_calls"]) > 0
     assert len((await read("evals"))["evals"][0]["times"]) > 1
     queue = (await demo.send("GET", "/audit?verdict=block,flag&labelled=false")).body["records"]
-    assert len({record["preview"] for record in queue}) == len(queue) > 5
+    assert len({(record["preview"], record["policy"]) for record in queue}) == len(queue) > 5
     opened = (await demo.send("GET", f"/audit?verdict=open&model={LARGE}&limit=200")).body["records"]
     assert len(opened) == 200  # It is ordinary traffic in the made-up past, not a rare fault.
     refund = await demo.ask("Order 4807 came to 55.49 euros. Refund only the mug, which cost 18.50.", model=LARGE)
