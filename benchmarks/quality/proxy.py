@@ -16,6 +16,8 @@ from gateway.settings.policy import Policy
 from gateway.settings.schema import Settings
 from gateway.wire.types import Json
 
+STRONG = "strong"
+"""The name under which the upstream gives a case's strong answer."""
 _CAP = Policy().max_samples
 
 
@@ -23,12 +25,13 @@ class Case(NamedTuple):
     request: Json
     samples: Sequence[str | Json]
     """Texts or messages. The first is the client's own."""
+    strong: str | None = None
 
 
 class Outcome(NamedTuple):
     verdict: str
     served: int | None
-    """None if the answer was withheld."""
+    """None if the answer was withheld. The strong answer counts as the one after the last sample."""
     calls: int
     report: Json
 
@@ -37,25 +40,29 @@ def asking(prompt: str, samples: Sequence[str | Json]) -> Case:
     return Case({"messages": [{"role": "user", "content": prompt}]}, samples)
 
 
-def replay(cases: Sequence[Case], models: Models) -> list[Outcome]:
-    """At default settings, except that `adaptive` may draw no more samples than were recorded."""
-    return asyncio.run(_replay(cases, models))
+def replay(cases: Sequence[Case], models: Models, policy: Json | None = None) -> list[Outcome]:
+    """With no policy, at default settings, except that `adaptive` may draw no more samples than were recorded."""
+    return asyncio.run(_replay(cases, models, policy or {}))
 
 
-async def _replay(cases: Sequence[Case], models: Models) -> list[Outcome]:
+async def _replay(cases: Sequence[Case], models: Models, policy: Json) -> list[Outcome]:
     probes = [0] * len(cases)
 
     async def complete(request: web.Request) -> web.Response:
-        # Probes drop the seed, which tells them from the client's own call whichever arrives first.
-        at, is_own = int(request.headers["X-Case"]), "seed" in await request.json()
-        probes[at] += not is_own
-        number = 0 if is_own else probes[at]
-        sample = cases[at].samples[number]
+        at, body = int(request.headers["X-Case"]), await request.json()
+        if body["model"] == STRONG:
+            number, sample = len(cases[at].samples), cases[at].strong
+        else:
+            # Probes drop the seed, which tells them from the client's own call whichever arrives first.
+            probes[at] += "seed" not in body
+            number = 0 if "seed" in body else probes[at]
+            sample = cases[at].samples[number]
         message = {"role": "assistant", "content": sample} if isinstance(sample, str) else sample
         return web.json_response({"id": str(number), "choices": [{"message": message, "finish_reason": "stop"}]})
 
     async def ask(at: int, case: Case) -> Outcome:
-        cap = {"reliability": {"mode": "adaptive", "runs": len(case.samples)}} if len(case.samples) < _CAP else {}
+        is_capped = not policy and len(case.samples) < _CAP
+        cap = {"reliability": {"mode": "adaptive", "runs": len(case.samples)}} if is_capped else {}
         body = {"model": "recorded", **case.request, "seed": 0, **cap}
         async with client.post("/v1/chat/completions", json=body, headers={"X-Case": str(at)}) as reply:
             said = await reply.json()
@@ -64,7 +71,8 @@ async def _replay(cases: Sequence[Case], models: Models) -> list[Outcome]:
 
     with tempfile.TemporaryDirectory() as folder:
         async with _upstream(complete) as url:
-            settings = Settings(port=0, upstreams=[{"url": url}], audit={"url": f"sqlite:///{folder}/audit.db"})
+            audit = {"url": f"sqlite:///{folder}/audit.db"}
+            settings = Settings(port=0, upstreams=[{"url": url}], audit=audit, policies={"default": policy})
             async with run_server(settings, models) as gateway, aiohttp.ClientSession(gateway.url) as client:
                 return [await ask(at, case) for at, case in enumerate(cases)]
 
