@@ -7,6 +7,7 @@ import argparse
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 
@@ -78,7 +79,15 @@ def report(rows: Sequence[Json], costs: Sequence[Costs], outcomes: Sequence[Outc
     wrong = [at for at, row in enumerate(rows) if not row["correct"][0]]
     _share("Wrong first samples that all runs share", [len(set(rows[at]["finals"][:runs])) == 1 for at in wrong])
     _share("Wrong first samples that are not sent on", [not sent[at] for at in wrong])
+    first = fmean(by_exact_match(row, range(runs)) for row in rows)
+    any_of = fmean(by_exact_match(row, at) for row in rows for at in combinations(range(len(row["samples"])), runs))
+    _line("Accuracy by matching the source's finals", f"{first:.3f}; {any_of:.3f} over every choice of samples")
     return cheap + strong, fmean(right)
+
+
+def by_exact_match(row: Json, drawn: Sequence[int]) -> bool:
+    """Whether the answer is right if the row is sent on exactly when these samples' recorded final answers differ."""
+    return row["strong"]["correct"] if len({row["finals"][at] for at in drawn}) > 1 else row["correct"][drawn[0]]
 
 
 def alone(rows: Sequence[Json], costs: Sequence[Costs]) -> tuple[plot.Point, plot.Point]:

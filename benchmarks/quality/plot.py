@@ -39,7 +39,7 @@ def draw_costs(results: dict[str, tuple[Point, Point, dict[int, Point]]], file: 
         panel.plot(*strong, "D", label="Strong model alone")
         panel.plot(*zip(*ours.values(), strict=True), "o-", color="black", label="Quorum")
         for runs, point in ours.items():
-            panel.annotate(f"{runs} runs", point, xytext=(-3, 6), textcoords="offset points", ha="right")
+            panel.annotate(f"{runs} runs", point, xytext=(-4, 9), textcoords="offset points", ha="center")
         panel.set(title=name, xlabel="Dollars for 1,000 requests")
         panel.set_xlim(left=0)
         panel.grid(alpha=0.3)
