@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from gateway._version import __version__
-from gateway.cli import calibrate, check, config, demo, eval, export, report, score, serve, watch
+from gateway.cli import advise, calibrate, check, config, demo, eval, export, report, score, serve, watch
 from gateway.errors import QuorumError
 
 
@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"quorum {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (serve, demo, export, score, check, watch, eval, calibrate, report, config):
+    for module in (serve, demo, export, score, check, watch, eval, calibrate, report, advise, config):
         name, summary = module.__name__.rpartition(".")[2], module.__doc__
         module.declare(command := commands.add_parser(name, help=summary, description=summary))
         command.set_defaults(run=module.run)

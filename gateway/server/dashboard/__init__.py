@@ -21,6 +21,7 @@ def routes() -> list[web.RouteDef]:
         "/dashboard/api/runs": partial(data.from_store, overview.runs),
         r"/dashboard/api/runs/{run:\w{1,64}}": data.run,
         "/dashboard/api/contracts": data.contracts,
+        "/dashboard/api/advice": data.advice,
         "/dashboard/api/evals": data.evals,
     }
     return [web.get(path, for_admins(handler)) for path, handler in handlers.items()]

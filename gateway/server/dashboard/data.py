@@ -10,6 +10,8 @@ from typing import Literal
 from aiohttp import web
 
 from gateway._version import __version__
+from gateway.advice.applications import advise
+from gateway.advice.costs import Costs
 from gateway.server.admin import auditor_of
 from gateway.server.replies import json_reply
 from gateway.server.routes.audit import Text, read_query
@@ -17,7 +19,7 @@ from gateway.server.state import STATE
 from gateway.settings.audit import AuditSettings
 from gateway.settings.section import Section
 from gateway.store import eval_history
-from gateway.store.audit import overview
+from gateway.store.audit import overview, reading
 from gateway.store.audit.database import Database
 from gateway.wire.types import Json
 
@@ -30,6 +32,7 @@ _RANGES_S = {
 }
 """Each range has its whole length, then the length of one step."""
 _MAX_EVAL_RUNS = 50
+_MAX_ADVISED_REQUESTS = 10_000
 
 
 class TrendQuery(Section):
@@ -60,6 +63,17 @@ async def run(request: web.Request) -> web.Response:
 
 async def contracts(request: web.Request) -> web.Response:
     return await from_store(partial(overview.contracts, policy=read_query(ContractQuery, request).policy), request)
+
+
+async def advice(request: web.Request) -> web.Response:
+    asked, state = read_query(TrendQuery, request), request.app[STATE]
+    wanted = reading.Filter(agent=asked.agent, model=asked.model, since=time.time() - _RANGES_S[asked.range][0])
+    costs, limit = Costs(state.settings, state.shared.prices), _MAX_ADVISED_REQUESTS
+
+    def read(store: Database) -> Json:
+        return advise(reading.every(store, wanted, in_full=True), costs, limit=limit) | {"limit": limit}
+
+    return await from_store(read, request)
 
 
 async def evals(request: web.Request) -> web.Response:

@@ -1,6 +1,7 @@
 // Shows the view that the address names: `#/view/id?query`. A view is an async function that returns its nodes.
 
 import { failure, h } from "./dom.js";
+import advice from "./views/advice.js";
 import contracts from "./views/contracts.js";
 import evals from "./views/evals.js";
 import overview from "./views/overview.js";
@@ -11,7 +12,7 @@ import review from "./views/review.js";
 import run from "./views/run.js";
 import runs from "./views/runs.js";
 
-const LISTS = new Map(Object.entries({ overview, requests, review, runs, contracts, evals, playground }));
+const LISTS = new Map(Object.entries({ overview, requests, review, advice, runs, contracts, evals, playground }));
 const ITEMS = new Map(Object.entries({ requests: request, runs: run }));
 
 const main = document.querySelector("main");

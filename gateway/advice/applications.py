@@ -1,0 +1,180 @@
+"""Gathers the advice for each application, in one pass over the records and in bounded memory."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from itertools import islice
+
+from gateway.advice.costs import Costs
+from gateway.advice.disputes import MAX_EXAMPLES, Disputes
+from gateway.advice.groups import Group
+from gateway.advice.proposal import percent, propose
+from gateway.advice.rescoring import Rescored, Rescorer
+from gateway.advice.traffic import Request, requests_of
+from gateway.scoring import SCORER_VERSION
+from gateway.settings.policy import Policy
+from gateway.store.audit.tables import VERDICTS
+from gateway.wire.types import Json
+
+MAX_APPLICATIONS = 100
+_MAX_GROUPS = 200
+_FEW_REQUESTS = 100
+_DAY_S = 86_400
+_MONTH_S = 30 * _DAY_S
+
+
+def advise(records: Iterable[Json], costs: Costs, rescorer: Rescorer | None = None, limit: int | None = None) -> Json:
+    """The records are in full and the newest first. With a `limit`, only that many requests are read."""
+    found: dict[str, Application] = {}
+    requests, left_out = requests_of(records), 0
+    for request in islice(requests, limit):
+        agent = request.served["agent"]
+        if agent not in found and len(found) < MAX_APPLICATIONS:
+            found[agent] = Application(agent, costs, rescorer)
+        left_out += not (agent in found and found[agent].add(request))
+    users = Counter(name for it in found.values() for name in {name for name, _ in it.policies})
+    ranked = sorted(found.values(), key=lambda it: (-it.requests, it.agent))
+    applications = [it.as_json(users) for it in ranked]
+    return {"applications": applications, "left_out": left_out, "is_cut": next(requests, None) is not None}
+
+
+class Application:
+    def __init__(self, agent: str, costs: Costs, rescorer: Rescorer | None) -> None:
+        self.agent = agent
+        self.requests = 0
+        self.policies: Counter[tuple[str, str]] = Counter()
+        """The requests under each policy's name and mode."""
+        self._costs = costs
+        self._rescorer = rescorer
+        self._latest: dict[tuple[str, str], Policy] = {}
+        self._groups: dict[tuple[object, ...], Group] = {}
+        self._disputes = Disputes()
+        self._first, self._last = math.inf, -math.inf
+        self._older_scorer = self._sent_on_again = 0
+        self._changes: Counter[tuple[str, str, str]] = Counter()
+        self._examples: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+
+    def add(self, request: Request) -> bool:
+        """Return False if the request is left out, because the application has too many models and policies."""
+        served, policy = request.served, request.policy
+        named, rate = (served["policy"], served["mode"]), policy.shadow_rate if request.is_shadow else 1
+        key = (*named, served["model"], rate, served["cache"] == "hit")
+        if key not in self._groups and len(self._groups) == _MAX_GROUPS:
+            return False
+        group = self._groups.setdefault(key, Group(served["model"], rate))
+        group.add(request, self._costs)
+        self.requests += 1
+        self.policies[named] += 1
+        self._latest.setdefault(named, policy)
+        self._first, self._last = min(self._first, request.time), max(self._last, request.time)
+        if record := request.judged:
+            self._disputes.add(record)
+            self._older_scorer += record["score"] is not None and record["scorer_version"] != SCORER_VERSION
+            if self._rescorer:
+                self._note(self._rescorer(request), request.verdict, record["id"], group)
+        return True
+
+    def as_json(self, policy_users: Counter[str]) -> Json:
+        shares = self._shares(lambda group: group.verdicts, VERDICTS)
+        named = self.policies.most_common(1)[0][0]
+        policy = propose(named[0], self._latest[named], shares, self._disputes)
+        found = {
+            "agent": self.agent,
+            "requests": self.requests,
+            "judged": int(self._sum(lambda group: group.judged)),
+            "since": _iso(self._first),
+            "until": _iso(self._last),
+            "verdicts": shares,
+            "sent_on": self._sum(lambda group: group.sent_on * group.weight) / self.requests,
+            "calls_per_request": self._sum(lambda it: it.served_calls + it.probe_calls * it.weight) / self.requests,
+            "cost": self._cost(),
+            "disputes": self._disputes.as_json(),
+            "policy": policy,
+            "notes": list(self._notes(shares, named[0] if policy and policy_users[named[0]] > 1 else None)),
+        }
+        return found | ({"rescored": self._rescored()} if self._rescorer else {})
+
+    def _note(self, rescored: Rescored, verdict: str, record_id: str, group: Group) -> None:
+        group.outcomes[rescored.outcome] += 1
+        group.change_usd.add(rescored.change_usd)
+        self._sent_on_again += rescored.is_sent_on
+        if rescored.outcome != verdict:
+            key = ("" if rescored.why_not else verdict, rescored.outcome, rescored.why_not)
+            self._changes[key] += 1
+            self._examples[key] = [*self._examples[key], record_id][:MAX_EXAMPLES]
+
+    def _sum(self, figure: Callable[[Group], float]) -> float:
+        return sum(map(figure, self._groups.values()))
+
+    def _shares(self, counts: Callable[[Group], Counter[str]], names: Iterable[str]) -> dict[str, float]:
+        """`unknown` is the share of the requests for which no judged one stands."""
+        groups = self._groups.values()
+        shares = {name: sum(counts(it)[name] * it.weight for it in groups) / self.requests for name in names}
+        shares["unknown"] = max(0, 1 - sum(shares.values()))
+        return {name: round(share, 9) for name, share in shares.items()}
+
+    def _cost(self) -> Json:
+        span_s = self._last - self._first
+        # Between the first request and the last, there is one gap fewer than there are requests.
+        monthly = (self.requests - 1) * _MONTH_S / span_s if span_s >= _DAY_S else math.nan
+        totals = {
+            "alone": self._sum(lambda group: group.alone_usd),
+            "now": self._sum(lambda group: group.now_usd),
+            "enforced": self._sum(lambda group: group.enforced_usd),
+            **({"rescored": self._sum(lambda group: group.rescored_usd)} if self._rescorer else {}),
+        }
+
+        def usd(requests: float) -> Json:
+            scaled = {name: total * requests / self.requests for name, total in totals.items()}
+            return {name: None if math.isnan(it) else round(it, 10) for name, it in scaled.items()}
+
+        return {
+            "span_s": round(span_s, 3),
+            "basis": _basis(span_s),
+            "per_1000_usd": usd(1000),
+            "month_usd": usd(monthly),
+        }
+
+    def _rescored(self) -> Json:
+        listed = [(*key, {"requests": n, "examples": self._examples[key]}) for key, n in self._changes.most_common()]
+        return {
+            "verdicts": self._shares(lambda it: it.outcomes, (*VERDICTS, "sent_on", "more_samples", "not_scored")),
+            "unchanged": int(self._sum(lambda group: group.judged)) - self._changes.total(),
+            "sent_on": self._sent_on_again,
+            "changes": [{"from": before, "to": after, **rest} for before, after, why, rest in listed if not why],
+            "not_scored": [{"why": why, **rest} for _, _, why, rest in listed if why],
+        }
+
+    def _notes(self, shares: dict[str, float], shared_policy: str | None) -> Iterator[str]:
+        judged, modes = int(self._sum(lambda group: group.judged)), {mode for _, mode in self.policies}
+        if 0 < judged < self.requests:
+            yield f"Shadow mode probed only some requests, so the figures are scaled up from {judged:,}."
+        if 0 < judged < _FEW_REQUESTS:
+            yield f"With fewer than {_FEW_REQUESTS} verdicts, the shares are rough."
+        if shares["unknown"]:
+            yield f"No probe speaks for {percent(shares['unknown'])} of the requests, so their verdict is unknown."
+        if "off" in modes:
+            yield "Requests in mode `off` count as unverified, at the cost of one call."
+        if "shadow" in modes:
+            yield "Shadow mode bypasses the cache, so enforcing would cost less where requests repeat."
+        if unpriced := sorted({it.model for it in self._groups.values() if math.isnan(it.now_usd)}):
+            yield f"The calls for {', '.join(unpriced[:5])} lack a price (see the setting `prices`) or a token count."
+        if self._older_scorer:
+            yield f"An older scorer gave {self._older_scorer:,} of the verdicts. `--config` scores with today's."
+        if self._sum(lambda group: group.outcomes["more_samples"]):
+            yield "Some requests would need more samples, so the cost under the file's settings is a lower bound."
+        if shared_policy:
+            yield f"Other applications use the policy `{shared_policy}` too. To spare them, make a copy for this one."
+
+
+def _basis(span_s: float) -> str:
+    if span_s < _DAY_S:
+        span = f"{span_s / 3600:.1f} hours" if span_s >= 3600 else "under an hour"
+        return f"The requests span {span}. A monthly figure needs at least a day."
+    rough = " That is under a week, so it is rough." if span_s < 7 * _DAY_S else ""
+    return f"A month is 30 days, extrapolated from {span_s / _DAY_S:.1f} days.{rough}"
+
+
+def _iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
