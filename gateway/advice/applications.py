@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import islice
 
-from gateway.advice.costs import Costs
+from gateway.advice.costs import Costs, Mean
 from gateway.advice.disputes import MAX_EXAMPLES, Disputes
 from gateway.advice.groups import Group
 from gateway.advice.proposal import percent, propose
@@ -20,6 +20,8 @@ from gateway.wire.types import Json
 MAX_APPLICATIONS = 100
 _MAX_GROUPS = 200
 _FEW_REQUESTS = 100
+_RECENT = 20
+"""The proposal starts from the policy that most of this many latest requests had."""
 _DAY_S = 86_400
 _MONTH_S = 30 * _DAY_S
 
@@ -33,9 +35,8 @@ def advise(records: Iterable[Json], costs: Costs, rescorer: Rescorer | None = No
         if agent not in found and len(found) < MAX_APPLICATIONS:
             found[agent] = Application(agent, costs, rescorer)
         left_out += not (agent in found and found[agent].add(request))
-    users = Counter(name for it in found.values() for name in {name for name, _ in it.policies})
     ranked = sorted(found.values(), key=lambda it: (-it.requests, it.agent))
-    applications = [it.as_json(users) for it in ranked]
+    applications = [it.as_json() for it in ranked]
     return {"applications": applications, "left_out": left_out, "is_cut": next(requests, None) is not None}
 
 
@@ -43,11 +44,11 @@ class Application:
     def __init__(self, agent: str, costs: Costs, rescorer: Rescorer | None) -> None:
         self.agent = agent
         self.requests = 0
-        self.policies: Counter[tuple[str, str]] = Counter()
-        """The requests under each policy's name and mode."""
         self._costs = costs
         self._rescorer = rescorer
-        self._latest: dict[tuple[str, str], Policy] = {}
+        self._recent: Counter[tuple[str, Policy]] = Counter()
+        self._modes: set[str] = set()
+        self._own_usd: dict[str, Mean] = defaultdict(Mean)
         self._groups: dict[tuple[object, ...], Group] = {}
         self._disputes = Disputes()
         self._first, self._last = math.inf, -math.inf
@@ -58,15 +59,16 @@ class Application:
     def add(self, request: Request) -> bool:
         """Return False if the request is left out, because the application has too many models and policies."""
         served, policy = request.served, request.policy
-        named, rate = (served["policy"], served["mode"]), policy.shadow_rate if request.is_shadow else 1
-        key = (*named, served["model"], rate, served["cache"] == "hit")
+        model, rate = served["model"], policy.shadow_rate if request.is_shadow else 1
+        key = (served["policy"], served["mode"], model, rate, served["cache"] == "hit")
         if key not in self._groups and len(self._groups) == _MAX_GROUPS:
             return False
-        group = self._groups.setdefault(key, Group(served["model"], rate))
+        group = self._groups.setdefault(key, Group(model, rate, self._own_usd[model]))
         group.add(request, self._costs)
         self.requests += 1
-        self.policies[named] += 1
-        self._latest.setdefault(named, policy)
+        self._modes.add(served["mode"])
+        if self.requests <= _RECENT:
+            self._recent[served["policy"], policy] += 1
         self._first, self._last = min(self._first, request.time), max(self._last, request.time)
         if record := request.judged:
             self._disputes.add(record)
@@ -75,10 +77,9 @@ class Application:
                 self._note(self._rescorer(request), request.verdict, record["id"], group)
         return True
 
-    def as_json(self, policy_users: Counter[str]) -> Json:
+    def as_json(self) -> Json:
         shares = self._shares(lambda group: group.verdicts, VERDICTS)
-        named = self.policies.most_common(1)[0][0]
-        policy = propose(named[0], self._latest[named], shares, self._disputes)
+        name, policy = self._recent.most_common(1)[0][0]
         found = {
             "agent": self.agent,
             "requests": self.requests,
@@ -90,8 +91,8 @@ class Application:
             "calls_per_request": self._sum(lambda it: it.served_calls + it.probe_calls * it.weight) / self.requests,
             "cost": self._cost(),
             "disputes": self._disputes.as_json(),
-            "policy": policy,
-            "notes": list(self._notes(shares, named[0] if policy and policy_users[named[0]] > 1 else None)),
+            "policy": propose(name, policy, shares, self._disputes),
+            "notes": list(self._notes(shares)),
         }
         return found | ({"rescored": self._rescored()} if self._rescorer else {})
 
@@ -146,8 +147,8 @@ class Application:
             "not_scored": [{"why": why, **rest} for _, _, why, rest in listed if why],
         }
 
-    def _notes(self, shares: dict[str, float], shared_policy: str | None) -> Iterator[str]:
-        judged, modes = int(self._sum(lambda group: group.judged)), {mode for _, mode in self.policies}
+    def _notes(self, shares: dict[str, float]) -> Iterator[str]:
+        judged, modes = int(self._sum(lambda group: group.judged)), self._modes
         if 0 < judged < self.requests:
             yield f"Shadow mode probed only some requests, so the figures are scaled up from {judged:,}."
         if 0 < judged < _FEW_REQUESTS:
@@ -155,17 +156,15 @@ class Application:
         if shares["unknown"]:
             yield f"No probe speaks for {percent(shares['unknown'])} of the requests, so their verdict is unknown."
         if "off" in modes:
-            yield "Requests in mode `off` count as unverified, at the cost of one call."
+            yield "Requests in mode `off` count as unverified. `mode: shadow` would show what enforcing does."
         if "shadow" in modes:
             yield "Shadow mode bypasses the cache, so enforcing would cost less where requests repeat."
         if unpriced := sorted({it.model for it in self._groups.values() if math.isnan(it.now_usd)}):
             yield f"The calls for {', '.join(unpriced[:5])} lack a price (see the setting `prices`) or a token count."
         if self._older_scorer:
-            yield f"An older scorer gave {self._older_scorer:,} of the verdicts. `--config` scores with today's."
+            yield f"An older release gave {self._older_scorer:,} verdicts. `--config` applies today's rules."
         if self._sum(lambda group: group.outcomes["more_samples"]):
             yield "Some requests would need more samples, so the cost under the file's settings is a lower bound."
-        if shared_policy:
-            yield f"Other applications use the policy `{shared_policy}` too. To spare them, make a copy for this one."
 
 
 def _basis(span_s: float) -> str:

@@ -17,12 +17,13 @@ class Group:
 
     model: str
     rate: float
+    own_usd: Mean
+    """All the groups of a model share it, since a cache hit may not say what it saved."""
     requests: int = 0
     judged: int = 0
     probed: int = 0
     sent_on: int = 0
     verdicts: Counter[str] = field(default_factory=Counter)
-    own_usd: Mean = field(default_factory=Mean)
     served_usd: Mean = field(default_factory=Mean)
     probes_usd: Mean = field(default_factory=Mean)
     served_calls: int = 0

@@ -35,10 +35,7 @@ def percent(share: float) -> str:
 
 
 def _mode(policy: Policy, shares: Mapping[str, float]) -> Iterator[str]:
-    if policy.sampling == "off":
-        yield "# Nothing is sampled yet. This probes a share of the requests afterwards, and withholds no answer."
-        yield "mode: shadow"
-    elif policy.sampling == "shadow" and shares["unknown"] < 1:
+    if policy.sampling == "shadow" and shares["unknown"] < 1:
         outcome = f"{percent(shares['pass'])} pass and {percent(shares['block'])} are blocked"
         yield f"# This enforces what shadow mode measured, in which {outcome}."
         yield f"mode: {'adaptive' if policy.is_adaptive else 'standard'}"

@@ -34,12 +34,13 @@ def _application(found: Json) -> Iterator[str]:
             yield f"    {item['name']}: {item['requests']:,}"
             for example in item["examples"]:
                 values = " | ".join(f"{it['value']} ({it['count']})" for it in example["values"])
-                yield f"      {example['id']}  {values[:_MAX_VALUES_CHARS]}"
+                yield f"      {example['id']}  {values[:_MAX_VALUES_CHARS]}".rstrip()
     if "rescored" in found:
         yield from _rescored(found["rescored"])
     yield from (f"  Note: {note}" for note in found["notes"])
     if found["policy"]:
-        yield from ("  Set these lines in the policy, and keep its others:", "", *found["policy"].splitlines())
+        yield "  Set these lines in the policy, and keep its others. They hold for every application that uses it."
+        yield from ("", *found["policy"].splitlines())
     else:
         yield "  The records speak for no change to the policy."
 

@@ -64,7 +64,7 @@ def _policy_of(recorded: bytes) -> Policy:
     threshold, which is all that a verdict needs.
     """
     given = codec.load_object(recorded)
-    known = {name: tuple(it) if isinstance(it, list) else it for name, it in given.items() if name != "checks"}
+    known: Json = {name: tuple(it) if isinstance(it, list) else it for name, it in given.items() if name != "checks"}
     known["loop"] = LoopWatch.model_construct(**given.get("loop", {}))
     if strong := given.get("escalate_to"):
         known["escalate_to"] = OtherModel.model_construct(**strong)

@@ -133,6 +133,12 @@ def test_a_record_without_a_cost_is_priced_by_its_tokens(advice_on, model, usd):
     assert advice_on([record(model=model)])["cost"]["per_1000_usd"]["enforced"] == usd
 
 
+def test_an_old_cache_hit_is_taken_to_save_what_the_other_calls_cost(advice_on):
+    hit = record(model="gpt-4o-mini", cache="hit", calls=0, prompt_tokens=0, completion_tokens=0)
+    cost = advice_on([hit, record(model="gpt-4o-mini")])["cost"]
+    assert cost["per_1000_usd"] == pytest.approx({"alone": 0.0033, "now": 0.00495, "enforced": 0.00495})
+
+
 def test_applications_past_the_bound_are_counted_and_can_be_asked_for(run_advise):
     store([record(at, agent=f"app{at}") for at in range(MAX_APPLICATIONS + 2)])
     advice = json.loads(run_advise("--json")[1])

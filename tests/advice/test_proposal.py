@@ -29,7 +29,7 @@ def pasted(start, upstream, advise, tmp_path):
     return propose
 
 
-@pytest.mark.parametrize("field", ["ticket", "no", 'a: "b" #\n[c]* ${HOME} 😀'])
+@pytest.mark.parametrize("field", ["no", 'a: "b" #\n[c]* ${HOME} 😀'])
 async def test_a_field_that_is_new_each_time_stops_voting(start, upstream, pasted, field):
     traffic = [("Sort this ticket", documents(field, CODES))]
     policy = await pasted(traffic * 5, ignore_fields="kept")

@@ -1,7 +1,11 @@
 """`quorum advise --config` scores the stored samples again."""
 
+import asyncio
+import json
+
 import pytest
 
+from gateway.scoring import SCORER_VERSION
 from tests.advice.traffic import CHEAP_USD, MIXED, PRICES, SHADOW, STRONG_USD, documents, policy, send, some
 from tests.server.dashboard.traffic import loop
 from tests.support.gateway import QUESTION
@@ -88,6 +92,19 @@ async def test_a_stored_finding_takes_another_action(start, upstream, advise):
     gateway = await start({"checks": {"contract": NO_LYON | {"action": "warn"}}})
     await send(gateway, upstream, [(QUESTION, ["Lyon"]), MIXED[0]])
     assert changes((await advise(gateway, config=policy(checks={"contract": NO_LYON})))[""]) == {("flag", "block"): 1}
+
+
+async def test_a_calibration_counts_in_the_records_and_in_the_file(start, upstream, advise, tmp_path):
+    figures = {"threshold": 0.9, "max_error": 0.1, "confidence": 0.9, "labels": 50, "coverage": 0.5}
+    risk = [{"score": 0.9, "risk": 0.1}]
+    file = tmp_path / "calibration.json"
+    await asyncio.to_thread(
+        file.write_text, json.dumps({"format": 1, "scorer_version": SCORER_VERSION, "risk": risk, **figures})
+    )
+    gateway = await start({"mode": "full", "calibration": str(file)})
+    await send(gateway, upstream, MIXED[:2])
+    assert changes((await advise(gateway, config=policy(mode="full", calibration=str(file))))[""]) == {}
+    assert changes((await advise(gateway, config=policy(mode="full")))[""]) == {("block", "pass"): 1}
 
 
 async def test_a_loop_that_warned_would_block(start, upstream, advise):

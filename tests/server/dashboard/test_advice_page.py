@@ -14,6 +14,5 @@ async def test_the_advice_leads_from_shares_and_costs_to_a_disputed_record(start
     assert (await tab.texts(".figures dd:not(.note)"))[:3] == ["50%", "50%", "0%"]
     for text in ("<b>shop</b> 2 requests", "$0.03", "A monthly figure needs at least a day", '- "refund"'):
         await tab.sees(text)
-    await tab.page.screenshot(path="/tmp/v_advice.png", full_page=True)
     await tab.page.get_by_role("link", name="10 (1)").first.click()
     await tab.sees("Refund my order")

@@ -55,7 +55,7 @@ function application(found) {
     card(
       "Policy",
       found.policy
-        ? [h("p", "Set these lines in the policy, and keep its others."), h("pre", found.policy)]
+        ? [h("p", "Set these lines in the policy, and keep its others. They hold for every application that uses it."), h("pre", found.policy)]
         : h("p", "The records speak for no change to the policy."),
       found.notes.map((note) => h("p.muted", note)),
     ),
