@@ -169,7 +169,7 @@ class Application:
 
 def _basis(span_s: float) -> str:
     if span_s < _DAY_S:
-        span = f"{span_s / 3600:.1f} hours" if span_s >= 3600 else "under an hour"
+        span = f"{span_s // 360 / 10:.1f} hours" if span_s >= 3600 else "under an hour"
         return f"The requests span {span}. A monthly figure needs at least a day."
     rough = " That is under a week, so it is rough." if span_s < 7 * _DAY_S else ""
     return f"A month is 30 days, extrapolated from {span_s / _DAY_S:.1f} days.{rough}"
