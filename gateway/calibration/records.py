@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 from gateway.calibration.labels import LabelSet, ScoredAnswer
 from gateway.store.audit.content import answer_digest
-from gateway.store.audit.writing import SHADOW_SUFFIX
+from gateway.store.audit.tables import SHADOW_SUFFIX
 from gateway.wire.types import Json
 
 _REPEATED = "repeated from the cache"
+_MODEL_LABELS = {"confirmed": True, "overruled": False}
 
 
 def add_records(found: LabelSet, records: Iterable[Json]) -> None:
@@ -19,12 +20,16 @@ def add_records(found: LabelSet, records: Iterable[Json]) -> None:
             continue
         seen |= {record["id"], record["id"].removesuffix(SHADOW_SUFFIX)}
         scored = _scored_answer(record)
+        if found.with_spot_checks and scored.correct is None:
+            scored = scored._replace(correct=_MODEL_LABELS.get(record["spot_result"]), is_model_label=True)
         if scored.correct is None:
             found.add(scored)
             continue
         answer = answer_digest(record)
-        if answer and hits.pop(answer, None):
+        if answer and (hit := hits.pop(answer, None)):
             found.left_out[_REPEATED] += 1
+            if scored.is_model_label:  # A person has labelled the same answer, where the cache repeated it.
+                scored = hit
         if record["cache"] != "hit":
             found.add(scored)
         elif answer:  # A cache hit counts only if its original has no label.

@@ -56,6 +56,7 @@ class _AuditRecord(BaseModel):
     question: str | None
     samples: list[_AuditSample]
     answer_digest: str | None = None
+    spot_result: str | None = None
 
 
 def as_record(row: Json) -> Json | None:

@@ -10,6 +10,9 @@ _MAX_SAMPLINGS = 5
 
 def about_labels(found: LabelSet) -> Iterator[str]:
     yield f"labels     {len(found.labels):,}, of which {_wrong(found.labels):,} wrong"
+    if found.with_spot_checks:
+        people = len(found.labels) - found.model_labels
+        yield f"from       {found.model_labels:,} spot checks, which are a model's labels, and {people:,} by people"
     if found.left_out:
         yield "left out   " + ", ".join(f"{count:,} {why}" for why, count in found.left_out.items())
     if found.samplings:
@@ -30,10 +33,15 @@ def warnings_of(found: LabelSet) -> Iterator[str]:
         )
 
 
-def about_promise(labels: Sequence[LabelledScore], cut: Cut, max_error: float, confidence: float) -> Iterator[str]:
+def about_promise(found: LabelSet, cut: Cut, max_error: float, confidence: float) -> Iterator[str]:
+    labels = found.labels
     yield f"threshold  {cut.threshold:g}"
     sure, most = _percent(confidence), _percent(max_error)
-    yield f"promise    with {sure} confidence, at most {most} of served answers are wrong"
+    if found.with_spot_checks:
+        yield f"promise    with {sure} confidence, at most {most} of served passes are wrong or would be overruled"
+        yield "scope      passes that are not sent on; an error that the strong model shares goes unseen"
+    else:
+        yield f"promise    with {sure} confidence, at most {most} of served answers are wrong"
     yield (
         f"coverage   {cut.served / len(labels):.1%}: {cut.served:,} are served, of which {cut.wrong:,} wrong; "
         f"{len(labels) - cut.served:,} are blocked, of which {_wrong(labels) - cut.wrong:,} wrong"

@@ -40,6 +40,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--confidence", type=_share, default=0.95, metavar="SHARE", help="in the promise (0.95)")
     parser.add_argument("--out", type=Path, default="calibration.json", metavar="FILE", help="(calibration.json)")
+    parser.add_argument(
+        "--spot-checks", action="store_true", help="use the strong model's labels too; the promise then covers passes"
+    )
     parser.add_argument("--since", type=moment, metavar="TIME", help="only records since an age (30d) or a UTC date")
     for name in _FILTERS[1:]:
         parser.add_argument(f"--{name}", help=f"only this {name}'s records")
@@ -78,12 +81,13 @@ def run(args: argparse.Namespace) -> int:
         max_error=args.max_error,
         confidence=args.confidence,
         labels=len(labels),
+        model_labels=found.model_labels if found.with_spot_checks else None,
         coverage=round(cut.served / len(labels), 4),
         risk=risk_table(labels),
     )
     with writing(args.out, mode=0o666, keep=(args.file, args.config, settings.audit.file)) as out:
-        out.write(calibration.model_dump_json(indent=2).encode() + b"\n")
-    print(*wording.about_promise(labels, cut, *target), sep="\n", file=told)
+        out.write(calibration.model_dump_json(indent=2, exclude_none=True).encode() + b"\n")
+    print(*wording.about_promise(found, cut, *target), sep="\n", file=told)
     print(f"written    {args.out}; name it in a policy's `calibration`", file=told)
     return 0
 
@@ -93,7 +97,8 @@ def _from_store(args: argparse.Namespace, settings: Settings) -> LabelSet:
     from gateway.reports.source import open_records
     from gateway.store.audit.reading import Filter
 
-    found, chosen = LabelSet(), Filter(labelled=True, **{name: vars(args)[name] for name in _FILTERS})
+    found = LabelSet(args.spot_checks)
+    chosen = Filter(labelled=True, with_model_labels=args.spot_checks, **{name: vars(args)[name] for name in _FILTERS})
     with open_records(settings.audit, chosen) as records:
         add_records(found, records)
     return found
@@ -106,7 +111,8 @@ def _from_file(args: argparse.Namespace, settings: Settings) -> LabelSet:
 
     if given := [name for name in _FILTERS if vars(args)[name] is not None]:
         raise QuorumError(f"--{given[0]} chooses among the audit store's records, so it cannot go with a file")
-    found, policy, models = LabelSet(), settings.policies["default"], cache(lambda: open_models(settings))
+    found, policy = LabelSet(args.spot_checks), settings.policies["default"]
+    models = cache(lambda: open_models(settings))
 
     def score(row: Json) -> ScoreResponse:
         return score_runs(read_score_request(row, settings.limits.max_score_chars), policy, models())

@@ -13,7 +13,7 @@ from gateway.errors import RequestError, StoreError
 from gateway.models.interfaces import Models
 from gateway.recording.metrics import Metrics
 from gateway.recording.record_queue import RecordQueue, Waiting
-from gateway.recording.records import Record, SpotCheck, entry_of
+from gateway.recording.records import Record, SpotCheck, entry_of, spot_entry_of
 from gateway.settings.schema import Settings
 from gateway.store.audit import pruning, writing
 from gateway.store.audit.database import WAIT_S, Database, RefusedError
@@ -55,7 +55,14 @@ class Auditor:
     def record(self, made: Record) -> Waiting | None:
         """Queue a record. Return None if it was dropped."""
         build = partial(entry_of, made, self.settings, self._models)
-        record = Waiting(made.id, made.labels.agent, _BYTES_BESIDE_TEXT + made.size, build)
+        return self._add(Waiting(made.id, made.labels.agent, _BYTES_BESIDE_TEXT + made.size, build))
+
+    def add_spot_check(self, check: SpotCheck) -> None:
+        """Queue a spot check, which is added to its record if that is still there."""
+        build = partial(spot_entry_of, check)
+        self._add(Waiting(check.record_id, "", _BYTES_BESIDE_TEXT + check.size, build, is_spot_check=True))
+
+    def _add(self, record: Waiting) -> Waiting | None:
         if not self._queue.add(record):
             if not self._is_full:
                 log.error("Records are being dropped, because too many are waiting for the audit store")
@@ -78,9 +85,6 @@ class Auditor:
         message = "The answer is withheld, because its record could not be written and audit.required is set."
         raise RequestError(503, "audit_unavailable", message, retry_after_s=WAIT_S)
 
-    def add_spot_check(self, check: SpotCheck) -> None:
-        raise NotImplementedError
-
     async def flush(self) -> None:
         """Wait for the records that are queued now, unless a write fails."""
         if self._queue:
@@ -89,7 +93,7 @@ class Auditor:
 
     async def delete(self, wanted: writing.Selection) -> int:
         """Delete stored records, and those that an outage holds in the queue, which would otherwise appear later."""
-        held_up = self._queue if self._is_failing else ()
+        held_up = [it for it in self._queue if not it.is_spot_check] if self._is_failing else []
         waiting = [it for it in held_up if wanted.holds(it.id, it.agent) and not it.is_withdrawn]
         for record in waiting:
             self._queue.withdraw(record)
@@ -152,7 +156,7 @@ class Auditor:
             for record in batch:
                 if record in withdrawn or not record.is_withdrawn:  # One withdrawn during the write is undone later.
                     self._queue.remove(record, is_saved=not record.is_withdrawn)
-            self._metrics.audit_records("written").inc(sum(not record.is_withdrawn for record in batch))
+            self._metrics.audit_records("written").inc(sum(not (it.is_withdrawn or it.is_spot_check) for it in batch))
             if self._unpruned > self.settings.max_bytes // 20:
                 self._has_grown.set()
 
@@ -215,9 +219,12 @@ class Auditor:
 
 def _write(database: Database, batch: Sequence[Waiting], withdrawn: set[Waiting]) -> int:
     if withdrawn:
-        writing.withdraw(database, [record.entry for record in withdrawn])
-    entries = [record.entry for record in batch if record not in withdrawn]
-    return writing.add(database, entries) if entries else 0
+        writing.withdraw(database, [it.entry for it in withdrawn if isinstance(it.entry, writing.Entry)])
+    kept = [record.entry for record in batch if record not in withdrawn]
+    entries = [entry for entry in kept if isinstance(entry, writing.Entry)]
+    checks = [entry for entry in kept if isinstance(entry, writing.SpotEntry)]
+    added = writing.add(database, entries) if entries else 0
+    return added + (writing.add_spot_checks(database, checks) if checks else 0)
 
 
 def _look_after(database: Database) -> None:

@@ -14,7 +14,8 @@ from gateway.settings.audit import AuditSettings
 from gateway.settings.policy import Policy
 from gateway.settings.schema import ClientKey
 from gateway.store.audit.content import VERSION, without_text
-from gateway.store.audit.writing import Entry
+from gateway.store.audit.tables import COSTS, SPENT
+from gateway.store.audit.writing import Entry, SpotEntry
 from gateway.wire import codec
 from gateway.wire.report import Spend
 from gateway.wire.types import Answer, Json
@@ -76,6 +77,10 @@ class SpotCheck:
     no_store: bool
     redact: Redactor = field(default_factory=of_request.get)
 
+    @property
+    def size(self) -> int:
+        return len(self.answer["text"] or "") + sum(len(call["arguments"]) for call in self.answer["tool_calls"])
+
 
 def entry_of(record: Record, settings: AuditSettings, models: Json) -> Entry:
     course, redact, with_text = record.course(), record.redact, _keeps_text(record, settings)
@@ -86,6 +91,7 @@ def entry_of(record: Record, settings: AuditSettings, models: Json) -> Entry:
         detail = without_text(detail)
     elif settings.content == "full":
         detail |= {"request": _without_media_or_keys(record.request), "context": record.context}
+    answered_by, escalation = course.report.get("answered_by"), course.report.get("escalation")
     row = {
         "id": record.id,
         "time": record.ended - record.duration_s,
@@ -97,7 +103,9 @@ def entry_of(record: Record, settings: AuditSettings, models: Json) -> Entry:
         "cache": record.cache,
         "client": record.client and record.client.name,
         "run": course.run,
-        **{name: course.report["usage"][name] for name in ("calls", "prompt_tokens", "completion_tokens")},
+        **{name: course.report["usage"][name] for name in (*SPENT, *COSTS)},
+        "answered_by": answered_by and _column(answered_by, redact),
+        "escalation_cause": escalation["cause"] if escalation and not escalation["error"] else None,
         "duration_ms": round(1000 * record.duration_s, 1),
     }
     preview = _column(course.question, redact, _PREVIEW_CHARS) if with_text else None
@@ -105,6 +113,15 @@ def entry_of(record: Record, settings: AuditSettings, models: Json) -> Entry:
     if b";base64," in written or redact.finds(written.decode()):
         written = codec.dumps({name: _texts_scrubbed(it, redact, name == "request") for name, it in detail.items()})
     return Entry(row, preview, written)
+
+
+def spot_entry_of(check: SpotCheck) -> SpotEntry:
+    """The store keeps the answer's text only if the record has its own, so one rule decides for both."""
+    said = {"model": check.model[:_MAX_NAME_CHARS], "answer": check.answer}
+    found = {name: _texts_scrubbed(it, check.redact, names_too=False) for name, it in said.items()}
+    found["result"] = {True: "confirmed", False: "overruled", None: "undecided"}[check.agrees]
+    found["usage"] = {name: getattr(check.spent, name) for name in (*SPENT, "cost_usd")}
+    return SpotEntry(check.record_id, found)
 
 
 def describe_answer(answer: Answer, reply: Json) -> Json:

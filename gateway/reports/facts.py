@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gateway.store.audit.writing import SHADOW_SUFFIX
+from gateway.store.audit.tables import SHADOW_SUFFIX
 from gateway.wire import codec
 from gateway.wire.types import Json
 
@@ -23,6 +23,10 @@ def label_of(record: Json) -> str:
 
 def report_of(record: Json) -> Json:
     return codec.as_object(record.get("reliability"))
+
+
+def spot_check_of(record: Json) -> Json:
+    return codec.as_object(record.get("spot_check"))
 
 
 def answer_of(record: Json) -> str:

@@ -1,9 +1,10 @@
 """Renders a summary as a PDF. Typst gets every text as data, never as markup."""
 
 import json
+import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import get_args
 
@@ -12,7 +13,8 @@ import typst
 from gateway.checks.contracts.commitments import Outcome
 from gateway.reports.fonts import Typefaces
 from gateway.reports.summary import Summary, Tally
-from gateway.store.audit.tables import VERDICTS
+from gateway.store.audit import money
+from gateway.store.audit.tables import SPENT, VERDICTS
 from gateway.wire.types import Json
 
 _STATUSES = ("pass", "warn", "fail", "unverified", "skipped")
@@ -26,7 +28,8 @@ def render(summary: Summary, scope: Mapping[str, str]) -> tuple[bytes, list[str]
     about = {**scope, "Records": f"{summary.count:,}"}
     if summary.count:
         about["Records"] += f", from {summary.oldest} to {summary.newest} UTC"
-        about["Spend"] = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in summary.spent.items())
+        about["Spend"] = ", ".join(f"{summary.sums[name]:,} {name.replace('_', ' ')}" for name in SPENT)
+        about.update(_about_money(money.figures(summary.sums, summary.requests), summary.requests))
     if summary.scored:
         about["Mean score"] = f"{summary.score_sum / summary.scored:.3f}, of {summary.scored:,} records with a score"
         about["Mean score"] += ", open ones apart" if summary.verdicts["open"] else ""
@@ -50,6 +53,36 @@ def render(summary: Summary, scope: Mapping[str, str]) -> tuple[bytes, list[str]
     layout = files(__package__).joinpath("report.typ").read_bytes()
     pdf = typst.compile(layout, font_paths=faces.fonts, format="pdf", sys_inputs={"report": json.dumps(document)})
     return pdf, sorted(faces.to_install)
+
+
+def _about_money(found: Json, requests: int) -> Iterator[tuple[str, str]]:
+    cost = "Not known."
+    if found["cost_usd"] is not None:
+        cost = f"{_usd(found['cost_usd'])}, of which verifying added {_usd(found['added_cost_usd'])}."
+    if found["unpriced"]:
+        cost += f" {found['unpriced']:,} of {requests:,} requests have no price, and are left out."
+    if found["unpriced_afterwards"]:
+        cost += f" {found['unpriced_afterwards']:,} spot checks or shadow probings have no price, and are left out."
+    yield "Cost", cost
+    if could := found["could_be_sent_on"]:
+        yield "Sent on", f"{found['sent_on']:,} of {could:,} requests that could be ({found['sent_on'] / could:.1%})"
+    if found["compared"]:
+        paid = f"{found['compared']:,} requests that cost {_usd(found['compared_cost_usd'])}"
+        yield "Strong alone", f"An estimated {_usd(found['strong_alone_usd'])}, for {paid}"
+    checks = found["spot_checks"]
+    if checks["interval"] or checks["undecided"]:
+        said = f"The strong model overruled {checks['overruled']:,} of {checks['overruled'] + checks['confirmed']:,}"
+        said += " passes"
+        if checks["interval"]:
+            low, high = checks["interval"]
+            said += f": {checks['overruled_share']:.1%} (95% interval {low:.1%} to {high:.1%})"
+        yield "Spot checks", f"{said}. Undecided: {checks['undecided']:,}. These are a model's labels, not people's."
+
+
+def _usd(amount: float) -> str:
+    """A small amount keeps three digits, so that it never reads as nothing."""
+    decimals = 2 if abs(amount) >= 1 or not amount else 2 - math.floor(math.log10(abs(amount)))
+    return f"{'-' * (amount < 0)}${abs(amount):,.{decimals}f}"
 
 
 class _Page:

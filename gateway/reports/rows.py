@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import BinaryIO
 
 from gateway.reports import facts
+from gateway.store.audit.tables import MONEY_COLUMNS
 from gateway.wire import codec
 from gateway.wire.types import Json
 
@@ -31,6 +32,8 @@ _COLUMNS: dict[str, Callable[[Json], object]] = {
     "question": lambda record: record.get("question"),
     "answer": facts.answer_of,
     "evidence": facts.evidence_of,
+    **{name: itemgetter(name) for name in MONEY_COLUMNS},
+    "spot_cost_usd": lambda record: facts.spot_check_of(record).get("usage", {}).get("cost_usd"),
 }
 
 

@@ -9,7 +9,7 @@ from gateway.errors import StoreError
 from gateway.settings.audit import AuditSettings
 from gateway.store.audit import reading
 from gateway.store.audit.database import Database
-from gateway.store.audit.tables import SAME_RECORDS
+from gateway.store.audit.tables import MISSING_COLUMNS
 from gateway.wire.types import Json
 
 _ADVICE = "Give this command the gateway's settings (--config, or QUORUM_AUDIT__URL)."
@@ -19,8 +19,9 @@ class _Existing(Database):
     def _prepare(self, connection: sa.Connection) -> None:
         if (revision := self._look_over(connection)) is None:
             raise StoreError(f"There is no audit store in {self.name}. {_ADVICE}")
-        if revision not in SAME_RECORDS:
+        if revision not in MISSING_COLUMNS:
             raise StoreError(f"The audit store ({self.name}) is another release's; use the gateway's own release.")
+        self.columns |= dict.fromkeys(MISSING_COLUMNS[revision], sa.null())
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from gateway.reports import facts
+from gateway.store.audit import money
 from gateway.wire.types import Json
 
 MAX_LISTED = 200
@@ -39,12 +40,13 @@ class Tally:
 class Summary:
     def __init__(self, records: Iterable[Json]) -> None:
         """`records` are full audit records, and the newest comes first."""
-        self.count = self.scored = 0
+        self.count = self.requests = self.scored = 0
         self.score_sum = 0.0
         self.oldest = self.newest = ""
         self.verdicts: Counter[str] = Counter()
         """Unlike `totals`, this counts requests and shadow probings together."""
-        self.spent: Counter[str] = Counter()
+        self.sums: Counter[str] = Counter()
+        """These are the calls, tokens and costs, as `money` counts them."""
         self.totals, self.reasons, self.agents, self.models = Tally(), Tally(), Tally(), Tally()
         self.versions, self.policies = Tally(), Tally()
         self.checks, self.commitments, self.labels = Tally(), Tally(), Tally()
@@ -61,7 +63,9 @@ class Summary:
         if record["score"] is not None and verdict != "open":
             self.scored += 1
             self.score_sum += record["score"]
-        self.spent.update({name: record[name] for name in ("calls", "prompt_tokens", "completion_tokens")})
+        self.sums.update(money.of_record(record))
+        if check := facts.spot_check_of(record):
+            self.sums.update(money.of_spot_check(record, check))
         if verdict in self.listed and len(self.listed[verdict]) < MAX_LISTED:
             self.listed[verdict].append(_in_short(record))
         if record["cache"] != "hit":
@@ -72,6 +76,7 @@ class Summary:
         if facts.is_probing(record):  # Its request has a record of its own.
             self.totals.add(("Shadow probings",), verdict)
             return
+        self.requests += 1
         self.totals.add(("Requests",), verdict)
         self.reasons.add((record["reason"],), verdict)
         self.agents.add((record["agent"] or "(none)",), verdict)
@@ -95,6 +100,7 @@ def _in_short(record: Json) -> Json:
         "Outcome": ", ".join(f"{name} {value}" for name, value in about.items() if value not in (None, "")),
         "Agent": record["agent"],
         "Model": record["model"],
+        "Sent on": record["escalation_cause"] and f"to {record['answered_by']} ({record['escalation_cause']})",
         "Checks": facts.joined(facts.checks_of(record)),
         "Contract": facts.joined(facts.commitments_of(record)),
         "Question": "(not recorded)" if record.get("question") is None else record["question"],

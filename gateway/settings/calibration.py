@@ -32,6 +32,8 @@ class Calibration(Section):
     max_error: Annotated[float, Field(gt=0, lt=1)]
     confidence: Annotated[float, Field(gt=0, lt=1)]
     labels: Annotated[int, Field(ge=1)]
+    model_labels: Annotated[int, Field(ge=0)] | None = None
+    """With `--spot-checks`, how many of the labels are a model's. The promise then covers only answers that pass."""
     coverage: Share
     """The share of the labelled answers that are served at the threshold."""
     risk: Annotated[tuple[RiskStep, ...], Field(min_length=1)]
@@ -49,8 +51,9 @@ class Calibration(Section):
 
     def summary(self) -> Json:
         """Return a short form of the calibration, for cache keys and records."""
-        digest = hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
-        return {**self.model_dump(include={"threshold", "max_error", "confidence"}), "digest": digest}
+        digest = hashlib.sha256(self.model_dump_json(exclude_none=True).encode()).hexdigest()[:16]
+        shown = {"threshold", "max_error", "confidence", "model_labels"}
+        return {**self.model_dump(include=shown, exclude_none=True), "digest": digest}
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.deploy.files import ALERTS, DASHBOARD, ROOT, RULES
 from tests.support.agents import OPENING, repeated
-from tests.support.gateway import YEARS, free_port, options
+from tests.support.gateway import YEARS, eventually, free_port, options
 from tests.support.programs import run, running
 from tests.support.upstream import error
 
@@ -36,8 +36,11 @@ def test_every_alert_has_a_runbook_entry():
 
 
 async def test_every_metric_and_label_in_the_rules_and_the_dashboard_exists(start, upstream):
-    gateway = await start({"shadow_rate": 1, "loop": "warn"})
+    policy = {"shadow_rate": 1, "loop": "warn", "escalate_to": "strong", "spot_check_rate": 1}
+    gateway = await start(policy, prices={name: {"input": 1, "output": 2} for name in ("m", "strong")})
     await gateway.ask()
+    await gateway.ask(model="unpriced")
+    await eventually(lambda: gateway.metric("quorum_spot_checks_total"))
     await gateway.ask(messages=[*OPENING, *repeated(6)])
     await gateway.ask(headers=options(mode="shadow"))
     while not await gateway.metric("quorum_shadow_verdicts_total"):

@@ -81,6 +81,11 @@ def total_of(database):
     return [total[name] for name in ("requests", "pass", "open", "flag", "scored", "score")]
 
 
+def money_of(database):
+    total = overview.trend(database, time.time(), HOUR_S, tables.BUCKET_S)["total"]
+    return [total["cost_usd"], total["unpriced"]]
+
+
 def test_it_opens_whole_and_takes_open_records(first, database):
     before = first.read()
     assert total_of(database) == [2, 1, 0, 1, 2, 0.75]
@@ -92,6 +97,14 @@ def test_it_opens_whole_and_takes_open_records(first, database):
     }
     writing.add(database, [entry(agent="clerk", verdict="open", score=0.1)])
     assert total_of(database) == [3, 1, 1, 1, 2, 0.75]
+
+
+def test_older_records_have_no_cost_and_count_as_unpriced(first, database):
+    assert {it[name] for it in reading.every(database, reading.Filter()) for name in tables.MONEY_COLUMNS} == {None}
+    assert money_of(database) == [None, 2]
+    first.write("porter")
+    writing.add(database, [entry(agent="clerk", cost_usd=0.25)])
+    assert money_of(database) == [0.25, 4]
 
 
 def test_an_older_replica_goes_on_writing_after_the_migration(first, database):
@@ -140,3 +153,5 @@ def test_a_report_reads_it_and_leaves_it_as_it_is(first, url, monkeypatch, capsy
     monkeypatch.setenv("QUORUM_AUDIT__URL", url)
     assert main(["report", "--format", "csv"]) == 0
     assert (capsys.readouterr().out.count("Paris"), first.read()) == (2, before)
+    assert main(["calibrate", "--spot-checks"]) == 1
+    assert ("0 spot checks" in capsys.readouterr().out, first.read()) == (True, before)

@@ -18,6 +18,7 @@ from gateway.settings.audit import AuditSettings
 from gateway.store.audit import writing
 from gateway.store.audit.database import Database
 from tests.support.gateway import YEARS, options
+from tests.support.money import spot_check
 from tests.support.records import entry
 
 BUILT_IN = ["Zażółć gęślą jaźń, Tiếng Việt", "Столица Франции", "Πρωτεύουσα της Γαλλίας", "מהי בירת צרפת"]
@@ -307,3 +308,28 @@ def test_flags_that_cannot_work_are_named(flags, said, capsys):
     store(record())
     assert main(["report", *(flag.format(store=AuditSettings().file) for flag in flags)]) == 2
     assert said in capsys.readouterr().err
+
+
+def test_costs_and_spot_checks_are_reported_and_an_unknown_cost_is_not_zero(report):
+    passed = record(age_s=3, cost_usd=0.003, added_cost_usd=0.002, strong_alone_usd=1, answered_by="m")
+    costs = {"cost_usd": 1.002, "added_cost_usd": 1.001, "strong_alone_usd": 1}
+    sent_on = record(age_s=2, verdict="flag", answered_by="strong", escalation_cause="differ", **costs)
+    store(passed, sent_on, record(age_s=1))
+    with contextlib.closing(Database(AuditSettings())) as database:
+        writing.add_spot_checks(database, [spot_check(passed, "overruled")])
+    found = text_of(report("r.pdf"))
+    for expected in (
+        "10 calls",
+        "Cost $1.50, of which verifying added $1.50. 1 of 3 requests have no price",
+        "Sent on 1 of 2 requests that could be (50.0%)",
+        "An estimated $2.00, for 2 requests that cost $1.50",
+        "overruled 1 of 1 passes: 100.0% (95% interval 20.7% to 100.0%)",
+        "Sent on to strong (differ)",
+    ):
+        assert expected in found
+    names = ("cost_usd", "answered_by", "escalation_cause", "spot_result", "spot_cost_usd")
+    assert [[row[name] for name in names] for row in rows_of(report("r.csv"))] == [
+        ["", "", "", "", ""],
+        ["1.002", "strong", "differ", "", ""],
+        ["0.003", "m", "", "overruled", "0.5"],
+    ]

@@ -39,6 +39,8 @@ class AuditQuery(Section):
     policy: Text | None = None
     run: Text | None = None
     labelled: bool | None = None
+    escalated: bool | None = None
+    """Whether the strong model answered."""
     min_score: Share | None = None
     max_score: Share | None = None
     since: Time | None = None

@@ -5,7 +5,9 @@ import hashlib
 from gateway.wire import codec
 from gateway.wire.types import Json
 
-_NAMES = frozenset({"status", "action", "kind", "commitment", "decided_by", "agreed", "stance", "origin"})
+_NAMES = frozenset(
+    {"status", "action", "kind", "commitment", "decided_by", "agreed", "stance", "origin", "asked_model"}
+)
 VERSION = ("model", "system_fingerprint")
 
 
@@ -14,8 +16,16 @@ def without_text(detail: Json) -> Json:
     report = codec.as_object(detail.get("reliability"))
     bare = {**report, "fields": [], "remediation": [], "checks": _figures(report.get("checks", {}))}
     bare["evidence"] = [_counts_only(item) for item in report.get("evidence", ())]
+    if (escalation := report.get("escalation")) and escalation["error"]:  # An upstream's error may quote the prompt.
+        bare["escalation"] = {**escalation, "error": "The cause is not recorded."}
     kept: Json = {name: detail[name] for name in ("version", "models", "settings", "is_error") if name in detail}
+    if "spot_check" in detail:
+        kept["spot_check"] = spot_check_without_text(detail["spot_check"])
     return {**kept, "question": None, "samples": _figures(detail.get("samples", [])), "reliability": bare}
+
+
+def spot_check_without_text(check: Json) -> Json:
+    return {**check, "answer": _figures(check["answer"])}
 
 
 def answer_digest(record: Json) -> str | None:

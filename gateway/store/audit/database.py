@@ -42,6 +42,8 @@ class Database:
         self._reopening = threading.Lock()
         self.name = str(settings.file or "PostgreSQL")
         self.is_sqlite = bool(settings.file)
+        self.columns: dict[str, sa.ColumnElement[Any]] = dict(records.c.items())
+        """These are the columns of `records` to read from."""
         self.is_closing = False
         """Setting this stops a long deletion between two of its transactions."""
         self.lost_at = -math.inf

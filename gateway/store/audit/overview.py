@@ -7,9 +7,9 @@ from itertools import islice
 import sqlalchemy as sa
 
 from gateway.settings.checks import LoopWatch
-from gateway.store.audit import reading, trends
+from gateway.store.audit import money, reading, trends
 from gateway.store.audit.database import Database
-from gateway.store.audit.tables import SUMS, VERDICTS, records, totals
+from gateway.store.audit.tables import SPENT, SUMS, VERDICTS, records, totals
 from gateway.wire.types import Json
 
 MAX_PAIRS = 50
@@ -42,13 +42,13 @@ def trend(
     for (its_model, its_agent), rows in by_pair.items():
         if shown := {row["time"]: row for row in rows if row["time"] in times}:
             falls = [fall for fall in regressions(rows) if (fall["recovered"] or end) > times.start]
-            total = _figures(shown.values())
+            total = _total(shown.values())
             pairs.append(({"model": its_model, "agent": its_agent, "total": total, "regressions": falls}, shown))
     pairs.sort(key=lambda found: (not found[0]["regressions"], -found[0]["total"]["requests"]))
     return {
         "times": list(times),
         "step_s": step_s,
-        "total": _figures([row for rows in by_time.values() for row in rows]),
+        "total": _total([row for rows in by_time.values() for row in rows]),
         "steps": [_figures(rows) if rows else None for rows in by_time.values()],
         "pairs": [
             {**pair, "steps": [_figures([shown[time]]) if time in shown else None for time in times]}
@@ -92,7 +92,7 @@ def regressions(rows: Sequence[Json]) -> list[Json]:
 
 def _figures(rows: Collection[Json]) -> Json:
     sums = {name: sum(row[name] for row in rows) for name in SUMS}
-    counts = {name: int(sums[name]) for name in (*VERDICTS, "scored", "calls", "prompt_tokens", "completion_tokens")}
+    counts = {name: int(sums[name]) for name in (*VERDICTS, "scored", *SPENT)}
     requests = sum(counts[verdict] for verdict in VERDICTS)
     return {
         **counts,
@@ -100,6 +100,11 @@ def _figures(rows: Collection[Json]) -> Json:
         "score": round(sums["score_sum"] / sums["scored"], 4) if sums["scored"] else None,
         "latency_ms": round(sums["duration_ms"] / requests, 1) if requests else None,
     }
+
+
+def _total(rows: Collection[Json]) -> Json:
+    found = _figures(rows)
+    return found | money.figures({name: sum(row[name] for row in rows) for name in SUMS}, found["requests"])
 
 
 def runs(database: Database) -> Json:

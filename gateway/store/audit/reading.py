@@ -1,9 +1,10 @@
 """Finds records."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,7 +13,7 @@ from gateway.store.audit.tables import details, records
 from gateway.wire.report import first_id_at
 from gateway.wire.types import Json
 
-_SHOWN = [column for column in records.c if column.name != "size"]
+_Columns = Mapping[str, sa.ColumnElement[Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,9 @@ class Filter:
     policy: str | None = None
     run: str | None = None
     labelled: bool | None = None
+    with_model_labels: bool = False
+    """With `labelled`, the records that have a spot check match too."""
+    escalated: bool | None = None
     min_score: float | None = None
     max_score: float | None = None
     since: float | None = None
@@ -31,14 +35,18 @@ class Filter:
     cursor: str | None = None
     """Only the records that are older than the one with this id match."""
 
-    def conditions(self) -> Iterator[sa.ColumnElement[bool]]:
+    def conditions(self, columns: _Columns) -> Iterator[sa.ColumnElement[bool]]:
         for name in ("agent", "model", "reason", "policy", "run"):
             if (value := getattr(self, name)) is not None:
                 yield records.c[name] == value
         if self.verdict:
             yield records.c.verdict.in_(self.verdict)
         if self.labelled is not None:
-            yield records.c.correct.in_([True, False]) if self.labelled else records.c.correct.is_(None)
+            has_label = records.c.correct.in_([True, False]) if self.labelled else records.c.correct.is_(None)
+            yield has_label | columns["spot_result"].is_not(None) if self.with_model_labels else has_label
+        if self.escalated is not None:
+            cause = columns["escalation_cause"]
+            yield cause.is_not(None) if self.escalated else cause.is_(None)
         if self.min_score is not None:
             yield records.c.score >= self.min_score
         if self.max_score is not None:
@@ -52,9 +60,10 @@ class Filter:
 
 def page(database: Database, wanted: Filter, limit: int, *, in_full: bool = False) -> list[Json]:
     """Return up to `limit` records, the newest first."""
-    chosen = sa.select(records.c.id).where(*wanted.conditions()).order_by(records.c.id.desc()).limit(limit)
+    newest = sa.select(records.c.id).order_by(records.c.id.desc()).limit(limit)
     with database.begin() as connection:
-        return _read(connection, connection.scalars(chosen).all(), in_full=in_full)
+        ids = connection.scalars(newest.where(*wanted.conditions(database.columns))).all()
+        return _read(connection, database.columns, ids, in_full=in_full)
 
 
 def every(database: Database, wanted: Filter, *, in_full: bool = False) -> Iterator[Json]:
@@ -66,12 +75,13 @@ def every(database: Database, wanted: Filter, *, in_full: bool = False) -> Itera
 
 def one(database: Database, record_id: str) -> Json | None:
     with database.begin() as connection:
-        return next(iter(_read(connection, [record_id], in_full=True)), None)
+        return next(iter(_read(connection, database.columns, [record_id], in_full=True)), None)
 
 
-def _read(connection: sa.Connection, ids: Sequence[str], *, in_full: bool) -> list[Json]:
-    columns = [*_SHOWN, details.c.preview, *([details.c.detail] if in_full else [])]
-    query = sa.select(*columns).join(details, details.c.id == records.c.id).where(records.c.id.in_(ids))
+def _read(connection: sa.Connection, columns: _Columns, ids: Sequence[str], *, in_full: bool) -> list[Json]:
+    shown = [column.label(name) for name, column in columns.items() if name != "size"]
+    shown += [details.c[name].label(name) for name in ("preview", *(["detail"] if in_full else []))]
+    query = sa.select(*shown).join(details, details.c.id == records.c.id).where(records.c.id.in_(ids))
     found = [dict(row) for row in connection.execute(query.order_by(records.c.id.desc())).mappings()]
     for record in found:
         record["time"] = datetime.fromtimestamp(record["time"], UTC).isoformat(timespec="milliseconds")

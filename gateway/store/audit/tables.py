@@ -6,11 +6,19 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Larg
 
 from gateway.wire.report import Verdict
 
-REVISION = "2"
-SAME_RECORDS = ("1", REVISION)
-"""Under these revisions, `records` and `details` can be read without a migration."""
+REVISION = "3"
+
+COSTS = ("cost_usd", "added_cost_usd", "strong_alone_usd")
+_OF_STRONG_MODEL = ("answered_by", "escalation_cause", "spot_result")
+MONEY_COLUMNS = (*COSTS, *_OF_STRONG_MODEL)
+MISSING_COLUMNS = {"1": MONEY_COLUMNS, "2": MONEY_COLUMNS, REVISION: ()}
+"""A store of these revisions can be read without a migration. The columns that its `records` lacks read as null."""
+
+SHADOW_SUFFIX = "s"
+"""In mode `shadow`, the record of a request's probing has the request's id with this suffix."""
 
 VERDICTS: tuple[str, ...] = get_args(Verdict)
+SPOT_RESULTS = ("confirmed", "overruled", "undecided")
 BUCKET_S = 300
 
 metadata = MetaData()
@@ -36,6 +44,8 @@ records = Table(
     Column("duration_ms", Double, nullable=False),
     Column("correct", Boolean),
     Column("size", BigInteger, nullable=False),
+    *(Column(name, Double) for name in COSTS),
+    *(Column(name, String) for name in _OF_STRONG_MODEL),
     # Each index holds every filter, so that a rare combination of common values reads one index and no rows.
     *(
         Index(f"quorum_records_by_{first}", first, "id", *(name for name in _FILTERS if name != first))
@@ -43,7 +53,7 @@ records = Table(
     ),
     sqlite_with_rowid=False,
 )
-for _name in ("run", "correct"):
+for _name in ("run", "correct", "escalation_cause"):
     _set = records.c[_name].is_not(None)
     Index(f"quorum_records_by_{_name}", records.c[_name], records.c.id, sqlite_where=_set, postgresql_where=_set)
 
@@ -56,7 +66,14 @@ details = Table(
     Column("detail", LargeBinary, nullable=False),  # The JSON is bytes, as it may hold characters that SQL text cannot.
 )
 
-SUMS = (*VERDICTS, "scored", "score_sum", "score_squares", "calls", "prompt_tokens", "completion_tokens", "duration_ms")
+SPENT = ("calls", "prompt_tokens", "completion_tokens")
+_MONEY_SUMS = (
+    *("priced", "unpriced_afterwards", "cost_usd", "added_cost_usd"),
+    *("compared", "compared_cost_usd", "strong_alone_usd", "could_be_sent_on", "sent_on"),
+    *SPOT_RESULTS,
+)
+SUMS = (*VERDICTS, "scored", "score_sum", "score_squares", *SPENT, "duration_ms", *_MONEY_SUMS)
+_WITH_DEFAULT = ("open", *_MONEY_SUMS)
 
 # This table holds sums for each period of `BUCKET_S`, so that a trend reads no records.
 totals = Table(
@@ -65,7 +82,7 @@ totals = Table(
     Column("time", BigInteger, primary_key=True, autoincrement=False),
     Column("model", String, primary_key=True),
     Column("agent", String, primary_key=True),
-    *(Column(name, Double, nullable=False, server_default="0" if name == "open" else None) for name in SUMS),
+    *(Column(name, Double, nullable=False, server_default="0" if name in _WITH_DEFAULT else None) for name in SUMS),
 )
 
 # This table lists the agents whose regression has been announced, with the level that they fell from.

@@ -1,30 +1,39 @@
 """Adds, labels and removes records."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from gateway.errors import StoreError
+from gateway.store.audit import money
+from gateway.store.audit.content import spot_check_without_text
 from gateway.store.audit.database import WAIT_S, Database
-from gateway.store.audit.tables import BUCKET_S, SUMS, details, records, regressions, totals
+from gateway.store.audit.tables import BUCKET_S, MONEY_COLUMNS, SUMS, details, records, regressions, totals
+from gateway.store.audit.tables import SHADOW_SUFFIX as SHADOW_SUFFIX
+from gateway.wire import codec
 from gateway.wire.report import first_id_at
 from gateway.wire.types import Json
-
-SHADOW_SUFFIX = "s"
-"""In mode `shadow`, the record of a request's probing has the request's id with this suffix."""
 
 _INDEX_BYTES = 700
 """A record takes about this much on disk, apart from its preview and detail."""
 DELETE_AT_ONCE = 2000
+_UNKNOWN = dict.fromkeys(MONEY_COLUMNS)
 
 
 class Entry(NamedTuple):
     row: Json
-    """It holds every column of `records` except `size` and `correct`."""
+    """It holds the columns of `records`. `size` is added, and `correct` and the `MONEY_COLUMNS` may be left out."""
     preview: str | None
     detail: bytes
+
+
+class SpotEntry(NamedTuple):
+    record_id: str
+    check: Json
+    """It has the `result`, the strong `model`, its `answer` and the `usage`."""
 
 
 class Selection(NamedTuple):
@@ -56,8 +65,28 @@ def add(database: Database, entries: Sequence[Entry]) -> int:
     """Return the bytes added. A record that is there already is skipped, so a write in doubt can be repeated."""
     with database.begin() as connection:
         added = _insert(database, connection, entries)
-        _add_sums(database, connection, _sums(added.values()))
+        _add_sums(database, connection, _sums((row, _of_record(row)) for row in added.values()))
     return sum(row["size"] for row in added.values())
+
+
+def add_spot_checks(database: Database, entries: Sequence[SpotEntry]) -> int:
+    """Return the bytes added. A check is skipped if its record is gone, or has it already from a write in doubt."""
+    parts, grown = [], 0
+    with database.begin() as connection:
+        for record_id, check in sorted(entries, key=lambda entry: entry.record_id):
+            update, is_its = records.update().where(records.c.id == record_id), details.c.id == record_id
+            # This comes first because it locks the record, which then cannot go or lose its text meanwhile.
+            marking = update.where(records.c.spot_result.is_(None)).values(spot_result=check["result"])
+            if row := connection.execute(marking.returning(records)).mappings().first():
+                preview, stored = connection.execute(sa.select(details.c.preview, details.c.detail).where(is_its)).one()
+                kept = spot_check_without_text(check) if preview is None else check
+                detail = codec.dumps({**json.loads(stored), "spot_check": kept})
+                connection.execute(details.update().where(is_its).values(detail=detail))
+                connection.execute(update.values(size=size_of(preview, detail)))
+                parts.append((dict(row), money.of_spot_check(dict(row), check)))
+                grown += len(detail) - len(stored)
+        _add_sums(database, connection, _sums(parts))
+    return grown
 
 
 def withdraw(database: Database, entries: Sequence[Entry]) -> None:
@@ -66,7 +95,7 @@ def withdraw(database: Database, entries: Sequence[Entry]) -> None:
         # Inserting waits for a commit that is still under way, which a deletion would not see.
         new = _insert(database, connection, [Entry(entry.row, None, b"{}") for entry in entries])
         remove(connection, records.c.id.in_([entry.row["id"] for entry in entries]))
-        sums = _sums(entry.row for entry in entries if entry.row["id"] not in new)
+        sums = _sums((row, _of_record(row)) for row, _, _ in entries if row["id"] not in new)
         _add_sums(database, connection, [row | {name: -row[name] for name in SUMS} for row in sums])
     database.erase()
 
@@ -77,7 +106,7 @@ def _insert(database: Database, connection: sa.Connection, entries: Sequence[Ent
     new = set(connection.scalars(database.insert(details).on_conflict_do_nothing().returning(details.c.id), texts))
     rows = {row["id"]: {**row, "size": size_of(preview, text)} for row, preview, text in entries if row["id"] in new}
     if rows:
-        connection.execute(records.insert(), list(rows.values()))
+        connection.execute(records.insert(), [_UNKNOWN | row for row in rows.values()])
     return rows
 
 
@@ -88,23 +117,24 @@ def _add_sums(database: Database, connection: sa.Connection, sums: list[Json]) -
         connection.execute(upsert.on_conflict_do_update(index_elements=list(totals.primary_key), set_=added), sums)
 
 
-def _sums(rows: Iterable[Json]) -> list[Json]:
-    """Add up the rows for `totals`. The result is sorted, so that all replicas lock rows in the same order."""
-    sums: dict[tuple[int, str, str], Counter[str]] = defaultdict(Counter)
-    for row in rows:
+def _of_record(row: Json) -> dict[str, float]:
+    sums = money.of_record(_UNKNOWN | row)
+    if not row["id"].endswith(SHADOW_SUFFIX):  # The request itself is counted already.
+        sums |= {row["verdict"]: 1, "duration_ms": row["duration_ms"]}
+    # Where many answers are right, a low score says nothing about the model.
+    if (score := row["score"]) is not None and row["cache"] != "hit" and row["verdict"] != "open":
+        sums |= {"scored": 1, "score_sum": score, "score_squares": score**2}
+    return sums
+
+
+def _sums(parts: Iterable[tuple[Json, Mapping[str, float]]]) -> list[Json]:
+    """Add up what each record brings to `totals`. The result is sorted, so that all replicas lock rows in one order."""
+    sums: dict[tuple[int, str, str], dict[str, float]] = defaultdict(lambda: dict.fromkeys(SUMS, 0.0))
+    for row, part in parts:
         found = sums[int(row["time"]) // BUCKET_S * BUCKET_S, row["model"], row["agent"]]
-        for name in ("calls", "prompt_tokens", "completion_tokens"):
-            found[name] += row[name]
-        if not row["id"].endswith(SHADOW_SUFFIX):  # The request itself is counted already.
-            found[row["verdict"]] += 1
-            found["duration_ms"] += row["duration_ms"]
-        # Where many answers are right, a low score says nothing about the model.
-        if (score := row["score"]) is not None and row["cache"] != "hit" and row["verdict"] != "open":
-            found["scored"] += 1
-            found["score_sum"] += score
-            found["score_squares"] += score**2
-    keys = ("time", "model", "agent")
-    return [dict(zip(keys, key, strict=True)) | {name: sums[key][name] for name in SUMS} for key in sorted(sums)]
+        for name, amount in part.items():
+            found[name] += amount
+    return [dict(zip(("time", "model", "agent"), key, strict=True)) | sums[key] for key in sorted(sums)]
 
 
 def label(database: Database, record_id: str, correct: bool) -> bool:

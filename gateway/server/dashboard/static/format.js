@@ -3,6 +3,8 @@
 const NONE = "–";
 const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const cents = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
+const smallChange = new Intl.NumberFormat("en", { style: "currency", currency: "USD", minimumSignificantDigits: 2, maximumSignificantDigits: 3 });
 const dated = (options) => {
   const format = new Intl.DateTimeFormat("en", { hourCycle: "h23", ...options });
   return (time) => format.format(typeof time === "number" ? time * 1000 : new Date(time));
@@ -25,6 +27,9 @@ export function share(part, total) {
   return `${+percent.toFixed(percent < 10 || percent > 99 ? 1 : 0)}%`;
 }
 
+/** A small amount never reads as $0.00, nor does an unknown one. */
+export const usd = (value) => (value == null ? NONE : (value && Math.abs(value) < 1 ? smallChange : cents).format(value));
+
 export function duration(ms) {
   if (ms == null) return NONE;
   return ms < 1000 ? `${+ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${+(ms / 1000).toFixed(ms < 10_000 ? 2 : 1)} s`;
@@ -38,8 +43,16 @@ export const second = dated({ month: "short", day: "numeric", hour: "2-digit", m
 
 export const VERDICTS = ["pass", "open", "flag", "abstain", "block", "unverified"];
 
+export const CAUSES = {
+  differ: "the samples differed",
+  abstained: "the asked model declined",
+  check_failed: "a check failed",
+  below_threshold: "the score was under the calibrated threshold",
+};
+
 export const REASONS = {
   agreed: "The samples agree.",
+  escalated: "The strong model answered. It passes if a sample of the asked model backs it.",
   many_answers: "Many answers are right, and nothing stated is in dispute.",
   weak_support: "Too few samples support the answer.",
   differ: "The samples differ, but do not conflict.",

@@ -4,12 +4,18 @@ import { checksOf, faultsOf, remediationOf } from "./checks.js";
 import { badge, card, facts, h, href, muted, preview, table, toneOf } from "./dom.js";
 import * as format from "./format.js";
 import { spanOf } from "./highlight.js";
-import { chosenOf, samplesOf } from "./samples.js";
+import { chosenOf, samplesOf, toolCall } from "./samples.js";
 
 const NEVER_KEPT = "No text was recorded: audit.content is none, or the request said no-store.";
 const NO_LONGER_KEPT = "The text has passed audit.retention_days or audit.max_bytes. The label and the scores are kept.";
 
 export const labelOf = (correct) => correct != null && badge(correct ? "right" : "wrong");
+
+function sentOn({ cause, model, error }) {
+  const why = format.CAUSES[cause] ?? format.words(cause);
+  if (error) return h("span", "It was to be sent on to ", h("b", model), ` because ${why}, but got no answer there. ${error}`);
+  return h("span", "Sent on to ", h("b", model), ` because ${why}.`);
+}
 
 export function verdictOf(report) {
   const figure = (name, value) => value != null && h("div", h("dt", name), h("dd", value));
@@ -20,6 +26,7 @@ export function verdictOf(report) {
       "div.conclusion",
       h("strong", report.verdict),
       h("span", format.REASONS[report.reason] ?? format.words(report.reason)),
+      report.escalation && sentOn(report.escalation),
       faults.length > 0 && h("span", "See below: ", h("b", faults.join(", "))),
       report.fields.length > 0 && h("span", "In dispute: ", h("code", report.fields.join(", "))),
     ),
@@ -63,6 +70,29 @@ const asJson = (title, value) => h("details", h("summary", title), h("pre", JSON
 
 const versionOf = (sample) => [sample.model, sample.system_fingerprint].filter(Boolean).join(" · ");
 
+function costOf({ cost_usd: cost, added_cost_usd: added }) {
+  if (cost == null) return "Not known";
+  if (added < 0) return `${format.usd(cost)}; the cache saved ${format.usd(-added)}`;
+  return added ? `${format.usd(cost)}, of which verifying added ${format.usd(added)}` : format.usd(cost);
+}
+
+const SPOT_RESULTS = {
+  confirmed: "gave the same answer.",
+  overruled: "gave another answer.",
+  undecided: "declined, or gave another of many right answers.",
+};
+
+function spotCheckOf({ result, model, answer, usage }) {
+  const cost = usage.cost_usd == null ? "Its cost is not known." : `It cost ${format.usd(usage.cost_usd)} more.`;
+  return card(
+    "Spot check",
+    h("p", badge(result === "overruled" ? "warn" : result === "confirmed" ? "pass" : result, result), " ", h("b", model), ` ${SPOT_RESULTS[result]}`),
+    answer.text === undefined ? h("p.muted", "Text not recorded") : answer.text && h("p.text", { dir: "auto" }, answer.text),
+    answer.tool_calls.map((call) => toolCall(call)),
+    h("p.muted", `This is a model's label, and is kept apart from people's. ${cost}`),
+  );
+}
+
 function detailsOf(record) {
   const link = (name) => record[name] && h("a", { href: href("requests", { [name]: record[name] }) }, record[name]);
   const spent = `${format.count(record.prompt_tokens)} prompt, ${format.count(record.completion_tokens)} completion`;
@@ -70,12 +100,15 @@ function detailsOf(record) {
     "Details",
     facts(
       ["Model", link("model")],
-      ["Answered by", [...new Set(record.samples.map(versionOf))].filter(Boolean).join(", ") || null],
+      ["Answered by", record.answered_by],
+      ["Model versions", [...new Set(record.samples.map(versionOf))].filter(Boolean).join(", ") || null],
       ["Agent", link("agent")],
       ["Run", record.run && h("a", { href: href(`runs/${record.run}`) }, "Step by step")],
       ["Client key", record.client],
       ["Policy", [link("policy"), `, mode ${record.mode}`]],
       ["Spend", `${format.plural(record.calls, "call")}; tokens: ${spent}`],
+      ["Cost", costOf(record)],
+      record.strong_alone_usd != null && ["Strong model alone", `About ${format.usd(record.strong_alone_usd)}`],
       ["Latency", `${format.duration(record.duration_ms)}, cache ${record.cache}`],
       record.reliability.replaced && ["Replaced", "The chosen answer is not the client's own sample"],
       ["Id", h("code", record.id)],
@@ -88,7 +121,8 @@ function detailsOf(record) {
 }
 
 export function groundsOf(record) {
-  const findings = [remediationOf(record.reliability), ...checksOf(record.reliability)].filter(Boolean);
+  const spotCheck = record.spot_check && spotCheckOf(record.spot_check);
+  const findings = [spotCheck, remediationOf(record.reliability), ...checksOf(record.reliability)].filter(Boolean);
   return [samplesOf(record), h("div.columns", findings.length > 0 && h("div.stack", findings), detailsOf(record))];
 }
 
@@ -102,6 +136,7 @@ export function recordTable(records) {
       ["Score", (record) => format.score(record.score), "number"],
       ["Agent and model", (record) => h("span.name", { title: format.pair(record) }, format.pair(record)), "roomy"],
       ["Tokens", (record) => format.count(format.tokens(record)), "number roomy"],
+      ["Cost", (record) => format.usd(record.cost_usd), "number roomy"],
       ["Latency", (record) => format.duration(record.duration_ms), "number roomy"],
       ["Label", (record) => labelOf(record.correct), "roomy"],
       ["Time", (record) => muted(format.second(record.time)), "roomy"],

@@ -26,11 +26,13 @@ function groupsOf(samples) {
   return sorted.sort((a, b) => b[0].chosen - a[0].chosen || b.length - a.length);
 }
 
-/** Samples that are the same to the letter share a card. */
+const isStrong = (sample) => sample.origin === "escalation";
+
+/** Samples that are the same to the letter share a card, but the strong model's has its own. */
 function copiesOf(samples) {
   const copies = new Map();
   for (const sample of samples) {
-    const key = sample.text == null ? sample : JSON.stringify([sample.text, sample.tool_calls, sample.complete]);
+    const key = sample.text == null ? sample : JSON.stringify([sample.text, sample.tool_calls, sample.complete, isStrong(sample)]);
     copies.set(key, [...(copies.get(key) ?? []), sample]);
   }
   return [...copies.values()];
@@ -100,6 +102,7 @@ export function samplesOf(record) {
       h(
         "header",
         muted(record.cache === "hit" ? "From the cache" : numbersOf(copies)),
+        isStrong(sample) && h("span.badge.info", { title: sample.asked_model }, "Strong model"),
         sample.chosen && h(fate === "Withheld" ? "span.badge.bad" : "span.badge.accent", fate),
         sample.complete === false && badge("warn", "cut off"),
         sample.status && badge("fail", "failed"),

@@ -51,10 +51,41 @@ function pairTable({ pairs, pairs_left_out: leftOut }, range) {
     ["Requests", ({ total }) => format.count(total.requests), "number roomy"],
     ["Blocked", ({ total }) => format.share(total.block, total.requests), "number roomy"],
     ["Tokens", ({ total }) => format.compact(format.tokens(total)), "number roomy"],
+    ["Cost", ({ total }) => [format.usd(total.cost_usd), total.cost_usd != null && total.unpriced > 0 && " or more"], "number roomy"],
     ["Latency", ({ total }) => format.duration(total.latency_ms), "number roomy"],
   ];
   const more = leftOut > 0 && h("p.muted", `${format.count(leftOut)} more are not listed. Pick a model or an agent to see them.`);
   return card("By agent and model", table(columns, pairs, linkOf), more);
+}
+
+function money(total, sentOnLink) {
+  const { confirmed, overruled, undecided, interval } = total.spot_checks;
+  const unpriced = [
+    total.unpriced > 0 && `${format.count(total.unpriced)} of ${format.plural(total.requests, "request")}`,
+    total.unpriced_afterwards > 0 && format.plural(total.unpriced_afterwards, "later check"),
+  ].filter(Boolean);
+  const own = total.cost_usd - total.added_cost_usd;
+  const range = interval && `; 95% interval ${interval.map((end) => format.share(end, 1)).join(" to ")}`;
+  const tiles = [
+    ["Cost", format.usd(total.cost_usd), unpriced.length ? `unpriced and left out: ${unpriced.join(", ")}` : `for ${format.plural(total.requests, "request")}`],
+    ["Verifying added", format.usd(total.added_cost_usd), total.cost_usd != null && `to ${format.usd(own)} for one call each`],
+    total.could_be_sent_on > 0 && [
+      "Sent on",
+      format.share(total.sent_on, total.could_be_sent_on),
+      h("a", { href: sentOnLink }, `${format.count(total.sent_on)} of ${format.plural(total.could_be_sent_on, "request")}`),
+    ],
+    total.compared > 0 && [
+      "Strong model alone",
+      format.usd(total.strong_alone_usd),
+      `estimated, for ${format.plural(total.compared, "request")} that cost ${format.usd(total.compared_cost_usd)}`,
+    ],
+    (interval || undecided > 0) && [
+      "Passes overruled",
+      format.share(overruled, confirmed + overruled),
+      `${format.count(overruled)} of ${format.plural(confirmed + overruled, "spot check")}${range || ""}${undecided ? `; ${format.count(undecided)} more undecided` : ""}`,
+    ],
+  ];
+  return figures(...tiles.filter(Boolean));
 }
 
 function alarms({ pairs }) {
@@ -106,6 +137,7 @@ export default async function overview({ query, signal }) {
       ["Tokens", format.compact(format.tokens(total)), `in ${format.plural(total.calls, "call")}`],
       ["Latency", format.duration(total.latency_ms), `mean of ${format.plural(total.requests, "request")}`],
     ),
+    money(total, href("requests", { model, agent, escalated: "true", since: range })),
     charts(trend),
     pairTable(trend, range),
   ];

@@ -9,6 +9,7 @@ const CHOICES = {
   reason: ["Reason", "All reasons", Object.keys(format.REASONS).map((name) => [name, format.words(name)])],
   max_score: ["Score", "Any score", ["0.85", "0.7", "0.5"].map((limit) => [limit, `At most ${limit}`])],
   labelled: ["Label", "Labelled or not", [["false", "Not labelled"], ["true", "Labelled"]]],
+  escalated: ["Escalation", "Sent on or not", [["true", "Sent on"], ["false", "Not sent on"]]],
   since: ["Age", "Any time", [["1h", "Last hour"], ["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]]],
 };
 
