@@ -14,7 +14,7 @@ from tests.deploy.files import ALERTS, DASHBOARD, ROOT, RULES
 from tests.support.agents import OPENING, repeated
 from tests.support.gateway import YEARS, eventually, free_port, options
 from tests.support.programs import run, running
-from tests.support.upstream import error
+from tests.support.upstream import completion, error
 
 CASES = Path(__file__).with_name("alerts_test.yaml")
 PANELS = json.loads(DASHBOARD.read_text())["panels"]
@@ -39,7 +39,6 @@ async def test_every_metric_and_label_in_the_rules_and_the_dashboard_exists(star
     policy = {"shadow_rate": 1, "loop": "warn", "escalate_to": "strong", "spot_check_rate": 1}
     gateway = await start(policy, prices={name: {"input": 1, "output": 2} for name in ("m", "strong")})
     await gateway.ask()
-    await gateway.ask(model="unpriced")
     await eventually(lambda: gateway.metric("quorum_spot_checks_total"))
     await gateway.ask(messages=[*OPENING, *repeated(6)])
     await gateway.ask(headers=options(mode="shadow"))
@@ -47,6 +46,8 @@ async def test_every_metric_and_label_in_the_rules_and_the_dashboard_exists(star
         await asyncio.sleep(0.01)
     upstream.script(*YEARS)
     await gateway.ask("When was it signed?")
+    upstream.script({**completion("Paris"), "model": "unpriced"})
+    await gateway.ask(model="unpriced")
     upstream.script(error(500))
     await gateway.ask("And now?")
     exposed = {}

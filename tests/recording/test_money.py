@@ -26,8 +26,8 @@ def stored_total(database):
     return overview.trend(database, time.time(), 3600, tables.BUCKET_S)["total"]
 
 
-def picked(found, expected):
-    return {name: found[name] for name in expected} == pytest.approx(expected)
+def assert_has(found, expected):
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
 async def test_the_sums_count_each_call_once_and_compare_like_with_like(start, upstream, url):
@@ -36,19 +36,17 @@ async def test_the_sums_count_each_call_once_and_compare_like_with_like(start, u
     passed = await with_spot_check(gateway, await gateway.ask())
     await gateway.ask()
     answer_as(upstream, cheap=["Lyon", "Paris"], strong="Paris")
-    sent_on = (await gateway.ask("And of Gaul?")).report["id"]
-    await gateway.ask("Without a price?", model="unknown")
+    sent_on = (await gateway.ask("What is the capital of Gaul?")).report["id"]
+    await gateway.ask(model="unknown")
 
-    assert picked(passed, {"cost_usd": 3 * CHEAP_USD, "answered_by": "m", "escalation_cause": None, "correct": None})
+    assert_has(passed, {"cost_usd": 3 * CHEAP_USD, "answered_by": "m", "escalation_cause": None, "correct": None})
     assert (passed["spot_result"], passed["spot_check"]["answer"]["text"]) == ("overruled", "Lyon")
     total, paid = await total_of(gateway), 5 * CHEAP_USD + 2 * STRONG_USD
-    assert picked(
-        total, {"requests": 4, "unpriced": 1, "calls": len(upstream.seen), "sent_on": 2, "could_be_sent_on": 3}
-    )
-    assert picked(total, {"cost_usd": paid, "added_cost_usd": paid - 3 * CHEAP_USD})
-    assert picked(total, {"compared": 3, "compared_cost_usd": paid, "strong_alone_usd": 3 * STRONG_USD})
+    assert_has(total, {"requests": 4, "unpriced": 1, "calls": len(upstream.seen), "sent_on": 2, "could_be_sent_on": 3})
+    assert_has(total, {"cost_usd": paid, "added_cost_usd": paid - 3 * CHEAP_USD})
+    assert_has(total, {"compared": 3, "compared_cost_usd": paid, "strong_alone_usd": 3 * STRONG_USD})
     (found,) = (await gateway.send("GET", "/audit?escalated=true&model=m")).body["records"]
-    assert picked(found, {"id": sent_on, "answered_by": "strong", "escalation_cause": "differ"})
+    assert_has(found, {"id": sent_on, "answered_by": "strong", "escalation_cause": "differ"})
 
 
 async def test_a_shadow_probing_adds_its_own_calls_and_is_not_compared(start, upstream):
@@ -57,8 +55,8 @@ async def test_a_shadow_probing_adds_its_own_calls_and_is_not_compared(start, up
     await gateway.ask()
     await eventually(lambda: gateway.metric("quorum_shadow_verdicts_total"))
     total, added = await total_of(gateway), CHEAP_USD + STRONG_USD
-    assert picked(total, {"cost_usd": CHEAP_USD + added, "added_cost_usd": added, "calls": 3, "unpriced": 0})
-    assert picked(total, {"requests": 1, "sent_on": 1, "could_be_sent_on": 1, "strong_alone_usd": None})
+    assert_has(total, {"cost_usd": CHEAP_USD + added, "added_cost_usd": added, "calls": 3, "unpriced": 0})
+    assert_has(total, {"requests": 1, "sent_on": 1, "could_be_sent_on": 1, "strong_alone_usd": None})
 
 
 @pytest.mark.parametrize(
@@ -76,7 +74,7 @@ async def test_a_spot_check_keeps_what_its_record_may_keep(start, upstream, audi
     reply = await gateway.ask(headers={"Authorization": "Bearer sk-of-the-client", **headers})
     check = (await with_spot_check(gateway, reply))["spot_check"]
     assert (check["answer"].get("text"), check["model"], check["usage"]["cost_usd"]) == (text, "strong", None)
-    assert picked(await total_of(gateway), {"cost_usd": None, "unpriced": 1, "unpriced_afterwards": 1})
+    assert_has(await total_of(gateway), {"cost_usd": None, "unpriced": 1, "unpriced_afterwards": 1})
 
 
 async def test_without_text_a_failed_escalation_keeps_its_models_but_not_the_error(start, upstream):
@@ -96,9 +94,9 @@ async def test_a_spot_check_waits_out_an_outage_with_its_record(start, upstream,
         reply = await gateway.ask()
         await eventually(lambda: gateway.metric("quorum_spot_checks_total"))
         await until_audit_is(gateway, "down")
-    await until_audit_is(gateway, "ok")
+    await until_audit_is(gateway, "up")
     assert (await with_spot_check(gateway, reply))["spot_result"] == "confirmed"
-    assert picked(await total_of(gateway), {"calls": 4, "requests": 1})
+    assert_has(await total_of(gateway), {"calls": 4, "requests": 1})
 
 
 async def test_a_spot_check_never_overtakes_its_record():
@@ -117,7 +115,7 @@ def test_a_spot_check_is_stored_once_and_apart_from_a_persons_label(database):
     writing.label(database, made.row["id"], correct=True)
     for _ in range(2):
         writing.add_spot_checks(database, [spot_check(made, "overruled"), spot_check(gone, "confirmed")])
-    assert picked(reading.one(database, made.row["id"]), {"correct": True, "spot_result": "overruled", "cost_usd": 1})
+    assert_has(reading.one(database, made.row["id"]), {"correct": True, "spot_result": "overruled", "cost_usd": 1})
     writing.label(database, made.row["id"], correct=False)
     (found,) = reading.every(database, reading.Filter(), in_full=True)
     assert (found["correct"], found["spot_check"]["result"]) == (False, "overruled")

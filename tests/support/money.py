@@ -18,8 +18,9 @@ def answer_as(upstream, *, cheap, strong):
     answers = itertools.cycle(cheap)
 
     async def answer(request):
-        said = strong if (await request.json())["model"] == "strong" else next(answers)
-        return await said(request) if callable(said) else web.json_response(completion(said))
+        model = (await request.json())["model"]
+        said = strong if model == "strong" else next(answers)
+        return await said(request) if callable(said) else web.json_response({**completion(said), "model": model})
 
     upstream.script(answer)
 

@@ -10,8 +10,8 @@ async def test_the_tiles_and_the_request_view_show_money_and_the_strong_model(st
     answer_as(upstream, cheap=["Paris"], strong="Lyon")
     passed = await with_spot_check(gateway, await gateway.ask())
     answer_as(upstream, cheap=["Lyon", "Paris"], strong="Paris")
-    await gateway.ask("Without a price?", model="unknown")
-    await gateway.ask("And of Gaul?")
+    await gateway.ask(model="unknown")
+    await gateway.ask("What is the capital of Gaul?")
 
     await tab.open(gateway.url)
     await tab.page.screenshot(path="/tmp/m_1.png")  # SHOT
@@ -26,7 +26,7 @@ async def test_the_tiles_and_the_request_view_show_money_and_the_strong_model(st
     await tab.sees("Clear filters")
     assert len(await tab.texts("tbody tr")) == 2
     await tab.page.screenshot(path="/tmp/m_2.png")  # SHOT
-    await tab.page.get_by_role("link", name="And of Gaul?").click()
+    await tab.page.get_by_role("link", name="What is the capital of Gaul?").click()
     await tab.sees("Sent on to strong because the samples differed.")
     await tab.sees("$0.00255, of which verifying added $0.00253")
     assert await tab.texts(".sample.chosen .badge") == ["Strong model", "Served"]

@@ -96,12 +96,13 @@ function spotCheckOf({ result, model, answer, usage }) {
 function detailsOf(record) {
   const link = (name) => record[name] && h("a", { href: href("requests", { [name]: record[name] }) }, record[name]);
   const spent = `${format.count(record.prompt_tokens)} prompt, ${format.count(record.completion_tokens)} completion`;
+  const versions = [...new Set(record.samples.map(versionOf))].filter(Boolean).join(", ");
   return card(
     "Details",
     facts(
       ["Model", link("model")],
-      ["Answered by", record.answered_by],
-      ["Model versions", [...new Set(record.samples.map(versionOf))].filter(Boolean).join(", ") || null],
+      ["Answered by", record.answered_by ?? versions],
+      record.answered_by && ["Model versions", versions],
       ["Agent", link("agent")],
       ["Run", record.run && h("a", { href: href(`runs/${record.run}`) }, "Step by step")],
       ["Client key", record.client],
