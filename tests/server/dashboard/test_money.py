@@ -14,7 +14,6 @@ async def test_the_tiles_and_the_request_view_show_money_and_the_strong_model(st
     await gateway.ask("What is the capital of Gaul?")
 
     await tab.open(gateway.url)
-    await tab.page.screenshot(path="/tmp/m_1.png")  # SHOT
     assert (await tab.texts(".figures > div"))[-5:] == [
         "Cost$0.00513unpriced and left out: 1 of 3 requests",
         "Verifying added$0.00508to $0.000050 for one call each",
@@ -25,14 +24,11 @@ async def test_the_tiles_and_the_request_view_show_money_and_the_strong_model(st
     await tab.page.get_by_role("link", name="2 of 3 requests").click()
     await tab.sees("Clear filters")
     assert len(await tab.texts("tbody tr")) == 2
-    await tab.page.screenshot(path="/tmp/m_2.png")  # SHOT
     await tab.page.get_by_role("link", name="What is the capital of Gaul?").click()
     await tab.sees("Sent on to strong because the samples differed.")
     await tab.sees("$0.00255, of which verifying added $0.00253")
     assert await tab.texts(".sample.chosen .badge") == ["Strong model", "Served"]
-    await tab.page.screenshot(path="/tmp/m_3.png", full_page=True)  # SHOT
 
     await tab.open(gateway.url, f"requests/{passed['id']}")
-    await tab.page.screenshot(path="/tmp/m_4.png", full_page=True)  # SHOT
     (check,) = await tab.texts(".card:has(h2:text('Spot check'))")
     assert "overruled strong gave another answer.Lyon" in check
