@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.deploy.files import ALERTS, DASHBOARD, ROOT, RULES
 from tests.support.agents import OPENING, repeated
 from tests.support.gateway import YEARS, eventually, free_port, options
+from tests.support.money import ESCALATING, PRICES, answer_as
 from tests.support.programs import run, running
 from tests.support.upstream import completion, error
 
@@ -36,8 +37,7 @@ def test_every_alert_has_a_runbook_entry():
 
 
 async def test_every_metric_and_label_in_the_rules_and_the_dashboard_exists(start, upstream):
-    policy = {"shadow_rate": 1, "loop": "warn", "escalate_to": "strong", "spot_check_rate": 1}
-    gateway = await start(policy, prices={name: {"input": 1, "output": 2} for name in ("m", "strong")})
+    gateway = await start({**ESCALATING, "spot_check_rate": 1, "shadow_rate": 1, "loop": "warn"}, prices=PRICES)
     await gateway.ask()
     await eventually(lambda: gateway.metric("quorum_spot_checks_total"))
     await gateway.ask(messages=[*OPENING, *repeated(6)])
@@ -67,7 +67,7 @@ async def test_every_metric_and_label_in_the_rules_and_the_dashboard_exists(star
 @pytest.mark.full
 async def test_prometheus_sees_an_upstream_start_to_contradict_itself(start, upstream, tmp_path):
     """The shipped rules, with each minute turned into a second."""
-    gateway = await start()
+    gateway = await start(policies={"default": {}, "saving": {**ESCALATING, "spot_check_rate": 1}}, prices=PRICES)
     port = free_port()
     (tmp_path / "alerts.yaml").write_text(re.sub(r"(?<=[\[ ])(\d+)m\b", r"\1s", ALERTS.read_text()))
     job = {"job_name": "quorum", "static_configs": [{"targets": [gateway.url.removeprefix("http://")]}]}
@@ -102,6 +102,13 @@ async def test_prometheus_sees_an_upstream_start_to_contradict_itself(start, ups
         alerts = (await ask_prometheus("alerts"))["alerts"]
         assert {alert["labels"]["alertname"] for alert in alerts} == expected
         assert {(alert["labels"]["model"], alert["labels"]["agent"]) for alert in alerts} == {("m", "clerk")}
+
+        saving = options(policy="saving", agent="saver")
+        for cheap, model in ((YEARS, "unpriced"), (YEARS[:1], "m")):
+            answer_as(upstream, cheap=cheap, strong=YEARS[0])
+            await gateway.ask("When was the treaty signed?", headers=saving, model=model)
+        await eventually(lambda: gateway.metric("quorum_spot_checks_total"))
+        await traffic_until("rate(quorum_spot_checks_total[1m])")
 
         for panel in PANELS:
             queries = [re.sub(r"\$\w+", ".*", re.sub(r"\$__\w+", "1m", it["expr"])) for it in panel["targets"]]

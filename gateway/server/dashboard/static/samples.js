@@ -103,7 +103,7 @@ export function samplesOf(record) {
         "header",
         muted(record.cache === "hit" ? "From the cache" : numbersOf(copies)),
         isStrong(sample) && h("span.badge.info", { title: sample.asked_model }, "Strong model"),
-        sample.chosen && h(fate === "Withheld" ? "span.badge.bad" : "span.badge.accent", fate),
+        sample.chosen && h(fate === "Withheld" ? "span.badge.bad" : "span.badge.accent", record.mode === "shadow" && sample.number > 0 ? "Chosen afterwards" : fate),
         sample.complete === false && badge("warn", "cut off"),
         sample.status && badge("fail", "failed"),
         sample.support != null && h("span.support", `support ${format.score(sample.support)}`),
