@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from gateway.scoring.kinds.structured.tool_calls import _only_looks
+from gateway.scoring.kinds.structured.tool_calls import call_only_looks
 from gateway.text.documents import parse_json
 from gateway.wire.types import Json, ToolCall
 
@@ -49,7 +49,7 @@ class Disputes:
             _count(self.fields, name, example, is_telling=is_one_of_several and _is_new_each_time(item["values"]))
             tools |= {call.name: example for call in calls if f"{name}.".startswith(f"{call.name}.")}
         for name, example in tools.items():
-            has_effects = not all(_only_looks(call) for call in calls if call.name == name)
+            has_effects = not all(call_only_looks(call) for call in calls if call.name == name)
             _count(self.tools, name, example, is_telling=has_effects)
 
     def as_json(self) -> Json:

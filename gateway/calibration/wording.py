@@ -40,7 +40,7 @@ def about_promise(found: LabelSet, cut: Cut, max_error: float, confidence: float
     if found.with_spot_checks:
         yield f"promise    with {sure} confidence, at most {most} of served passes are wrong or would be overruled"
         yield "scope      passes that are not sent on; an error that the strong model shares goes unseen"
-        yield "           the threshold also blocks other answers that score lower, the strong model's among them"
+        yield "           the threshold also blocks other answers that score lower, but not the strong model's"
     else:
         yield f"promise    with {sure} confidence, at most {most} of served answers are wrong"
     yield (

@@ -74,7 +74,6 @@ class SpotCheck:
     """None where its answer says nothing of the served one."""
     answer: Json
     spent: Spend
-    no_store: bool
     redact: Redactor = field(default_factory=of_request.get)
 
     @property

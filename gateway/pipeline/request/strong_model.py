@@ -75,10 +75,8 @@ async def _spot_check(exchange: Exchange, served: Sample, shared: Shared) -> Non
     agrees = None if found.refused or (found.open_ended and not found.disputed) else is_backed(found)
     shared.metrics.spot_check(exchange.labels, {True: "confirmed", False: "overruled", None: "undecided"}[agrees])
     if shared.auditor:
-        answer, no_store = describe_answer(strong.answer, strong.body), "no-store" in exchange.cache_control
-        shared.auditor.add_spot_check(
-            SpotCheck(exchange.id, strong.model, agrees, answer, exchange.account.spent, no_store)
-        )
+        answer = describe_answer(strong.answer, strong.body)
+        shared.auditor.add_spot_check(SpotCheck(exchange.id, strong.model, agrees, answer, exchange.account.spent))
 
 
 def _key(tie: str) -> str:

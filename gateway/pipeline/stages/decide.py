@@ -8,6 +8,7 @@ from gateway.scoring import SCORER_VERSION
 from gateway.scoring.assessment import Assessment
 from gateway.scoring.remediation import RemediationReport, remediate
 from gateway.scoring.verdict import confidence_of, leaves_doubt, reach_verdict
+from gateway.settings.calibration import Calibration
 from gateway.wire.report import Cause, Reason, Report, Verdict
 from gateway.wire.types import Json
 
@@ -42,7 +43,8 @@ def decide(deliberation: Deliberation) -> Decision:
     if choice and (found := choice.scored) and agreement != "unverified":
         # Rival values have not passed a blocking contract, so they are not quoted under one.
         quote = not is_withheld and not ("contract" in checks and policy.checks.guards_text)
-        advice = remediate(found, [voter.answer for voter in choice.voters], deliberation.question, quote=quote)
+        if (verdict, reason) != ("pass", "escalated"):  # There the samples' dispute has been settled.
+            advice = remediate(found, [voter.answer for voter in choice.voters], deliberation.question, quote=quote)
         scored = {
             "score": found.score,
             "confidence": confidence_of(found.score),
@@ -53,8 +55,8 @@ def decide(deliberation: Deliberation) -> Decision:
             "evidence": [item.as_json(quote=quote) for item in found.evidence_behind(reason)],
             "remediation": [item.model_dump() for item in advice.recommendations],
         }
-        if policy.calibration and agreement not in ("abstain", "open"):
-            scored["risk"] = policy.calibration.risk_at(found.score)
+        if calibration := _calibration_for(deliberation, agreement):
+            scored["risk"] = calibration.risk_at(found.score)
     has_strong_model = deliberation.escalates or policy.escalate_to
     replaced = bool(choice and choice.served.origin != "own")
     report = Report(
@@ -124,17 +126,23 @@ def calls_tool_that_needs_agreement(deliberation: Deliberation, choice: Choice) 
 
 
 def _ruling(deliberation: Deliberation) -> Ruling:
-    policy, loop, agreement = deliberation.policy, deliberation.loop, by_votes(deliberation)
+    loop, agreement = deliberation.loop, by_votes(deliberation)
     if loop and loop.action == "block":
         return "block", "loop" if loop.loop else "check_not_run"
     verdict, reason = _with_checks(deliberation, agreement)
     if verdict not in ANSWERED:
         return verdict, reason
     found = deliberation.chosen.scored
-    # An open answer is meant to vary, so its low score says nothing of its risk.
-    if policy.calibration and found and agreement[0] != "open" and found.score < policy.calibration.threshold:
+    if found and (calibration := _calibration_for(deliberation, agreement[0])) and found.score < calibration.threshold:
         return "block", "below_threshold"
     return ("flag", "loop") if loop and loop.loop else (verdict, reason)
+
+
+def _calibration_for(deliberation: Deliberation, agreement: Verdict) -> Calibration | None:
+    """An open answer is meant to vary, and labels from the strong model say nothing of that model's own answers."""
+    calibration, is_strong = deliberation.policy.calibration, deliberation.chosen.sample.origin == "escalation"
+    is_exempt = agreement in ("abstain", "open") or (is_strong and calibration and calibration.model_labels)
+    return None if is_exempt else calibration
 
 
 def _with_checks(deliberation: Deliberation, agreement: Ruling) -> Ruling:

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from gateway import ReliabilityLayer, read_verdict
 from gateway.errors import ConfigError
+from gateway.scoring import SCORER_VERSION
 from gateway.settings.loading import load_settings
 from tests.support.gateway import HAIKU, HAIKU_REQUEST, YEARS, eventually, request
 from tests.support.upstream import completion, error, hang, response, run_upstream, tool_turn
@@ -267,3 +268,13 @@ def test_the_flag_sets_the_default_policy_and_a_live_stream_is_refused():
     assert load_settings(None, {}, {"escalate_to": "gpt-5"}).policies["default"].escalate_to.model == "gpt-5"
     with pytest.raises(ConfigError, match="stream: live"):
         load_settings(None, {"QUORUM_POLICIES__DEFAULT__STREAM": "live"}, {"escalate_to": "gpt-5"})
+
+
+@pytest.mark.parametrize(("labels", "status"), [({}, 422), ({"model_labels": 400}, 200)])
+async def test_only_peoples_labels_set_a_threshold_for_the_strong_model(escalating, upstream, tmp_path, labels, status):
+    promise = {"threshold": 0.9, "max_error": 0.05, "confidence": 0.95, "labels": 500, "coverage": 0.6, **labels}
+    content = {"format": 1, "scorer_version": SCORER_VERSION, "risk": [{"score": 0.9, "risk": 0.02}], **promise}
+    await asyncio.to_thread((tmp_path / "c.json").write_text, json.dumps(content))
+    upstream.script("Lyon", "Paris")
+    reply = await (await escalating({"calibration": tmp_path / "c.json"})).ask()
+    assert (reply.status, reply.report["answered_by"], "risk" in reply.report) == (status, "strong", status == 422)

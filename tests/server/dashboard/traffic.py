@@ -9,7 +9,7 @@ from tests.support.gateway import options
 from tests.support.records import entry
 from tests.support.upstream import tool_turn
 
-VIEWS = ["overview", "requests", "review", "runs", "contracts", "evals", "playground", "playground?tab=check"]
+VIEWS = ["overview", "requests", "review", "runs", "contracts", "evals", "advice", "playground", "playground?tab=check"]
 HOUR_S = 3600
 
 

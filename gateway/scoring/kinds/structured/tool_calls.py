@@ -28,7 +28,7 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
     names = {at: Counter(call.name for call in made) for at, made in calls.items()}
     full_names = {at: Counter((call.namespace, call.name) for call in made) for at, made in calls.items()}
     is_exploring = len({frozenset(map(_instrument, made)) for made in calls.values()}) > 1 and all(
-        _only_looks(call) and not context.must_agree([call]) for made in calls.values() for call in made
+        call_only_looks(call) and not context.must_agree([call]) for made in calls.values() for call in made
     )
 
     def relate(i: int, j: int) -> Relation:
@@ -102,7 +102,7 @@ def _instrument(call: ToolCall) -> tuple[str, ...]:
     return call.name, *(word for command in _commands(call) for word in command.split()[:1])
 
 
-def _only_looks(call: ToolCall) -> bool:
+def call_only_looks(call: ToolCall) -> bool:
     if commands := _commands(call):
         return all(map(only_looks, commands))
     name = _WORD_BREAK.sub(" ", call.name)
