@@ -44,7 +44,7 @@ class Group:
         if request.judged:
             self.judged += 1
             self.verdicts[request.verdict] += 1
-            self.sent_on += bool(request.judged["reliability"].get("escalation"))
+            self.sent_on += request.judged["cache"] != "hit" and bool(request.judged["reliability"].get("escalation"))
 
     @property
     def weight(self) -> float:

@@ -56,7 +56,9 @@ class Prices:
             priced = found[1].calc_price(counts, found[0], price_context={"service_tier": usage.service_tier})
         except ValueError:  # The counts contradict each other.
             return None
-        return float(priced.total_price)
+        rates = vars(priced.model_price)
+        # A model that is billed by the second or the page would come out as free.
+        return None if rates and not any(name.endswith("_mtok") for name in rates) else float(priced.total_price)
 
     def _find(self, provider: str | None, url: str, model: str) -> "tuple[Provider, ModelInfo] | None":
         """A provider that the table knows has its own prices. Behind any other address, the model's maker's apply."""

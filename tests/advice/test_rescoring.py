@@ -111,3 +111,17 @@ async def test_a_loop_that_warned_would_block(start, upstream, advise):
     gateway = await start()
     await loop(gateway, upstream)
     assert list(changes((await advise(gateway, config=policy(loop="block")))["coder"])) == [("flag", "block")]
+
+
+async def test_it_prices_dropping_the_strong_model_that_shadow_mode_tried(start, upstream, advise):
+    gateway = await start(SHADOW | {"escalate_to": "strong"}, prices=PRICES)
+    await send(gateway, upstream, [(QUESTION, ["Lyon", "Paris"])], is_probed=True)
+    cost = (await advise(gateway, config=policy(runs=2)))[""]["cost"]["per_1000_usd"]
+    assert cost["rescored"] == pytest.approx(2000 * CHEAP_USD)
+
+
+async def test_a_cache_hit_was_not_sent_on(start, upstream, advise):
+    gateway = await start({"escalate_to": "strong"}, prices=PRICES)
+    upstream.script("Paris", "Lyon")
+    assert [(await gateway.ask()).headers["x-reliability-cache"] for _ in range(2)] == ["miss", "hit"]
+    assert (await advise(gateway))[""]["sent_on"] == 0.5

@@ -38,6 +38,11 @@ def test_an_unknown_model_has_no_cost_unless_its_reply_or_the_settings_name_one(
     assert own.cost_usd(LOCAL, "my-model", Usage(1000, 100, 500, 100)) == pytest.approx((400 + 50 + 200 + 1000) / 1e6)
 
 
+@pytest.mark.parametrize(("model", "cost"), [("whisper-1", None), ("tts-1", None), ("omni-moderation-latest", 0)])
+def test_a_model_that_is_not_billed_by_the_token_is_not_taken_for_a_free_one(model, cost):
+    assert Prices({}).cost_usd(UpstreamSettings(), model, PLAIN) == cost
+
+
 def test_cached_tokens_and_the_tier_change_the_price():
     prices = Prices({})
     plain = prices.cost_usd(LOCAL, "claude-sonnet-4-5", PLAIN)

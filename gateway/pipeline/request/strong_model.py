@@ -9,14 +9,17 @@ from dataclasses import replace
 from gateway.checks.base import NotRun
 from gateway.pipeline.choosing import is_backed
 from gateway.pipeline.deliberation import Sample
-from gateway.pipeline.exchange import Exchange
+from gateway.pipeline.exchange import Exchange, Route
 from gateway.pipeline.outcome import Finished, Handler, Outcome, when_finished
+from gateway.pipeline.resources.quotas import out_for_today
 from gateway.pipeline.resources.scoring_pool import NotScored
 from gateway.pipeline.shared import Shared
 from gateway.pipeline.stages.escalation import ask_strong_model
 from gateway.recording.records import SpotCheck, describe_answer
 from gateway.wire.codec import as_text
-from gateway.wire.ties import ties_in
+from gateway.wire.failures import Failure
+from gateway.wire.probes import without_refused_tuning
+from gateway.wire.ties import ties_in, without_credentials
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +31,7 @@ _MAX_TIES = 4
 async def follow_conversation(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:
     """Another provider's response id or signed reasoning means nothing here, so turns that hold one go there."""
     strong, own = exchange.policy.escalate_to, exchange.request
-    if not (strong and exchange.policy.is_enforced):
+    if not strong:
         return await proceed(exchange)
     try:
         route = shared.side_calls.route_to(strong, own.route, is_strong=True)
@@ -36,18 +39,34 @@ async def follow_conversation(exchange: Exchange, *, shared: Shared, proceed: Ha
         return await proceed(exchange)
     if route.is_at(own.route):
         return await proceed(exchange)
-    if any(await asyncio.gather(*(shared.cache.get(_key(tie)) for tie in ties_in(own.body)[-_MAX_TIES:]))):
-        exchange = replace(exchange, request=replace(own.with_body({**own.body, "model": route.model}), route=route))
+    is_taken_over = any(await asyncio.gather(*(shared.cache.get(_key(it)) for it in ties_in(own.body)[-_MAX_TIES:])))
 
     async def remember(finished: Finished) -> None:
         choice = finished.deliberation and finished.deliberation.choice
-        if choice and (choice.sample.origin == "escalation" or exchange.request.route is route):
+        if choice and (choice.sample.origin == "escalation" or is_taken_over):
             body = choice.sample.body
             stored = [as_text(body.get("id"))] if exchange.api.is_stored(exchange.asked) else []
             for tie in (*stored, *ties_in({**body, "previous_response_id": None})[-_MAX_TIES:]):
                 await shared.cache.set(_key(tie), b"1", _STORED_FOR_S)
 
-    return await when_finished(await proceed(exchange), remember)
+    outcome = await (_with_strong_model(exchange, route, shared, proceed) if is_taken_over else proceed(exchange))
+    return await when_finished(outcome, remember)
+
+
+async def _with_strong_model(exchange: Exchange, route: Route, shared: Shared, proceed: Handler) -> Outcome:
+    """The cheap model cannot read this turn, so there is nothing to fall back on."""
+    name, own = exchange.account.policy_name, exchange.request
+    if not await shared.quotas.may_escalate(name, exchange.policy.escalate_usd_per_day):
+        message = f"Only {route.model} can go on with this conversation, and the policy `{name}` has spent"
+        raise out_for_today(f"{message} its escalate_usd_per_day")
+    body = {**without_credentials(own.body), "model": route.model}
+    while True:  # Each turn takes a field out, so it ends.
+        try:
+            return await proceed(replace(exchange, request=replace(own.with_body(body), route=route)))
+        except Failure as failure:
+            if not (fewer := without_refused_tuning(body, failure)):
+                raise
+            body = fewer
 
 
 async def spot_check(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:

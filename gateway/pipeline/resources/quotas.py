@@ -33,8 +33,7 @@ class Quotas:
         )
         for budget, used, wording in budgets if spends_tokens else ():
             if budget and used >= budget:
-                message = f"The key `{client.name}` has used its {wording.format(budget)} for this UTC day."
-                raise RequestError(429, "insufficient_quota", message, retry_after_s=-now % _DAY_S, final=True)
+                raise out_for_today(f"The key `{client.name}` has used its {wording.format(budget)}")
         if client.requests_per_minute and requests > client.requests_per_minute:
             message = f"The key `{client.name}` is limited to {client.requests_per_minute:,} requests a minute."
             raise RequestError(429, "rate_limit_exceeded", message, retry_after_s=-now % _MINUTE_S)
@@ -55,6 +54,11 @@ class Quotas:
     def charge_escalation(self, policy_name: str, usd: float) -> None:
         change = _change("escalation", round(usd * _PER_USD), _DAY_S, time.time())
         self._counters.add_without_waiting(policy_name, [change])
+
+
+def out_for_today(spent: str) -> RequestError:
+    message = f"{spent} for this UTC day."
+    return RequestError(429, "insufficient_quota", message, retry_after_s=-time.time() % _DAY_S, final=True)
 
 
 def _change(name: str, amount: int, window_s: int, now: float) -> Change:

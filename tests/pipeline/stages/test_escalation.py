@@ -83,8 +83,9 @@ async def test_the_strong_answer_is_served_whole_and_everything_says_who_answere
 
 async def test_a_clients_key_never_reaches_another_provider(start, upstream, strong):
     upstream.script("Lyon", "Paris")
-    await (await start(ESCALATING, upstreams=[{"models": "strong", "url": strong.url}, {"url": upstream.url}])).ask()
-    assert "sk-client" not in str(strong.seen[0].headers)
+    gateway = await start(ESCALATING, upstreams=[{"models": "strong", "url": strong.url}, {"url": upstream.url}])
+    await gateway.ask(api_key="sk-client")
+    assert "sk-client" not in str(strong.seen[0])
 
 
 async def test_an_open_answer_and_a_request_to_the_strong_model_itself_are_never_sent_on(escalating, upstream, strong):
@@ -180,6 +181,31 @@ async def test_a_conversation_stays_with_the_provider_that_holds_it(escalating, 
     assert [seen for seen in upstream.seen if seen.method == "POST"] == []
 
 
+async def taken_over(gateway, upstream):
+    """The field with which the next turn goes on from an answer of the strong model."""
+    upstream.script(response("Lyon"), response("Paris"))
+    return {"previous_response_id": (await respond(gateway)).body["id"]}
+
+
+@pytest.mark.parametrize("fields", [{"temperature": 0}, {"reliability": {"mode": "off"}}, {"api_key": "sk-client"}])
+async def test_a_later_turn_reaches_the_strong_model_whatever_it_asks_for(escalating, upstream, strong, fields):
+    async def reasoning_model(incoming):
+        is_refused = "temperature" in await incoming.json()
+        return await error(400, param="temperature")(incoming) if is_refused else web.json_response(response("Rome"))
+
+    strong.script(reasoning_model)
+    gateway = await escalating()
+    reply = await respond(gateway, **await taken_over(gateway, upstream), **fields)
+    assert (reply.status, "Rome" in reply.text, any(b"sk-client" in it.raw for it in strong.seen)) == (200, True, False)
+
+
+async def test_the_daily_cap_holds_for_later_turns(escalating, upstream, strong):
+    strong.script(response("Paris"))
+    gateway = await escalating({"escalate_usd_per_day": STRONG_USD / 2})
+    reply = await respond(gateway, **await taken_over(gateway, upstream))
+    assert (reply.status, "escalate_usd_per_day" in reply.text, len(strong.seen)) == (429, True, 1)
+
+
 async def test_the_daily_cap_stops_the_sending_on(escalating, upstream, strong):
     gateway, errors = await escalating({"escalate_usd_per_day": 1.5 * STRONG_USD}, cache={"pass_ttl_s": 0}), []
     for _ in range(3):
@@ -209,6 +235,15 @@ async def test_the_report_says_what_it_cost_and_what_the_strong_model_alone_woul
     assert [usage[name] for name in ("cost_usd", "added_cost_usd", "strong_alone_usd")] == pytest.approx(
         [cost, added, STRONG_USD]
     )
+
+
+async def test_one_choice_of_a_batch_stands_in_for_a_cancelled_own_call(escalating, upstream, strong):
+    batch = completion("Lyon") | {"usage": {"prompt_tokens": 11, "completion_tokens": 14}}
+    batch["choices"] += completion("Paris")["choices"]
+    upstream.script(hang(), batch)
+    upstreams = [{"models": "strong", "url": strong.url}, {"url": upstream.url, "honours_n": True}]
+    usage = (await (await escalating({"runs": 3}, upstreams=upstreams)).ask()).report["usage"]
+    assert usage["cost_usd"] - usage["added_cost_usd"] == pytest.approx(CHEAP_USD)
 
 
 @pytest.mark.parametrize(
