@@ -77,7 +77,7 @@ class ReliableAgent:
                 "mode": policy.sampling,
                 "runs": len(runs),
                 "failed_runs": len(runs) - sum(sample.has_vote for sample in deliberation.samples),
-                "escalated": bool(report.escalation) or (policy.sampling == "adaptive" and len(runs) > 2),
+                "escalated": bool(report.escalation) if self._strong else policy.is_adaptive and len(runs) > 2,
                 "answer_index": served.index,
                 "duration_ms": round(1000 * (clock() - started), 1),
                 "scorer_version": report.scorer_version,

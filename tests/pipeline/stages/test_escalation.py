@@ -299,6 +299,11 @@ async def test_the_library_escalates_too(cheap, strong_says, expected):
     assert (result.answer, result.verdict, result.reason, len(result.audit_trail)) == expected
 
 
+async def test_the_third_run_that_a_pass_needs_is_no_escalation():
+    agent = ReliabilityLayer(mode="adaptive").wrap(lambda _: "Paris", escalate_to=lambda _: "Rome")
+    assert (await agent.aquery("What is the capital of France?")).metadata["escalated"] is False
+
+
 def test_the_flag_sets_the_default_policy_and_a_live_stream_is_refused():
     assert load_settings(None, {}, {"escalate_to": "gpt-5"}).policies["default"].escalate_to.model == "gpt-5"
     with pytest.raises(ConfigError, match="stream: live"):
