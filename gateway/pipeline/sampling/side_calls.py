@@ -19,6 +19,7 @@ from gateway.wire.failures import JSON_HEADER, Failure
 from gateway.wire.headers import with_content_type
 from gateway.wire.paths import Target
 from gateway.wire.probes import probe_headers, without_refused_tuning
+from gateway.wire.ties import without_credentials
 from gateway.wire.types import Headers, Json
 
 _JUDGE_CALLS_AT_ONCE = 8
@@ -88,7 +89,8 @@ class SideCalls:
     async def ask(self, route: Route, own: ModelRequest, origin: Origin, account: Account, deadline: float) -> Sample:
         """Put the client's request to another model, without the tuning that this model refuses. Raises `NotRun`."""
         request = replace(own.unstreamed(), route=route, origin=origin)
-        body = {**request.body, "model": route.model}
+        given = request.body if route.is_at(own.route) else without_credentials(request.body)
+        body = {**given, "model": route.model}
         while True:  # Each turn takes a field out, so it ends.
             try:
                 return await self._fetch(request.with_body(body), account, deadline)

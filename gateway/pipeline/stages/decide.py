@@ -87,7 +87,7 @@ def by_votes(deliberation: Deliberation) -> Ruling:
     verdict, reason = reach_verdict(found, deliberation.policy)
     if choice.sample.origin == "escalation" and verdict != "abstain":
         return _of_strong_answer(deliberation, choice, found, verdict)
-    if choice.rivals_failed_checks:
+    if choice.rivals_failed_checks or (verdict == "pass" and _lacks_unanimous_runs(deliberation, found)):
         return "flag", "weak_support"
     # Samples that failed are missing from the score, but the answer still needs a majority of all that were promised.
     backing, promised = found.count - (found.standing.voters - found.standing.backing), deliberation.promised
@@ -105,6 +105,12 @@ def cause_to_escalate(deliberation: Deliberation) -> Cause | None:
     if any(finding.status in ("fail", "warn") for finding in deliberation.findings.values()):
         return "check_failed"
     return "below_threshold" if _ruling(deliberation)[1] == "below_threshold" else None
+
+
+def _lacks_unanimous_runs(deliberation: Deliberation, found: Assessment) -> bool:
+    """An answer that is not sent on needs all its samples, and one of them has failed."""
+    policy, is_kept = deliberation.policy, deliberation.escalates and not deliberation.escalation
+    return is_kept and deliberation.promised < 2 * found.count < 2 * min(policy.unanimous_runs, policy.max_samples)
 
 
 def _of_strong_answer(deliberation: Deliberation, choice: Choice, found: Assessment, by_majority: Verdict) -> Ruling:

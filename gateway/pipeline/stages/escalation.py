@@ -17,7 +17,7 @@ from gateway.pipeline.stages.decide import cause_to_escalate
 from gateway.pipeline.stages.together import together
 from gateway.scoring.assessment import Assessment
 from gateway.wire.report import Cause, Escalation, Reason
-from gateway.wire.ties import ties_in, without_credentials
+from gateway.wire.ties import ties_in
 
 log = logging.getLogger(__name__)
 
@@ -63,9 +63,7 @@ async def ask_strong_model(exchange: Exchange, shared: Shared, deadline: float, 
         raise NotRun("The conversation holds ids or signed reasoning that only its own provider can read.")
     if not await shared.quotas.may_escalate(account.policy_name, policy.escalate_usd_per_day):
         raise NotRun("The policy has spent its escalate_usd_per_day.")
-    body = own.body if route.is_at(own.route) else without_credentials(own.body)
-    if not is_served and route.api.is_stored(body):
-        body = {**body, "store": False}
+    body = own.body if is_served or not route.api.is_stored(own.body) else {**own.body, "store": False}
     answered = await shared.side_calls.ask(route, own.with_body(body), "escalation", account, deadline)
     if not (answered.has_vote and answered.answer.complete):
         raise NotRun("The model's answer was empty or cut short.")

@@ -318,3 +318,10 @@ async def test_only_peoples_labels_set_a_threshold_for_the_strong_model(escalati
     upstream.script("Lyon", "Paris")
     reply = await (await escalating({"calibration": tmp_path / "c.json"})).ask()
     assert (reply.status, reply.report["answered_by"], "risk" in reply.report) == (status, "strong", status == 422)
+
+
+@pytest.mark.parametrize(("policy", "verdict"), [({}, "flag"), ({"escalate_runs": 2}, "pass")])
+async def test_a_pass_needs_every_run(escalating, upstream, policy, verdict):
+    upstream.script("Paris", "Paris", error(429))
+    report = (await (await escalating(policy)).ask()).report
+    assert (report["verdict"], report["agreed"]) == (verdict, "2/2")
