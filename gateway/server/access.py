@@ -16,7 +16,7 @@ from gateway.settings.schema import ClientKey
 from gateway.wire import headers
 from gateway.wire.types import Headers
 
-_KEY_HEADERS = ("x-reliability-key", "authorization", "api-key")
+_KEY_HEADERS = ("x-reliability-key", "authorization", "api-key", "x-api-key")
 _MAX_HOPS = 3
 
 
@@ -51,7 +51,7 @@ async def admit(request: web.Request, *, spends_tokens: bool = True) -> Caller:
     digest = _digest(_bare(request.headers.get(name, "")))
     matches = [client for client in state.settings.keys if hmac.compare_digest(digest, _digest_of(client.key))]
     if not matches:
-        message = "This gateway needs one of its client keys, in `Authorization` or `X-Reliability-Key`."
+        message = "This gateway needs one of its client keys, in `Authorization`, `X-Api-Key` or `X-Reliability-Key`."
         raise RequestError(401, "invalid_api_key", message)
     client = matches[0]
     request[FACTS]["client"] = client.name

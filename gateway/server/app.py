@@ -17,7 +17,7 @@ from gateway.server.listening import BACKLOG, host_to_bind, naming_the_address, 
 from gateway.server.routes import api_docs, audit, operations, standalone
 from gateway.server.routes.forwarded import handle_forwarded
 from gateway.server.routes.verified import handle_verified
-from gateway.server.state import ROUTE, STATE, State
+from gateway.server.state import ROUTE, STATE, TARGET, State
 from gateway.settings.schema import Settings
 from gateway.settings.secrets import secrets_of
 from gateway.tasks import cancel_all
@@ -101,7 +101,8 @@ async def open_runner(settings: Settings, models: Models, metrics: Metrics) -> A
 
 
 async def _dispatch(request: web.Request) -> web.StreamResponse:
-    target = parse_target(request.rel_url.raw_path, request.rel_url.raw_query_string)
+    url = request.rel_url
+    target = request[TARGET] = parse_target(url.raw_path, url.raw_query_string, "anthropic-version" in request.headers)
     if request.method == "POST" and target.route in BY_ROUTE:
         request[ROUTE] = f"/v1/{target.route}"
         return await handle_verified(request, target, BY_ROUTE[target.route])

@@ -1,4 +1,4 @@
-"""Gives each request an id, a span, a log line and its secrets to redact, and puts errors in OpenAI's envelope."""
+"""Gives each request an id, a span, a log line and its secrets to redact, and turns errors into replies."""
 
 import asyncio
 import logging
@@ -10,6 +10,7 @@ from aiohttp.typedefs import Handler
 
 from gateway import logs, redaction
 from gateway.errors import RequestError
+from gateway.server.replies import error_reply
 from gateway.server.state import FACTS, REQUEST_ID, ROUTE, STATE
 from gateway.tracing import TraceSpan
 from gateway.wire.failures import NO_RETRY_HEADER, Failure
@@ -51,7 +52,10 @@ async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
             return web.Response(status=_CLIENT_LEFT)
         except Exception as error:
             failure = as_failure(request, error)
-            response = web.Response(body=failure.body, status=failure.status, headers=failure.headers)
+            if failure.kind:
+                response = error_reply(request, failure.as_json(), failure.status, failure.headers)
+            else:
+                response = web.Response(body=failure.body, status=failure.status, headers=failure.headers)
             if failure.kind in ("invalid_body", "body_timeout"):
                 response.force_close()  # Where the next request starts is no longer known.
         status = response.status

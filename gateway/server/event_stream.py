@@ -15,9 +15,10 @@ from gateway.wire.types import Headers
 class EventStream:
     """The headers are held back until `start` is called, or until the first keep-alive is due."""
 
-    def __init__(self, request: web.Request, keepalive_s: float) -> None:
+    def __init__(self, request: web.Request, ping: bytes, keepalive_s: float) -> None:
         self.response: web.StreamResponse | None = None
         self._request = request
+        self._ping = ping
         self._keepalive_s = keepalive_s
         self._clock = asyncio.get_running_loop().time
         self._last_write = self._clock()
@@ -53,4 +54,4 @@ class EventStream:
                 if quiet_s < self._keepalive_s:
                     await asyncio.sleep(self._keepalive_s - quiet_s)
                 else:
-                    await self._write(sse.KEEP_ALIVE)
+                    await self._write(self._ping)

@@ -6,9 +6,10 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from gateway.errors import RequestError
-from gateway.server.state import STATE
+from gateway.server.state import REQUEST_ID, STATE, TARGET
 from gateway.tasks import off_loop_if_large
 from gateway.wire import codec
+from gateway.wire.apis.messages.errors import in_anthropics_envelope
 from gateway.wire.failures import JSON_HEADER
 from gateway.wire.headers import with_content_type
 from gateway.wire.types import Headers, Json
@@ -37,6 +38,13 @@ async def read_body(request: web.Request) -> bytes:
 async def read_json(request: web.Request) -> Json:
     raw = await read_body(request)
     return await off_loop_if_large(len(raw), codec.load_request, raw)
+
+
+def error_reply(request: web.Request, body: Json, status: int, headers: Headers) -> web.Response:
+    """Take an error of the gateway's in OpenAI's envelope, and send it in that of the client's API."""
+    if TARGET in request and request[TARGET].is_anthropics:
+        body = {**in_anthropics_envelope(body, status), "request_id": request[REQUEST_ID]}
+    return json_reply(body, status, headers)
 
 
 def json_reply(value: object, status: int = 200, headers: Headers | None = None) -> web.Response:

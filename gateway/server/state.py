@@ -11,6 +11,7 @@ from gateway.pipeline.shared import Shared
 from gateway.redaction import Redactor
 from gateway.settings.schema import Settings
 from gateway.tracing import TraceSpan
+from gateway.wire.paths import Target
 
 
 @dataclass
@@ -29,5 +30,7 @@ STATE = web.AppKey("state", State)
 REQUEST_ID = web.RequestKey("id", str)
 ROUTE = web.RequestKey("route", str)
 """A handler sets this to name the span when the route's own pattern says too little."""
+TARGET = web.RequestKey("target", Target)
+"""It is set for the API's routes."""
 FACTS = web.RequestKey("facts", dict[str, object])
 """A handler puts here whatever should be added to the request's log line and span."""

@@ -19,6 +19,7 @@ from gateway.settings.prices import Dollars, Price
 from gateway.settings.section import Keyword, Name, Names, NotBoolean, Seconds, Section, UserFile, listed
 
 MIB = 2**20
+ANTHROPIC_URL = "https://api.anthropic.com/v1"
 _KEY_NAME = re.compile("key|auth|token|secret|sig", re.I)
 
 
@@ -54,7 +55,7 @@ class UpstreamSettings(Section):
     name: Name | None = None
     """For `judge.upstream` and a second model's. With `models: []`, only they use it."""
     url: Annotated[str, _url_of("http", "https")] = "https://api.openai.com/v1"
-    """The base URL of an OpenAI-compatible API. With `provider`, it replaces that provider's own address."""
+    """The base URL of a server with OpenAI's or Anthropic's API. With `provider`, it replaces the usual address."""
     provider: Name | None = None
     """A litellm provider, such as `anthropic`, `gemini` or `bedrock`, for an API that is not OpenAI's."""
     provider_options: dict[Name, Secret] = Field(default_factory=dict)
@@ -84,6 +85,14 @@ class UpstreamSettings(Section):
     @property
     def has_own_url(self) -> bool:
         return "url" in self.model_fields_set
+
+    def changed(self, **changes: object) -> Self:
+        return self.model_validate({name: getattr(self, name) for name in self.model_fields_set} | changes)
+
+    @property
+    def names_no_provider(self) -> bool:
+        """Each client then reaches the provider whose API it speaks, with its own key."""
+        return not (self.has_own_url or self.provider or self.api_key or self.headers)
 
     @cached_property
     def azure_root(self) -> str | None:
@@ -282,7 +291,7 @@ class Settings(Section):
     """After SIGTERM, the least time to go on listening while `/ready` fails, so that a load balancer can notice."""
     drain_s: Seconds = 600
     """After that, the longest wait for requests in flight."""
-    forward_routes: Names = ("models", "embeddings")
+    forward_routes: Names = ("models", "embeddings", "messages/count_tokens")
     """Routes below `/v1`, beside the verified ones, that may use a key that the gateway holds."""
     admin_token: Secret | None = None
     """For the dashboard and the [record routes](audit.md#access). Needed with `keys`, and off loopback."""

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from gateway.settings.schema import UpstreamSettings
 from gateway.wire import sse
-from gateway.wire.failures import invalid_reply
+from gateway.wire.failures import Failure, invalid_reply
 from gateway.wire.paths import Target
 from gateway.wire.types import Headers
 
@@ -59,3 +59,8 @@ class Upstream(Protocol):
         """Make one call. An error status, and every fault while connecting or reading, raises `Failure`."""
 
     async def aclose(self) -> None: ...
+
+
+def cannot_speak_anthropic(name: str, why: str) -> Failure:
+    cure = "Route this model to `provider: anthropic`, or to a `url` that serves /v1/messages."
+    return Failure.of(404, "unsupported_route", f"The upstream {name} does not speak Anthropic's API. {cure} {why}")

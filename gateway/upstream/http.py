@@ -1,4 +1,4 @@
-"""Calls an OpenAI-compatible upstream over aiohttp."""
+"""Calls an upstream over aiohttp, in the API that the client spoke."""
 
 import contextlib
 import io
@@ -13,7 +13,7 @@ from yarl import URL
 
 from gateway.errors import ConfigError
 from gateway.settings.schema import UpstreamSettings
-from gateway.upstream.base import Reply, UpstreamCall
+from gateway.upstream.base import Reply, UpstreamCall, cannot_speak_anthropic
 from gateway.wire import headers
 from gateway.wire.failures import Failure, timed_out
 from gateway.wire.paths import Target
@@ -41,6 +41,10 @@ def proxy_for(url: URL) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
+def _is_anthropics(failure: Failure) -> bool:
+    return failure.as_json().get("type") == "error"
+
+
 class HttpUpstream:
     def __init__(self, settings: UpstreamSettings) -> None:
         self.settings = settings
@@ -64,6 +68,8 @@ class HttpUpstream:
     @contextlib.asynccontextmanager
     async def open(self, call: UpstreamCall) -> AsyncIterator[Reply]:
         url = self._url(call.target)
+        if call.target.is_anthropics and url.host == "api.openai.com":  # The client's key must not reach it.
+            raise cannot_speak_anthropic(self.name, "It is OpenAI's.")
         with self._as_failure():
             response = await self._session.request(
                 call.method,
@@ -76,7 +82,12 @@ class HttpUpstream:
             reply = Reply(response.status, headers.to_client(response.headers.items()), self._chunks(response))
             if reply.status >= 300:
                 failure = Failure(reply.status, await reply.read(_MAX_ERROR_BYTES), reply.headers)
-                raise failure.redact(self.settings.secrets)
+                failure.redact(self.settings.secrets)
+                if call.target.route == "messages" and reply.status in (404, 405, 501) and not _is_anthropics(failure):
+                    raise cannot_speak_anthropic(
+                        self.name, f"It answered HTTP {reply.status}: {failure.body[:300].decode(errors='replace')}"
+                    )
+                raise failure
             yield reply
 
     async def aclose(self) -> None:
@@ -100,7 +111,12 @@ class HttpUpstream:
         sent = [(name, value) for name, value in call.headers if name not in self._replaced] + self._added
         if not self.settings.holds_key and "/openai/" not in url.path and "authorization" not in dict(sent):
             sent += [("authorization", f"Bearer {value}") for name, value in call.headers if name == "api-key"]
-        if self._key:
+        if self._key and call.target.is_anthropics:
+            sent.append(("x-api-key", self._key))
+        # Other servers that speak Anthropic's API, such as vLLM, read their key only from `Authorization`.
+        if self._key and not (
+            call.target.is_anthropics and (self.settings.provider or url.host == "api.anthropic.com")
+        ):
             # Azure's versioned API takes a key in a header of its own.
             is_azure = "api-version" in url.query and "/openai/" in url.path and "/openai/v1/" not in url.path
             sent.append(("api-key", self._key) if is_azure else ("authorization", f"Bearer {self._key}"))

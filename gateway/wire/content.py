@@ -69,6 +69,8 @@ def estimate_tokens(value: object, stop_above: float = float("inf")) -> int:
         if isinstance(item, str):
             # Other scripts take more tokens a character, roughly as they take more bytes.
             total += len(item if item.isascii() else item.encode(errors="replace")) // BYTES_PER_TOKEN
+        elif isinstance(item, dict) and item.get("type") == "base64":
+            total += _TOKENS_PER_MEDIUM
         elif isinstance(item, dict):
             unread += [child for key, child in item.items() if key not in _MEDIA_KEYS]
             total += len(item) + _TOKENS_PER_MEDIUM * len(item.keys() & _MEDIA_KEYS)

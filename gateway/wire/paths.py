@@ -13,6 +13,7 @@ _WITHOUT_TEXT = re.compile(
     r"|responses/(input_tokens|compact)|messages/count_tokens|(responses|batches)/[^/]+/cancel"
     r"|chat/completions/chatcmpl-[^/]+"
 )
+_ONLY_OPENAIS = ("chat", "responses", "completions", "embeddings")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,18 @@ class Target:
     """This is the part of the path after that prefix and after any deployment."""
     policy: str | None = None
     deployment: str | None = None
+    names_anthropics_version: bool = False
+    """Anthropic's clients send the header `anthropic-version` with every request."""
+
+    @property
+    def is_anthropics(self) -> bool:
+        """Whether this belongs to Anthropic's API, which shares routes such as `models` and `files` with OpenAI's."""
+        head = self.route.partition("/")[0]
+        return head == "messages" or (self.names_anthropics_version and head not in _ONLY_OPENAIS)
+
+    @property
+    def only_counts_tokens(self) -> bool:
+        return self.route in ("messages/count_tokens", "responses/input_tokens")
 
     @property
     def route(self) -> str:
@@ -38,7 +51,7 @@ class Target:
         return answers_inputs or not _WITHOUT_TEXT.fullmatch(self.route)
 
 
-def parse_target(raw_path: str, query: str) -> Target:
+def parse_target(raw_path: str, query: str, names_anthropics_version: bool = False) -> Target:
     raw = [segment for segment in raw_path.split("/") if segment]
     policy = None
     if raw[0] == "p":
@@ -52,4 +65,5 @@ def parse_target(raw_path: str, query: str) -> Target:
         rest = rest[1:]
     elif root == "openai" and rest[:1] == ["deployments"] and len(rest) > 2:
         deployment, rest = rest[1], rest[2:]
-    return Target("/".join(["", root, *raw[1:]]), query, quote("/".join(rest), safe="/:@"), policy, deployment)
+    path = "/".join(["", root, *raw[1:]])
+    return Target(path, query, quote("/".join(rest), safe="/:@"), policy, deployment, names_anthropics_version)

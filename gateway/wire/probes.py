@@ -11,7 +11,15 @@ _NARROWING = frozenset(
     | {"use_beam_search", "num_beams", "greedy", "greed_sampling", "decoding_method"}
 )
 _TUNING = _NARROWING | {"temperature", "seed", "frequency_penalty", "presence_penalty", "logit_bias", "prediction"}
-_TUNING |= {"reasoning_effort", "reasoning", "verbosity", "service_tier", "max_tokens", "repetition_penalty"}
+_TUNING |= {
+    "reasoning_effort",
+    "reasoning",
+    "thinking",
+    "verbosity",
+    "service_tier",
+    "max_tokens",
+    "repetition_penalty",
+}
 """Fields that steer how a model answers, and not what the client gets back. Another model can do without them."""
 _OPTION_GROUPS = frozenset(
     {"options", "parameters", "sampling_params", "generation_config", "generationConfig", "nvext"}

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Mapping
 from dataclasses import fields as dataclass_fields
-from dataclasses import is_dataclass, replace
+from dataclasses import is_dataclass
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from gateway.wire.apis.chat import CHAT
+from gateway.wire.apis.messages.api import MESSAGES
 from gateway.wire.apis.responses import RESPONSES
-from gateway.wire.codec import as_objects
 from gateway.wire.content import text_of
 from gateway.wire.types import Answer, Json, ToolCall
 
@@ -37,12 +37,8 @@ def read_output(output: object) -> Answer:
         findings, citations = (_texts(fields.get(name)) for name in ("findings", "citations"))
         return Answer(_as_text(fields["answer"]), findings=findings, citations=citations)
     if "content" in fields and fields.get("role") == "assistant":
-        answer = CHAT.answer({"choices": [{"message": fields}]})
-        uses = [
-            part for part in as_objects(fields["content"]) if part.get("type") == "tool_use"
-        ]  # These are Anthropic's.
-        calls = tuple(ToolCall(use["name"], _as_text(use["input"])) for use in uses)
-        return replace(answer, tool_calls=answer.tool_calls + calls)
+        is_anthropics = isinstance(fields["content"], list) and not fields.get("tool_calls")
+        return MESSAGES.answer(fields) if is_anthropics else CHAT.answer({"choices": [{"message": fields}]})
     if "content" in fields and fields.get("type") in ("ai", "AIMessageChunk"):  # LangChain's message.
         calls = tuple(ToolCall(call["name"], _as_text(call["args"])) for call in fields.get("tool_calls") or ())
         content = fields["content"]

@@ -50,7 +50,7 @@ async def parse(incoming: Incoming, upstreams: Upstreams) -> Exchange:
         raise RequestError(400, "invalid_request", "`stream` must be true or false.", param="stream")
     is_unchanged = body is given and "reliability" not in body
     options = read_options(incoming.headers, body.pop("reliability", None))
-    model, upstream = upstreams.route(target.deployment, named)
+    model, upstream = upstreams.route(target.deployment, named, is_anthropics=target.is_anthropics)
     bound = client.policy if client else None
     name, policy = choose_policy(incoming.policies, options, model=model, in_path=target.policy, bound=bound)
     route = Route(model, incoming.api, upstream, target, with_content_type(incoming.upstream_headers, JSON_HEADER[1]))

@@ -125,7 +125,8 @@ def _start_span(request: ModelRequest) -> tracing.TraceSpan:
     route = request.route
     span = tracing.current().child(f"chat {route.model}", outgoing=True)
     if span.recording:
+        maker = "anthropic" if route.target.is_anthropics else "openai"
         span.note({"gen_ai.operation.name": "chat", "gen_ai.request.model": route.model})
-        span.note({"gen_ai.provider.name": route.upstream.settings.provider or "openai"})
+        span.note({"gen_ai.provider.name": route.upstream.settings.provider or maker})
         span.note({"quorum.upstream": route.upstream.name, "quorum.sample": request.origin})
     return span

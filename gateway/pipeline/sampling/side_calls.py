@@ -23,7 +23,7 @@ from gateway.wire.ties import without_credentials
 from gateway.wire.types import Headers, Json
 
 _JUDGE_CALLS_AT_ONCE = 8
-_FOR_ANY_UPSTREAM = ("content-type", "via", "traceparent", "tracestate")
+_FOR_ANY_UPSTREAM = ("content-type", "via", "traceparent", "tracestate", "anthropic-version", "anthropic-beta")
 _THE_ASKED_MODEL = OtherModel()
 
 
@@ -37,13 +37,14 @@ class SideCalls:
 
     def judge(self, usual: Route, account: Account, deadline: float, other: OtherModel | None = None) -> LlmJudge:
         other = other or self._judge
-        # The asked model may speak only the API that it was asked in. Every provider speaks chat.
-        api = usual.api if other == _THE_ASKED_MODEL else CHAT
         slots, takes_schema = asyncio.Semaphore(_JUDGE_CALLS_AT_ONCE), True
 
         async def ask(instructions: str, text: str, schema: Json | None) -> str:
-            route = self.route_to(other, usual, api)
-            request = ModelRequest(route, "judge", api.judge_request(route.model, instructions, text, schema))
+            route = self.route_to(other, usual)
+            # The asked model may speak only the API that it was asked in. Every other provider speaks chat.
+            if other != _THE_ASKED_MODEL and not (usual.target.is_anthropics and route.is_at(usual)):
+                route = self.route_to(other, usual, CHAT)
+            request = ModelRequest(route, "judge", route.api.judge_request(route.model, instructions, text, schema))
             return (await self._fetch(request, account, deadline)).answer.text
 
         async def complete(instructions: str, text: str, schema: Json) -> str:
@@ -118,7 +119,9 @@ class SideCalls:
     def _upstream_of(self, usual: Route, other: OtherModel) -> Upstream:
         if other.upstream:
             return self._upstreams.named(other.upstream)
-        return self._upstreams.route(None, other.model)[1] if other.model else usual.upstream
+        if other.model:
+            return self._upstreams.route(None, other.model, is_anthropics=usual.target.is_anthropics)[1]
+        return usual.upstream
 
 
 def _plain_target(api: Api) -> Target:

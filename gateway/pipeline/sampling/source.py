@@ -80,7 +80,7 @@ class SampleSource:
     @cached_property
     def _probe(self) -> ModelRequest:
         own, policy = self._own, self._exchange.policy
-        body = probe_body(own.body, policy.probe_temperature)
+        body = probe_body(own.body, min(policy.probe_temperature, own.route.api.max_temperature))
         if (self.rewords_probes or policy.sampling == "shadow") and own.route.api.is_stored(body):
             body["store"] = False  # The client can never be served such a probe.
         return replace(

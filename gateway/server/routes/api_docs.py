@@ -46,6 +46,13 @@ class ResponsesRequest(_Request):
     input: str | list[Json] | None = None
 
 
+class MessagesRequest(_Request):
+    """Anthropic's Messages request. Fields that are not listed go to the upstream as they are."""
+
+    messages: list[Json]
+    max_tokens: int
+
+
 class Completion(BaseModel, extra="allow"):
     """One of the upstream's replies, whole, with the report added."""
 
@@ -65,7 +72,11 @@ class Error(BaseModel, extra="allow"):
 
 
 _SECURITY: Json = {"security": [{}, {"key": []}]}
-_REQUESTS: dict[str, type[BaseModel]] = {"chat/completions": ChatRequest, "responses": ResponsesRequest}
+_REQUESTS: dict[str, type[BaseModel]] = {
+    "chat/completions": ChatRequest,
+    "responses": ResponsesRequest,
+    "messages": MessagesRequest,
+}
 _Operation = tuple[str, str, type[BaseModel] | None, type[BaseModel] | None]
 _OPERATIONS: list[_Operation] = [
     *((f"/v1/{route}", "A verified answer", _REQUESTS.get(route, _Request), Completion) for route in BY_ROUTE),

@@ -38,7 +38,7 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
         raise RequestError(400, "websocket_unsupported", message)
     body = await read_body(request)
     named = await off_loop_if_large(len(body), partial(_named_model, request.content_type), body)
-    model, upstream = state.shared.upstreams.route(target.deployment, named)
+    model, upstream = state.shared.upstreams.route(target.deployment, named, is_anthropics=target.is_anthropics)
     generates = target.may_generate_text(request.method, body)
     options = read_options(request.headers, None) if generates else NO_OPTIONS
     policies, allowed = state.settings.policies, state.settings.forward_routes
@@ -52,7 +52,8 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
     if upstream.settings.holds_secret and not _may_use_held_key(request.method, target.route, allowed):
         message = f"The gateway's key is not used for {request.method} on `{target.route[:200]}`; see `forward_routes`."
         raise RequestError(403, "route_not_forwarded", message)
-    is_counted = caller.client and caller.client.usd_per_day and request.method == "POST" and (model or generates)
+    may_cost = request.method == "POST" and not target.only_counts_tokens
+    is_counted = caller.client and caller.client.usd_per_day and may_cost and (model or generates)
     if is_counted and state.shared.prices.cost_usd(upstream.settings, model, Usage()) is None:
         raise unpriced(model)
     call = UpstreamCall(request.method, target, tracing.current().carried_by(caller.headers), body)
@@ -77,7 +78,7 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
             request.transport.abort()
         return response
     finally:
-        if response is not None and request.method == "POST":
+        if response is not None and may_cost:
             # The reply is not parsed, but its usage is near its end. Without one, the request's size is charged.
             estimate = len(body) // BYTES_PER_TOKEN if request.content_type == "application/json" else 0
             tokens = max(map(int, _TOTAL_TOKENS.findall(tail)), default=estimate)

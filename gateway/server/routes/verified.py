@@ -14,7 +14,7 @@ from gateway.pipeline.request.parsing import Incoming
 from gateway.server.access import admit
 from gateway.server.edge import as_failure
 from gateway.server.event_stream import EventStream
-from gateway.server.replies import json_reply, read_body
+from gateway.server.replies import error_reply, read_body
 from gateway.server.state import FACTS, REQUEST_ID, STATE
 from gateway.wire import codec
 from gateway.wire.apis.base import Api
@@ -63,22 +63,25 @@ async def _respond(request: web.Request, exchange: Exchange, handler: Handler) -
             return await _stream(request, exchange, run)
         finished = await run(exchange)
         assert isinstance(finished, Finished), "only a streamed request is relayed"
-        return _whole(finished)
+        return _whole(request, finished)
     finally:
         facts["calls"] = account.spent.calls
 
 
-def _whole(finished: Finished) -> web.Response:
+def _whole(request: web.Request, finished: Finished) -> web.Response:
     report = finished.report
     if finished.completion is not None:
         written = codec.with_field(finished.completion, finished.raw, "reliability", report.as_json())
         return web.Response(body=written, headers=with_content_type(_headers(finished), JSON_HEADER[1]))
     status, body = withheld.error_body(finished)
-    return json_reply(body, status, _headers(finished) + ([NO_RETRY_HEADER] if withheld.is_final(finished) else []))
+    return error_reply(
+        request, body, status, _headers(finished) + ([NO_RETRY_HEADER] if withheld.is_final(finished) else [])
+    )
 
 
 async def _stream(request: web.Request, exchange: Exchange, run: Handler) -> web.StreamResponse:
-    async with contextlib.aclosing(EventStream(request, request.app[STATE].settings.keepalive_s)) as stream:
+    keepalive_s = request.app[STATE].settings.keepalive_s
+    async with contextlib.aclosing(EventStream(request, exchange.api.keep_alive, keepalive_s)) as stream:
         try:
             outcome = await run(exchange)
             if isinstance(outcome, Relay):
@@ -88,7 +91,7 @@ async def _stream(request: web.Request, exchange: Exchange, run: Handler) -> web
             elif outcome.completion is not None:
                 events = exchange.api.events(exchange.asked, outcome.completion, outcome.report.as_json())
             elif stream.response is None:
-                return _whole(outcome)
+                return _whole(request, outcome)
             else:
                 events = [exchange.api.error_event(withheld.error_body(outcome)[1])]
             response = await stream.start(_headers(outcome))

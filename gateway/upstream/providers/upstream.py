@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from typing import Any
 
 from gateway.settings.schema import UpstreamSettings
-from gateway.upstream.base import Reply, UpstreamCall
+from gateway.upstream.base import Reply, UpstreamCall, cannot_speak_anthropic
 from gateway.upstream.providers import faults, fields, loading, model_names, rendering, silent_changes
 from gateway.upstream.providers.raw_reply import RawReply
 from gateway.upstream.providers.transport import CallTraffic, Connections, carried_by
@@ -52,6 +52,8 @@ class LitellmUpstream:
         await self._connections.aclose()
 
     def _read(self, call: UpstreamCall) -> tuple[str, Json]:
+        if call.target.is_anthropics:
+            raise cannot_speak_anthropic(self.name, "Only OpenAI's API is translated for it.")
         if call.method != "POST" or call.target.route not in fields.FIELDS:
             served = ", ".join(f"/v1/{route}" for route in fields.FIELDS)
             raise Failure.of(404, "unsupported_route", f"The provider {self.name} is served only for POST {served}.")

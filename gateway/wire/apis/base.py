@@ -26,6 +26,9 @@ class StreamReader(Protocol):
 class Api(Protocol):
     route: str
     """The API's path below `/v1`."""
+    max_temperature: float
+    keep_alive: bytes
+    """What a stream sends while it has nothing to say."""
 
     def accept(self, request: Json) -> Json:
         """Return the request to work with. Raises `RequestError` only for what the gateway itself cannot use."""

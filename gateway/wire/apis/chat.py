@@ -9,7 +9,7 @@ from gateway.wire.apis import chat_stream
 from gateway.wire.codec import as_object, as_objects, as_text, as_written
 from gateway.wire.failures import invalid_reply
 from gateway.wire.side_effects import side_effect_of
-from gateway.wire.sse import Event
+from gateway.wire.sse import KEEP_ALIVE, Event
 from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
 from gateway.wire.usage import usage_of
 
@@ -24,6 +24,8 @@ _MEDIA_FIELDS = ("images", "audio", "videos")
 
 class Chat:
     route = "chat/completions"
+    max_temperature = 2.0
+    keep_alive = KEEP_ALIVE
     stream_reader = chat_stream.Reader
 
     def accept(self, request: Json) -> Json:

@@ -10,7 +10,7 @@ from gateway.wire.apis import responses_stream
 from gateway.wire.codec import as_object, as_objects, as_text, as_written
 from gateway.wire.failures import invalid_reply
 from gateway.wire.side_effects import brings_provider_tools, side_effect_of
-from gateway.wire.sse import Event
+from gateway.wire.sse import KEEP_ALIVE, Event
 from gateway.wire.types import Answer, Json, Question, ToolCall, Usage
 from gateway.wire.usage import usage_of
 
@@ -21,6 +21,8 @@ _REFUSAL_ID = re.compile(r"resp_rel_[0-9a-f]+_(.*)")
 
 class Responses:
     route = "responses"
+    max_temperature = 2.0
+    keep_alive = KEEP_ALIVE
     stream_reader = responses_stream.Reader
 
     def accept(self, request: Json) -> Json:
