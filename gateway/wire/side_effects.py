@@ -65,6 +65,8 @@ def _is_clients(tool: Json) -> bool:
             return all(map(_is_clients, _tools_in(tool.get("tools"))))
         case "shell":
             return as_object(tool.get("environment")).get("type") == "local"
+        case "web_search":  # Codex offers it on every turn. Without that access it only reads OpenAI's own index.
+            return tool.get("external_web_access") is False
         case "tool_search":
             return tool.get("execution") == "client"
     return tool["type"] in _CLIENT_TOOLS

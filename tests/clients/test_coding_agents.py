@@ -47,10 +47,7 @@ def test_a_disputed_edit_is_not_made_and_the_user_is_told(agent, is_slow):
     assert (done["status"], done["file"]) == (1, BEFORE), done["stderr"]
     _, *attempts = done["records"]
     assert {(turn["verdict"], turn["reason"]) for turn in attempts} == {("block", "conflict")}
-    is_told = "The answer was withheld as unreliable (conflict: " in done["stdout"] + done["stderr"]
+    assert "The answer was withheld as unreliable (conflict: " in done["stdout"] + done["stderr"]
     # Claude Code answers any error inside a stream with one unstreamed request.
     allowed = 2 if agent == "claude" and is_slow else 1
-    if not is_told or len(attempts) > allowed:
-        pytest.xfail("the agents retry a 422, and Codex ignores an `error` event")
-    assert is_told
     assert len(attempts) <= allowed

@@ -212,7 +212,7 @@ async def test_odd_fields_are_the_upstreams_to_judge(start, fields, stream):
 
 async def test_a_websocket_is_refused_clearly(start):
     reply = await (await start()).send("GET", "/v1/realtime", headers={"Upgrade": "websocket"})
-    assert (reply.status, reply.body["error"]["code"]) == (400, "websocket_unsupported")
+    assert (reply.status, reply.body["error"]["code"]) == (426, "websocket_unsupported")
 
 
 async def test_an_azure_path_cannot_carry_a_model_out_of_its_policy(start, upstream):

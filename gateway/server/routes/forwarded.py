@@ -35,7 +35,8 @@ async def handle_forwarded(request: web.Request, target: Target) -> web.StreamRe
     state, caller = request.app[STATE], await admit(request)
     if request.headers.get("Upgrade", "").lower() == "websocket":
         message = "The gateway does not carry WebSockets; connect to the provider."
-        raise RequestError(400, "websocket_unsupported", message)
+        # Codex tries a WebSocket first, and turns to HTTP at once only on this status.
+        raise RequestError(426, "websocket_unsupported", message)
     body = await read_body(request)
     named = await off_loop_if_large(len(body), partial(_named_model, request.content_type), body)
     model, upstream = state.shared.upstreams.route(target.deployment, named, is_anthropics=target.is_anthropics)

@@ -11,6 +11,7 @@ from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.outcome import Finished, Handler, Outcome, Relay, when_finished
 from gateway.pipeline.request import withheld
 from gateway.pipeline.request.parsing import Incoming
+from gateway.server import coding_agents
 from gateway.server.access import admit
 from gateway.server.edge import as_failure
 from gateway.server.event_stream import EventStream
@@ -74,14 +75,17 @@ def _whole(request: web.Request, finished: Finished) -> web.Response:
         written = codec.with_field(finished.completion, finished.raw, "reliability", report.as_json())
         return web.Response(body=written, headers=with_content_type(_headers(finished), JSON_HEADER[1]))
     status, body = withheld.error_body(finished)
+    if not withheld.is_final(finished):
+        return error_reply(request, body, status, _headers(finished))
     return error_reply(
-        request, body, status, _headers(finished) + ([NO_RETRY_HEADER] if withheld.is_final(finished) else [])
+        request, body, coding_agents.final_status(request, status), [*_headers(finished), NO_RETRY_HEADER]
     )
 
 
 async def _stream(request: web.Request, exchange: Exchange, run: Handler) -> web.StreamResponse:
     keepalive_s = request.app[STATE].settings.keepalive_s
-    async with contextlib.aclosing(EventStream(request, exchange.api.keep_alive, keepalive_s)) as stream:
+    ping = coding_agents.CODEX_KEEP_ALIVE if coding_agents.is_codex(request) else exchange.api.keep_alive
+    async with contextlib.aclosing(EventStream(request, ping, keepalive_s)) as stream:
         try:
             outcome = await run(exchange)
             if isinstance(outcome, Relay):
@@ -90,6 +94,8 @@ async def _stream(request: web.Request, exchange: Exchange, run: Handler) -> web
                 events = outcome.events
             elif outcome.completion is not None:
                 events = exchange.api.events(exchange.asked, outcome.completion, outcome.report.as_json())
+            elif coding_agents.is_codex(request) and withheld.is_final(outcome):
+                events = [coding_agents.final_event_for_codex(withheld.error_body(outcome)[1])]
             elif stream.response is None:
                 return _whole(request, outcome)
             else:

@@ -192,3 +192,10 @@ async def test_a_straggler_that_will_be_stored_is_deleted_once_it_ends(start, up
     assert (await respond(await start({"runs": 3}))).report["agreed"] == "2/2"
     served.set()
     await eventually(lambda: f"/v1/responses/{late['id']}" in deleted(upstream))
+
+
+@pytest.mark.parametrize(("access", "calls"), [(False, 2), (True, 1), (None, 1)])
+async def test_a_search_is_sampled_only_if_it_stays_off_the_web(start, upstream, access, calls):
+    upstream.script(response("Paris"))
+    reply = await respond(await start(), tools=[{"type": "web_search", "external_web_access": access}], store=False)
+    assert reply.report["usage"]["calls"] == calls

@@ -18,8 +18,8 @@ class _Part(NamedTuple):
     """The blocks that make one chat message."""
 
     chat_role: str
-    role: str | None
-    """That of the message that holds them. None for the request's `system`."""
+    holder: Json | None
+    """The message that holds them, without its content. None for the request's `system`."""
     blocks: list[Json]
 
 
@@ -30,7 +30,8 @@ def as_chat(request: Json) -> list[Json]:
 def rearranged(request: Json, history: list[int | Json]) -> Json:
     parts = list(_parts(request))
     chosen = (
-        parts[it] if isinstance(it, int) else _Part(it["role"], it["role"], _blocks(it["content"])) for it in history
+        parts[it] if isinstance(it, int) else _Part(it["role"], {"role": it["role"]}, _blocks(it["content"]))
+        for it in history
     )
     return _with_parts(request, chosen)
 
@@ -45,8 +46,8 @@ def with_last_user_text(request: Json, text: str) -> Json:
 
 def _with_parts(request: Json, parts: Iterable[_Part]) -> Json:
     """The results of one turn's calls must come in one message, so neighbours with the same role are joined."""
-    turns = groupby((part for part in parts if part.role), key=lambda part: part.role)
-    messages = [{"role": role, "content": [block for part in same for block in part.blocks]} for role, same in turns]
+    turns = groupby((part for part in parts if part.holder), key=lambda part: part.holder or {})
+    messages = [{**holder, "content": [block for part in same for block in part.blocks]} for holder, same in turns]
     return {**request, "messages": messages}
 
 
@@ -55,13 +56,14 @@ def _parts(request: Json) -> Iterator[_Part]:
         yield _Part("system", None, _blocks(request["system"]))
     for message in as_objects(request["messages"]):
         role, blocks = as_text(message.get("role")), _blocks(message.get("content"))
+        holder = {name: value for name, value in message.items() if name != "content"}
         if role != "user":
-            yield _Part(role, role, blocks)
+            yield _Part(role, holder, blocks)
             continue
         for speaker, same in groupby(blocks, key=_speaker):
             together = list(same)
             groups = [[block] for block in together] if speaker == "tool" else [together]
-            yield from (_Part(speaker, role, group) for group in groups)
+            yield from (_Part(speaker, holder, group) for group in groups)
 
 
 def _blocks(content: object) -> list[Json]:
