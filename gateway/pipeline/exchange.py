@@ -20,6 +20,8 @@ from gateway.wire.report import Spend
 from gateway.wire.types import Headers, Json, Question
 
 _STREAM_FIELDS = ("stream", "stream_options")
+_LONG_PROMPT_TOKENS = 3_000
+"""Providers cache prompts from 512 to 4,096 tokens up, by model. Below this, waiting would save next to nothing."""
 _MAX_COUNTED_TOKENS = 32_000
 _MAX_CONTEXT_TOKENS = 1_000_000
 
@@ -129,6 +131,8 @@ class Exchange:
     sent_once: SentOnce | None = None
     own: asyncio.Future[Attempt] | None = None
     """The client's own sample, where a step has asked for it already."""
+    own_began: asyncio.Future[None] | None = None
+    """It is done once the model has begun to write that sample. Only a relayed stream shows this."""
 
     @property
     def api(self) -> Api:
@@ -145,6 +149,10 @@ class Exchange:
     @property
     def streamed(self) -> bool:
         return self.asked.get("stream") is True
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.request.raw) >= _LONG_PROMPT_TOKENS and self.request.prompt_tokens >= _LONG_PROMPT_TOKENS
 
     @property
     def is_live(self) -> bool:

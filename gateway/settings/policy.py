@@ -13,6 +13,16 @@ from gateway.settings.section import Keyword, Names, NotBoolean, Seconds, Sectio
 
 MAX_RUNS = 20
 
+SHELLS = ("bash", "shell", "shell_command", "exec_command", "local_shell")
+EDITORS = ("str_replace_based_edit_tool", "str_replace_editor")
+_READ_ONLY_TOOLS = (
+    *("read", "grep", "glob", "ls", "notebookread", "toolsearch", "tool_search", "grep_files", "view_image"),
+    *("read_*", "get_*", "list_*", "search_*", "find_*", "lookup_*", "think", "calculate"),
+    *SHELLS,
+    *EDITORS,
+)
+"""The first names are Claude Code's and Codex's. A call to a shell or an editor is judged by its command."""
+
 Mode = Annotated[Literal["adaptive", "standard", "full", "shadow", "off"], Keyword]
 CalibrationFile = Annotated[
     Calibration | None, BeforeValidator(read_calibration), PlainSerializer(Calibration.summary, when_used="unless-none")
@@ -48,8 +58,10 @@ class Policy(Section):
     """With one answer in hand, how long to wait for the next; at least three times the first's time. Not in `full`."""
     deadline_s: Seconds = 570
     """The bound on a whole request; by default just under the 600 s after which OpenAI's SDKs give up."""
-    max_prompt_tokens: Annotated[int, Field(ge=1)] = 32_000
-    """A larger prompt (estimated) is forwarded once, as `unverified`."""
+    max_prompt_tokens: Annotated[int, Field(ge=1)] | None = None
+    """A larger prompt (estimated) is forwarded once, as `unverified`. Unset, there is no cap."""
+    read_only_tools: ToolPatterns | None = None
+    """Tools (patterns) whose calls get no probe on a long prompt. Unset, [a careful list](gateway.md#long-prompts)."""
     shadow_rate: Share = 0.1
     """The share of `shadow` requests that are probed afterwards."""
     flag_below: Share = 0.7
@@ -115,6 +127,13 @@ class Policy(Section):
     def guards_tools(self) -> bool:
         """Whether an unverified call to a tool in `require_agreement` is withheld."""
         return bool(self.require_agreement) and self.is_enforced and "serve" not in (self.on_unverified, self.on_block)
+
+    @property
+    def unprobed_tools(self) -> tuple[str, ...]:
+        """A client names its own tools and can pad its prompt, so a strict policy trusts only the operator's list."""
+        if self.read_only_tools is not None:
+            return self.read_only_tools
+        return () if self.withholds_unverified or self.sampling == "full" else _READ_ONLY_TOOLS
 
     def needs_agreement(self, tools: Iterable[str]) -> bool:
         return any(fnmatchcase(tool.lower(), pattern.lower()) for tool in tools for pattern in self.require_agreement)

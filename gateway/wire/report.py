@@ -17,6 +17,7 @@ Reason = Literal[
     "agreed",
     "escalated",
     "many_answers",
+    "read_only",
     "weak_support",
     "differ",
     "conflict",

@@ -3,12 +3,14 @@
 import hashlib
 import math
 from dataclasses import replace
+from functools import partial
 
 from gateway.pipeline.deliberation import SentOnce
 from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.outcome import Finished, Handler, Outcome, when_finished
 from gateway.pipeline.request.finish import without_a_sample
 from gateway.pipeline.shared import Shared
+from gateway.tasks import off_loop_if_large
 from gateway.wire.codec import as_text
 from gateway.wire.content import estimate_tokens
 
@@ -51,8 +53,10 @@ async def send_once_while_paused(exchange: Exchange, *, shared: Shared, proceed:
 async def why_once(exchange: Exchange, shared: Shared) -> str | None:
     request, limit = exchange.request, exchange.policy.max_prompt_tokens
     # The estimate is never above the body's size in bytes, apart from media, so small requests skip it.
-    if len(request.raw) > limit and estimate_tokens(request.body, stop_above=limit) > limit:
-        return f"its prompt is longer than max_prompt_tokens ({limit:,})"
+    if limit and len(request.raw) > limit:
+        estimate = partial(estimate_tokens, stop_above=limit)
+        if await off_loop_if_large(len(request.raw), estimate, request.body) > limit:
+            return f"its prompt is longer than max_prompt_tokens ({limit:,})"
     if await _inherits_tools(exchange, shared):
         return "an earlier turn added a tool that the provider may run"
     return exchange.api.why_once(request.body)

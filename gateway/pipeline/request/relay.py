@@ -28,7 +28,8 @@ async def relay_stream(exchange: Exchange, *, shared: Shared, proceed: Handler) 
     if not (exchange.is_live or (exchange.streamed and exchange.sent_once)):
         return await proceed(exchange)
     own: asyncio.Future[Attempt] = asyncio.get_running_loop().create_future()
-    verifying = asyncio.ensure_future(proceed(replace(exchange, own=own)))
+    began: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    verifying = asyncio.ensure_future(proceed(replace(exchange, own=own, own_began=began)))
     exchange.cleanup.push_async_callback(cancel_all, [verifying])
 
     async def conclude(attempt: Attempt) -> Finished:
@@ -58,7 +59,7 @@ async def relay_stream(exchange: Exchange, *, shared: Shared, proceed: Handler) 
         return finished
 
     known = without_a_sample(exchange).report if exchange.sent_once and not has_checks else None
-    relay = Relay(_events(exchange, call, on_end), call.reply.headers, listeners, known)
+    relay = Relay(_events(exchange, call, began, on_end), call.reply.headers, listeners, known)
     if not must_hold:
         return relay
     # The upstream's own events are held: a stream rebuilt from the completion could lack audio or a tool's steps.
@@ -78,7 +79,7 @@ async def _open(exchange: Exchange, shared: Shared) -> OpenCall | Sample:
 
 
 async def _events(
-    exchange: Exchange, call: OpenCall, on_end: Callable[[Sample], Awaitable[Finished]]
+    exchange: Exchange, call: OpenCall, began: asyncio.Future[None], on_end: Callable[[Sample], Awaitable[Finished]]
 ) -> AsyncIterator[Event]:
     """Only the closing events wait for the verdict, because they carry its report."""
     reader, events, ledger = exchange.api.stream_reader(), call.events(), call.calls.ledger
@@ -91,6 +92,9 @@ async def _events(
                 event = await anext(events, None)
             if event is None:
                 break
+            # Every API sends the model's words as a `delta`. Earlier events may come before the prompt has been read.
+            if not began.done() and b'"delta"' in event.data:
+                began.set_result(None)
             closing.append(event)
             unreported += max(1, (len(event.data) - _EVENT_OVERHEAD_BYTES) // BYTES_PER_TOKEN)
             if not reader.feed(event):

@@ -47,8 +47,12 @@ class Rounds:
         self._found = deliberation.choice.scored if deliberation.choice else None
         self._stops_at_difference = deliberation.escalates and not deliberation.escalation
 
-    async def run(self) -> Deliberation:
-        """Return the deliberation with the samples, and with a choice if any of them came."""
+    async def run(self, head_start_s: float = 0) -> Deliberation:
+        """Return the deliberation with the samples, and with a choice if any of them came.
+
+        `head_start_s` is how long ago the own sample was asked for. The patience for probes grows with its whole time.
+        """
+        self._began -= head_start_s
         result: Assessment | Reason
         before, cap = self._deliberation, self._policy.max_samples
         try:

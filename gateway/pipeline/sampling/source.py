@@ -19,19 +19,43 @@ from gateway.wire.failures import Failure
 from gateway.wire.probes import probe_body, probe_headers
 from gateway.wire.types import Json
 
+_HEAD_START_SHARE = 1 / 3
+"""How much of the time left the own sample gets by itself. Two rounds of probes that are as slow then still fit."""
+
 
 class SampleSource:
     def __init__(self, exchange: Exchange, calls: ModelCalls) -> None:
-        self.rewords_probes = stabilisers.rewords_probes(exchange.policy, exchange.asked, exchange.question)
+        # Rewording changes the prompt and drops its cache marks, so each probe of a long one would be paid in full.
+        self.rewords_probes = not exchange.is_long and stabilisers.rewords_probes(
+            exchange.policy, exchange.asked, exchange.question
+        )
         self._exchange = exchange
         self._calls = calls
         self._own = exchange.request.unstreamed()
+        self._own_attempt = exchange.own
         self._probes_started = 0
         self._tasks: list[asyncio.Future[Any]] = []
         self._stored_calls: list[asyncio.Future[Sample]] = []
 
-    def own(self) -> Awaitable[Attempt]:
-        return self._exchange.own or self._attempt(self._own, partial(self._fetch, self._own))
+    def own(self) -> asyncio.Future[Attempt]:
+        if self._own_attempt is None:
+            self._own_attempt = asyncio.ensure_future(self._attempt(self._own, partial(self._fetch, self._own)))
+            self._tasks.append(self._own_attempt)
+        return self._own_attempt
+
+    async def own_first(self) -> Attempt | None:
+        """Wait until the provider's prompt cache can serve the probes, and return the own sample if it has come.
+
+        Anthropic documents that an entry can be read only once the reply that writes it has begun, so calls that
+        start together each pay for the whole prompt. A turn that offers tools is awaited to its end: it may only read.
+        """
+        exchange, own = self._exchange, self.own()
+        signs: list[asyncio.Future[Any]] = [own]
+        if exchange.own_began and not exchange.question.tools:
+            signs.append(exchange.own_began)
+        left_s = exchange.deadline - asyncio.get_running_loop().time()
+        await asyncio.wait(signs, timeout=left_s * _HEAD_START_SHARE, return_when=asyncio.FIRST_COMPLETED)
+        return own.result() if own.done() else None
 
     def probes(self, count: int) -> list[Awaitable[Attempt]]:
         route, before = self._own.route, self._probes_started

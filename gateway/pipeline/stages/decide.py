@@ -15,7 +15,7 @@ from gateway.wire.types import Json
 Ruling = tuple[Verdict, Reason]
 
 ANSWERED: tuple[Verdict, ...] = ("pass", "open", "flag")
-"""The verdicts of an answer that was compared, and is served."""
+"""The verdicts of an answer that is served, and was compared or only reads."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def by_votes(deliberation: Deliberation) -> Ruling:
     if choice is None:
         return "unverified", deliberation.sent_once.reason if deliberation.sent_once else "too_few_samples"
     if isinstance(found := choice.assessment, str):
-        return "unverified", found
+        return "open" if found == "read_only" else "unverified", found
     verdict, reason = reach_verdict(found, deliberation.policy)
     if choice.sample.origin == "escalation" and verdict != "abstain":
         return _of_strong_answer(deliberation, choice, found, verdict)

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from gateway import tracing
 from gateway.pipeline.choosing import by_agreement, preference
-from gateway.pipeline.deliberation import Deliberation, FailedSample, Sample, SentOnce
+from gateway.pipeline.deliberation import Attempt, Choice, Deliberation, FailedSample, Sample, SentOnce
 from gateway.pipeline.exchange import Exchange
+from gateway.pipeline.sampling.reads import only_reads
 from gateway.pipeline.sampling.rounds import Rounds
 from gateway.pipeline.sampling.source import SampleSource
 from gateway.pipeline.shared import Shared
@@ -48,12 +49,30 @@ async def draw_samples(deliberation: Deliberation, exchange: Exchange, shared: S
             scoring_s += clock() - began
 
     async with contextlib.aclosing(source):
-        drawn = await Rounds(deliberation, source, assess, exchange.deadline).run()
+        goes_first = exchange.is_long and exchange.policy.max_samples > 1 and not deliberation.attempts
+        own = await source.own_first() if goes_first else None
+        drawn = (own and _without_probes(deliberation, own)) or await Rounds(
+            deliberation, source, assess, exchange.deadline
+        ).run(head_start_s=clock() - started)
         source.leave_stragglers()
     shared.metrics.stages("sample").observe(clock() - started - scoring_s)
     if not deliberation.choice and (failure := source.error_for_client(drawn.attempts)):
         raise failure
     return drawn
+
+
+def _without_probes(deliberation: Deliberation, own: Attempt) -> Deliberation | None:
+    """The end of the sampling, if the own sample shows that probes would be paid for in vain."""
+    drawn = replace(deliberation, attempts=(own,), promised=1)
+    if isinstance(own, FailedSample):
+        return drawn if own.failure and (own.failure.is_final or own.failure.is_overload) else None
+    if own.answer.is_one_off:
+        choice = Choice(own, "too_few_samples")
+    elif only_reads(own, deliberation.question, deliberation.policy):
+        choice = Choice(own, "read_only", (own,))
+    else:
+        return None
+    return replace(drawn, choice=choice, first_choice=choice)
 
 
 def alone(deliberation: Deliberation, own: Sample, why: SentOnce) -> Deliberation:
