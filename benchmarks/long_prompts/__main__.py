@@ -19,7 +19,7 @@ from aiohttp import web
 from benchmarks.long_prompts.provider import Provider
 from benchmarks.long_prompts.turns import Turn, cold_question, dissent, turns_of
 from gateway.models.interfaces import Models
-from gateway.models.loading import open_models
+from gateway.pipeline.resources.local_models import open_models
 from gateway.server.app import run_server
 from gateway.settings.loading import load_settings
 from gateway.settings.schema import Settings

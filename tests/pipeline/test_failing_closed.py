@@ -29,7 +29,7 @@ def streamed_transfer(amount):
 
 @pytest.mark.parametrize(("policy", "settings"), [({"locked": True}, {}), ({}, BOUND)], ids=["locked", "bound"])
 async def test_a_request_cannot_make_itself_unverifiable(start, upstream, policy, settings):
-    gateway = await start(policy, **settings)
+    gateway = await start({**policy, "max_prompt_tokens": 32_000}, **settings)
     replies = [await gateway.ask(headers=AS_CLIENT, **fields) for fields in UNVERIFIABLE]
     assert {(reply.status, reply.headers["x-should-retry"]) for reply in replies} == {(503, "false")}
     for reply, cause in zip(replies, ("`n`", "`web_search_options`", "max_prompt_tokens"), strict=True):
@@ -58,7 +58,7 @@ async def test_the_operator_can_say_otherwise(start, choice):
     ids=lambda given: "+".join(given),
 )
 async def test_an_unverified_call_to_a_guarded_tool_is_withheld(start, upstream, policy, fields):
-    gateway = await start({**GUARDED, **policy})
+    gateway = await start({**GUARDED, **policy, "max_prompt_tokens": 32_000})
     upstream.script(transfer(777))
     reply = await gateway.ask(**fields)
     assert (reply.status, reply.report["verdict"], "amount" in reply.text) == (503, "unverified", False)

@@ -142,7 +142,7 @@ async def test_shadow_serves_first_and_probes_afterwards(start, upstream, stream
     ids=lambda fields: next(iter(fields)),
 )
 async def test_some_requests_are_forwarded_once(start, upstream, fields):
-    reply = await (await start({"mode": "full"})).ask(**fields)
+    reply = await (await start({"mode": "full", "max_prompt_tokens": 32_000})).ask(**fields)
     assert (len(upstream.seen), reply.report["reason"], reply.headers["x-reliability-cache"]) == (
         1,
         "not_sampled",
