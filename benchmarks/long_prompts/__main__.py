@@ -98,7 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds agents-airline.jsonl and agents-coding.jsonl")
     parser.add_argument("--runs", type=int, default=6, help="how many runs of each set, spread evenly")
-    parser.add_argument("--dissent", type=float, nargs="+", default=[0, 0.2], help="shares of turns with a rival")
+    parser.add_argument("--dissent", type=float, nargs="+", default=[0, 0.2, 1], help="shares of turns with a rival")
     given = parser.parse_args()
     models = open_models(load_settings(None, os.environ, {}))
     asyncio.run(report("A cold question", [[cold_question(100_000)]], models, _QUESTION_TARGET, [0, 1]))

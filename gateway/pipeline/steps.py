@@ -11,6 +11,7 @@ from gateway.pipeline.shared import Shared, Stage, Step
 from gateway.pipeline.stages import checks, claims, costs, escalation, other_models, sample
 from gateway.pipeline.stages.decide import decide
 from gateway.pipeline.stages.together import together
+from gateway.tasks import off_loop_if_large
 
 R = TypeVar("R")
 
@@ -26,7 +27,8 @@ async def handle(incoming: parsing.Incoming, shared: Shared, respond: Callable[[
 
 
 async def verify(exchange: Exchange, shared: Shared) -> Finished:
-    deliberation = exchange.deliberation()
+    # This reads the whole conversation, which takes tens of milliseconds at a million tokens.
+    deliberation = await off_loop_if_large(len(exchange.request.raw), Exchange.deliberation, exchange)
     for stage in STAGES:
         deliberation = await stage(deliberation, exchange, shared)
     return finish.finish(exchange, decide(deliberation))
