@@ -97,6 +97,8 @@ def _require_replayable(record: Json, before: Policy, after: Policy) -> None:
         raise NotReplayed("it came from the cache, and has no samples of its own")
     if record["question"] is None:
         raise NotReplayed("its text was not kept (`audit.content: none`, `no-store`, or past its retention)")
+    if record["reason"] == "read_only":
+        raise NotReplayed("it only read, and so got no probe")
     has_several_choices = sum(entry["number"] == 0 for entry in record["samples"]) > 1
     was_sent_once = before.is_enforced and record["reason"] in ("not_sampled", "overloaded")
     if not record["samples"] or has_several_choices or was_sent_once:

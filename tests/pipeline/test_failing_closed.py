@@ -98,7 +98,7 @@ async def test_routes_that_generate_unverified_text_are_refused(start, upstream,
     gateway = await start(policy, **settings)
     for path in (
         "/v1/completions",
-        "/v1/Messages/",
+        "/v1/Messages/Batches/",
         "/v1/batches",
         "/v1/chat/completions/batch",
         "/v1/a/new/route",

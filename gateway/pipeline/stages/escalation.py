@@ -13,7 +13,7 @@ from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.resources.scoring_pool import NotScored
 from gateway.pipeline.shared import Shared, Stage
 from gateway.pipeline.stages import other_models, sample
-from gateway.pipeline.stages.decide import cause_to_escalate
+from gateway.pipeline.stages.decide import by_votes, cause_to_escalate
 from gateway.pipeline.stages.together import together
 from gateway.scoring.assessment import Assessment
 from gateway.wire.report import Cause, Escalation, Reason
@@ -36,7 +36,7 @@ async def on_disagreement(deliberation: Deliberation, exchange: Exchange, shared
         return await _send_on(cause, *arguments) if cause and deliberation.escalates else deliberation
 
     # A second model is only an opinion, which is also worth having where there is no score.
-    if has_seconds and (cause or not deliberation.chosen.scored):
+    if has_seconds and (cause or by_votes(deliberation)[0] == "unverified"):
         return await together(strong, other_models.ask)(deliberation, exchange, shared)
     return await strong(deliberation, exchange, shared)
 
