@@ -10,6 +10,8 @@ from statistics import median
 from gateway.checks.loops.detector import Detector
 from gateway.checks.loops.history import read_rounds
 from gateway.checks.loops.replay import replay
+from gateway.wire.apis.chat import tool_calls_of
+from gateway.wire.codec import as_written, text_of
 from gateway.wire.types import Json
 
 
@@ -69,8 +71,49 @@ def report_runs(name: str, runs: list[Json]) -> None:
         found = _share(sum(stop is not None for stop, _ in bad), len(bad))
         saved = _share(sum(steps - stop for stop, steps in bad if stop), sum(steps for _, steps in bad))
         print(f"  {title:26} {alarms:22} {found:22} {saved}")
+    _report_forms(runs)
     kinds = Counter(loop.kind for run in runs if (loop := replay(run["messages"], Detector()).loop))
     print(f"  {'Kinds':26} {', '.join(f'{kind} {count}' for kind, count in kinds.most_common()) or 'none'}", flush=True)
+
+
+def _as_xml(name: str, arguments: Json) -> str:
+    given = (f"<{key}>{as_written(value)}</{key}>" for key, value in arguments.items())
+    return "\n".join([f"<{name}>", *given, f"</{name}>"])
+
+
+FORMS = {
+    "<tool_call>": (
+        lambda name, given: f"<tool_call>\n{json.dumps({'name': name, 'arguments': given})}\n</tool_call>",
+        "<tool_response>\n{result}\n</tool_response>",
+    ),
+    "bare JSON": (lambda name, given: json.dumps({"name": name, "parameters": given}), "{result}"),
+    "ReAct": (lambda name, given: f"Action: {name}\nAction Input: {json.dumps(given)}", "Observation: {result}"),
+    "XML": (_as_xml, "[tool] Result:\n{result}\n<environment_details>Turn {turn}</environment_details>"),
+}
+
+
+def in_text(messages: list[Json], form: str) -> list[Json]:
+    """The same run by an agent that writes its calls in text, and gets its results as user messages."""
+    write, brought = FORMS[form]
+    names = {call.name for message in messages for call in tool_calls_of(message)}
+    described = (f"## {name}\nDescription: A tool.\nUsage: <{name}></{name}>" for name in sorted(names))
+    rewritten = [{"role": "system", "content": "\n".join(described)}]
+    for turn, message in enumerate(messages):
+        said = text_of(message.get("content"))
+        if message["role"] == "tool":
+            rewritten.append({"role": "user", "content": brought.format(result=said, turn=turn)})
+        else:
+            calls = (write(call.name, json.loads(call.arguments)) for call in tool_calls_of(message))
+            rewritten.append({"role": message["role"], "content": "\n".join([said, *calls])})
+    return rewritten
+
+
+def _report_forms(runs: list[Json]) -> None:
+    for form in FORMS:
+        replays = [(run["success"], replay(in_text(run["messages"], form), Detector())) for run in runs]
+        good, bad = ([it.loop is not None for success, it in replays if success == wanted] for wanted in (True, False))
+        shares = f"{_share(sum(good), len(good)):22} {_share(sum(bad), len(bad)):22}"
+        print(f"  {'Quorum, as ' + form:26} {shares} ({sum(it.steps for _, it in replays)} steps read)")
 
 
 def _step_times(messages: list[Json]) -> list[float]:

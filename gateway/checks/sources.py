@@ -44,9 +44,9 @@ class Sources:
     """The user's messages are context too, but a question in them is no source for its own answer."""
 
     async def __call__(self, answer: Answer) -> Finding:
-        if answer.refused or not answer.text.strip():
+        if answer.refused or not answer.remarks.strip():
             return Finding("skipped")
-        sentences, confidence = await self.examine(without_marked_reasoning(answer.text))
+        sentences, confidence = await self.examine(without_marked_reasoning(answer.remarks))
         flagged = sum(sentence.flagged for sentence in sentences)
         listed = [sentence.model_dump(exclude_none=True) for sentence in sentences]
         status: Status = "fail" if flagged else "pass" if sentences else "skipped"

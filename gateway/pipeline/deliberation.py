@@ -1,6 +1,6 @@
 """What is known about an answer so far. The proxy, `/score` and the library each fill one in, and `decide` reads it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -11,10 +11,12 @@ from gateway.checks.loops.acting import Watched
 from gateway.scoring.assessment import Assessment
 from gateway.scoring.reading import is_empty
 from gateway.settings.policy import Policy
+from gateway.text.written_calls import with_written_calls
 from gateway.wire.apis.base import Api
 from gateway.wire.failures import Failure
 from gateway.wire.report import Escalation, Reason
 from gateway.wire.types import Answer, Headers, Json, Question
+from gateway.wire.written.calls import Tools
 
 Origin = Literal["own", "probe", "second_model", "escalation", "judge", "supplied"]
 """`own` answers the client's request as it was sent, and a `probe` a loosened copy. `/score` has `supplied` ones."""
@@ -33,6 +35,13 @@ class Sample:
     raw: bytes = b""
     """The body as the upstream wrote it, if it came in one piece."""
     cost_usd: float | None = None
+    tools: Callable[[], Tools] = dict
+    """Gives the request's tools. It is called only for a text that may hold a call."""
+
+    def __post_init__(self) -> None:
+        # Every sample is made here, so nothing later need know whether a call was native or written in the text.
+        if self.origin != "judge":
+            object.__setattr__(self, "answer", with_written_calls(self.answer, self.tools))
 
     @cached_property
     def has_vote(self) -> bool:
@@ -41,7 +50,9 @@ class Sample:
     @cached_property
     def everything_said(self) -> tuple[Answer, ...]:
         """All that the client would get, which is more than votes: every choice, and any preamble or reasoning."""
-        return tuple(self.api.answers(self.body)) if self.api else (self.answer,)
+        if not self.api:
+            return (self.answer,)
+        return tuple(with_written_calls(answer, self.tools) for answer in self.api.answers(self.body))
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,6 +102,7 @@ def entry_of(record: Record, settings: AuditSettings, models: Json) -> Entry:
         "cache": record.cache,
         "client": record.client and record.client.name,
         "run": course.run,
+        "loop": course.report["checks"].get("loop", {}).get("kind"),
         **{name: course.report["usage"][name] for name in (*SPENT, *COSTS)},
         "answered_by": answered_by and _column(answered_by, redact),
         "escalation_cause": escalation["cause"] if escalation and not escalation["error"] else None,

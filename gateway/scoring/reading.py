@@ -50,7 +50,7 @@ def is_empty(answer: Answer) -> bool:
 
 
 def read_answer(answer: Answer, usual: Language) -> Reading:
-    text = without_reasoning(answer.text)
+    text = without_reasoning(answer.remarks)
     run = None if answer.tool_calls or '"answer"' not in text else _structured_run(parse_json(text))
     if run:
         return Reading(replace(run, complete=answer.complete), without_reasoning(run.text), usual)

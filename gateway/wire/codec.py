@@ -105,3 +105,9 @@ def _is_too_deep(value: object) -> bool:
         if not level:
             return False
     return True
+
+
+def text_of(content: object) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(text for part in as_objects(content) if (text := as_text(part.get("text"))))

@@ -1,27 +1,38 @@
 """Reads message content, which has the same shape in the chat and Responses formats."""
 
+from collections.abc import Sequence
+from itertools import islice, takewhile
+
 from gateway.wire.codec import as_number, as_object, as_objects, as_text
+from gateway.wire.codec import text_of as text_of
 from gateway.wire.side_effects import tools_offered
 from gateway.wire.types import Json, Question, Turn
+from gateway.wire.written.history import with_native_calls
+from gateway.wire.written.tools import tools_described
 
 BYTES_PER_TOKEN = 4
 _MEDIA_KEYS = frozenset({"image_url", "input_audio", "file", "file_data", "encrypted_content"})
 _TOKENS_PER_MEDIUM = 1000
+_MAX_PROMPTS, _MAX_PROMPT_CHARS = 4, 200_000
+"""Only so much is searched for tools, since that is done on the event loop."""
 _INSTRUCTING = ("system", "developer")
 
 
-def text_of(content: object) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n".join(text for part in as_objects(content) if (text := as_text(part.get("text"))))
-
-
 def question_of(request: Json, messages: list[Json], output_format: object) -> Question:
+    tools = tools_of(request, messages)
+    messages = with_native_calls(messages, tools)
     turns = [Turn(as_text(message.get("role")), text_of(message.get("content"))) for message in messages]
+    if "tool" in (turn.role for turn in turns):  # A tool that was called may be called again.
+        called = (
+            _function(call)
+            for message in messages
+            for call in as_objects(message.get("tool_calls"))
+            if "id" not in call
+        )
+        tools = {as_text(call.get("name")): {} for call in called} | tools
     said = [turn for turn in turns if turn.role not in _INSTRUCTING]
     last = max((at for at, turn in enumerate(said) if turn.role == "user"), default=-1)
     wanted = as_object(output_format)
-    offered = map(_function, tools_offered(request, messages))
     return Question(
         text=said[last].text if last >= 0 else "",
         instructions="\n".join(turn.text for turn in turns if turn.role in _INSTRUCTING),
@@ -30,9 +41,18 @@ def question_of(request: Json, messages: list[Json], output_format: object) -> Q
         earlier=tuple(said[: max(last, 0)]),
         later=tuple(said[last + 1 :]),
         schema=as_object((as_object(wanted.get("json_schema")) or wanted).get("schema")),
-        tools={as_text(tool.get("name") or tool.get("type")): as_object(tool.get("parameters")) for tool in offered},
+        tools=tools,
         forced_tool=as_text(_function(request.get("tool_choice") or request.get("function_call")).get("name")),
     )
+
+
+def tools_of(request: Json, messages: Sequence[Json]) -> dict[str, Json]:
+    """The tools that a request offers, or else those that its opening messages describe."""
+    if offered := list(map(_function, tools_offered(request, messages))):
+        return {as_text(tool.get("name") or tool.get("type")): as_object(tool.get("parameters")) for tool in offered}
+    opening = takewhile(lambda message: message.get("role") != "assistant", messages)
+    prompts = (text_of(message.get("content"))[:_MAX_PROMPT_CHARS] for message in islice(opening, _MAX_PROMPTS))
+    return {name: {} for prompt in prompts for name in tools_described(prompt)}
 
 
 def _function(tool: object) -> Json:

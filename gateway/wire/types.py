@@ -30,7 +30,7 @@ class Question:
     schema: Json = field(default_factory=dict)
     """The schema of the JSON that the request asks for."""
     tools: dict[str, Json] = field(default_factory=dict)
-    """The schema of each tool's arguments, by its name."""
+    """The schema of each tool's arguments, by its name. Tools that the prompt describes in words are here too."""
     forced_tool: str = ""
     """The function that `tool_choice` names."""
 
@@ -60,6 +60,13 @@ class Answer:
     citations: tuple[str, ...] | None = None
     reasoning: str = ""
     """The text of the reasoning fields, which the client gets too. Only the checks read it."""
+    beside_calls: str | None = None
+    """Where `tool_calls` were read out of the text, the rest of it, at the same offsets."""
+
+    @property
+    def remarks(self) -> str:
+        """What the text says, apart from any calls that it makes."""
+        return self.text if self.beside_calls is None else self.beside_calls
 
 
 class Usage(NamedTuple):

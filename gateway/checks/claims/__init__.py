@@ -54,7 +54,7 @@ class Claims:
     async def __call__(self, answer: Answer) -> Finding:
         if answer.refused:
             return Finding("skipped")
-        review = await self.review(without_marked_reasoning(answer.text))
+        review = await self.review(without_marked_reasoning(answer.remarks))
         flagged = sum(claim.flagged for claim in review.claims)
         facts = {"confidence": review.confidence, "vss_score": review.vss_score, "flagged": flagged}
         listed = [claim.model_dump(exclude_none=True) for claim in review.claims]

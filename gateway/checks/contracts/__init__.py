@@ -43,7 +43,7 @@ class Contracted:
 
     def _run_verifiers(self, answer: Answer) -> CommitmentCheck:
         calls = [ToolUse(call.name, _arguments(call.arguments)) for call in answer.tool_calls]
-        record = Record(calls, [answer.text.strip()], self.context, self.request, reasoning=answer.reasoning)
+        record = Record(calls, [answer.remarks.strip()], self.context, self.request, reasoning=answer.reasoning)
         check = CommitmentCheck(self.commitments, record, self.drawn)
         check.run_verifiers()
         return check

@@ -7,7 +7,10 @@ from gateway.checks.loops.detector import Detector, Loop
 from gateway.checks.loops.distilling import distil, nudge
 from gateway.checks.loops.history import AgentStep, read_rounds
 from gateway.settings.checks import LoopWatch
+from gateway.wire.content import tools_of
 from gateway.wire.types import Json
+from gateway.wire.written.calls import Tools
+from gateway.wire.written.history import with_native_calls
 
 MAX_RESETS = 2
 
@@ -30,7 +33,8 @@ def unseen(settings: LoopWatch, *, mid_task: bool) -> Watched:
     return Watched(facts, action="block" if mid_task and settings.action == "block" else None)
 
 
-def watch(messages: Sequence[Json], settings: LoopWatch) -> Watched:
+def watch(given: Sequence[Json], settings: LoopWatch, tools: Tools | None = None) -> Watched:
+    messages = with_native_calls(given, tools or tools_of({}, given))
     detector = Detector(settings.window, settings.entropy_threshold)
     steps: list[AgentStep] = []
     reset_for: list[Loop] = []
@@ -55,7 +59,7 @@ def watch(messages: Sequence[Json], settings: LoopWatch) -> Watched:
     if cut:
         history = distil(messages, cut, enumerate(steps[:steps_before_cut], start=1), reset_for)
     elif loop and action == "nudge":
-        history = [*range(len(messages)), {"role": "user", "content": nudge(loop)}]
+        history = _nudged(given, nudge(loop))
     facts = {
         "status": "fail" if loop else "pass",
         "action": action or settings.action,
@@ -67,3 +71,11 @@ def watch(messages: Sequence[Json], settings: LoopWatch) -> Watched:
         "history_changed": history is not None,
     }
     return Watched(facts, loop, action, history)
+
+
+def _nudged(messages: Sequence[Json], words: str) -> list[int | Json]:
+    """Many chat templates refuse two user messages in a row, so the words join a result that came as one."""
+    last = messages[-1]
+    if last.get("role") == "user" and isinstance(last.get("content"), str):
+        return [*range(len(messages) - 1), {**last, "content": f"{last['content']}\n\n{words}"}]
+    return [*range(len(messages)), {"role": "user", "content": words}]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from gateway.checks.loops.results import digest
 from gateway.wire import codec
 from gateway.wire.apis.chat import tool_calls_of
-from gateway.wire.content import text_of
+from gateway.wire.content import text_of, tools_of
 from gateway.wire.types import Json
+from gateway.wire.written.history import RESULTS, with_native_calls
 
 _ATTACHMENTS = ("image", "image_url", "input_image", "input_audio", "file", "input_file")
 
@@ -31,17 +32,19 @@ def read_rounds(messages: Sequence[Json]) -> Iterator[Round]:
     waiting: OrderedDict[str, deque[tuple[str, str]]] = OrderedDict()
     steps: list[AgentStep] = []
     end = 0
-    for at, message in enumerate(messages):
+    for at, message in enumerate(with_native_calls(messages, tools_of({}, messages))):
         role = message.get("role")
         if role in ("tool", "function"):
-            # Without an id, a result answers the oldest open call. With an unknown one, only a call that has none.
-            call_id = str(message.get("tool_call_id") or next(iter(waiting), None))
-            call_id = call_id if call_id in waiting else "None"
-            if calls := waiting.get(call_id):
-                steps.append(AgentStep(*calls.popleft(), _result(message.get("content"))))
-                end = at + 1
-                if not calls:
-                    del waiting[call_id]
+            results = message.get(RESULTS)
+            for result in results if isinstance(results, list) else [message.get("content")]:
+                # Without an id, a result answers the oldest open call. With an unknown one, only a call that has none.
+                call_id = str(message.get("tool_call_id") or next(iter(waiting), None))
+                call_id = call_id if call_id in waiting else "None"
+                if calls := waiting.get(call_id):
+                    steps.append(AgentStep(*calls.popleft(), _result(result)))
+                    end = at + 1
+                    if not calls:
+                        del waiting[call_id]
             continue
         if steps and (role == "user" or not waiting or message.get("tool_calls")):
             yield Round(steps, end)

@@ -14,6 +14,7 @@ from gateway.library.wrapping.outputs import StreamedPieces, read_output
 from gateway.pipeline.deliberation import Attempt, FailedSample, Origin, Sample
 from gateway.scoring.reading import is_empty
 from gateway.wire.types import Answer
+from gateway.wire.written.calls import Tools
 
 
 @dataclass
@@ -31,10 +32,11 @@ class AgentRun:
 class AgentSampleSource:
     """A source of samples that calls the agent. `runs` lists every run, in the order in which they began."""
 
-    def __init__(self, call: Callable[[], Any], timeout_s: float) -> None:
+    def __init__(self, call: Callable[[], Any], timeout_s: float, tools: Tools | None = None) -> None:
         self.runs: list[AgentRun] = []
         self.run_of: dict[Sample, AgentRun] = {}
         self._call = call
+        self._tools = tools or {}
         self._timeout_s = timeout_s
 
     def own(self) -> Awaitable[Attempt]:
@@ -47,7 +49,7 @@ class AgentSampleSource:
         self.runs.append(run := AgentRun(len(self.runs)))
         if not (answer := await run_once(call, run, self._timeout_s)):
             return FailedSample(origin)
-        self.run_of[sample := Sample(answer, origin)] = run
+        self.run_of[sample := Sample(answer, origin, tools=lambda: self._tools)] = run
         return sample
 
 

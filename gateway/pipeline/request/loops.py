@@ -13,6 +13,7 @@ from gateway.pipeline.shared import Shared
 from gateway.settings.checks import LoopWatch
 from gateway.wire import codec
 from gateway.wire.types import Json
+from gateway.wire.written.calls import Tools
 
 _ON_THE_SPOT_BYTES = 2**13
 
@@ -27,9 +28,9 @@ async def watch_loops(exchange: Exchange, *, shared: Shared, proceed: Handler) -
     roles = [message.get("role") for message in messages]
     if not exchange.api.holds_history(exchange.asked):
         watched = unseen(settings, mid_task="tool" in roles and roles[-1] != "user")
-    elif "tool" in roles or "function" in roles:
+    elif "tool" in roles or "function" in roles or ("assistant" in roles and _acts_in_text(exchange)):
         with tracing.step("check loop") as span:
-            job = partial(_watch, request, messages, settings)
+            job = partial(_watch, request, messages, settings, exchange.question.tools)
             watched, request = job() if len(request.raw) <= _ON_THE_SPOT_BYTES else await asyncio.to_thread(job)
             span.note({"quorum.check.status": watched.facts["status"]})
     else:
@@ -44,8 +45,15 @@ async def watch_loops(exchange: Exchange, *, shared: Shared, proceed: Handler) -
     return outcome
 
 
-def _watch(request: ModelRequest, messages: list[Json], settings: LoopWatch) -> tuple[Watched, ModelRequest]:
-    watched = watch(messages, settings)
+def _acts_in_text(exchange: Exchange) -> bool:
+    """The question's turns have a tool's role for each user message that brings a result."""
+    return any(turn.role == "tool" for turn in (*exchange.question.earlier, *exchange.question.later))
+
+
+def _watch(
+    request: ModelRequest, messages: list[Json], settings: LoopWatch, tools: Tools
+) -> tuple[Watched, ModelRequest]:
+    watched = watch(messages, settings, tools)
     if watched.history is None:
         return watched, request
     body = request.route.api.with_history(request.body, watched.history)

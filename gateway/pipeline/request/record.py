@@ -10,6 +10,7 @@ from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.outcome import Finished, Handler, Outcome, Relay, when_finished
 from gateway.pipeline.shared import Shared
 from gateway.recording.records import Course, Record, describe_answer
+from gateway.text.written_calls import with_written_calls
 from gateway.wire import codec
 from gateway.wire.content import text_of
 from gateway.wire.types import Json
@@ -62,7 +63,9 @@ def _course(exchange: Exchange, finished: Finished, was_relayed: bool) -> Course
         if report["evidence"] and (found := deliberation.chosen.scored):
             report["evidence"] = [item.as_json() for item in found.evidence_behind(finished.report.reason)]
     elif completion and finished.report.verdict != "block":  # It came from the cache.
-        answers = enumerate(exchange.api.answers(completion))
+        answers = enumerate(
+            with_written_calls(it, lambda: exchange.question.tools) for it in exchange.api.answers(completion)
+        )
         samples = [{"number": at, "chosen": True, **describe_answer(it, completion)} for at, it in answers]
     run = _run_of(exchange) if report["checks"].get("loop", {}).get("steps") else None
     return Course(exchange.question.text, samples, report, run, is_error=completion is None and not was_relayed)
@@ -103,4 +106,6 @@ def _run_of(exchange: Exchange) -> str:
     messages = exchange.api.messages(exchange.asked)
     task = next((text_of(message.get("content")) for message in messages if message.get("role") == "user"), "")
     first = next((message.get("tool_call_id") for message in messages if message.get("role") == "tool"), None)
+    if first is None:  # A call that is written in text has no id, so its words stand in.
+        first = next((text_of(it.get("content")) for it in messages if it.get("role") == "assistant"), None) or None
     return hashlib.sha256(codec.dumps([exchange.account.agent, task, first])).hexdigest()[:16]

@@ -5,6 +5,7 @@ import contextlib
 import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from functools import cache
 
 from gateway import tracing
 from gateway.pipeline.deliberation import Sample
@@ -13,6 +14,7 @@ from gateway.pipeline.resources.ledger import Ledger
 from gateway.tasks import off_loop_if_large
 from gateway.upstream.base import Reply, UpstreamCall
 from gateway.wire import codec
+from gateway.wire.content import tools_of
 from gateway.wire.failures import Failure, invalid_reply, timed_out
 from gateway.wire.sse import Event
 from gateway.wire.types import Json
@@ -102,7 +104,9 @@ class OpenCall:
         request, route = self.request, self.request.route
         answer = route.api.answer(completion)
         cost_usd = self.calls.ledger.finished(request, self.account, completion, answer)
-        sample = Sample(answer, request.origin, route.model, route.api, completion, self.reply.headers, raw, cost_usd)
+        tools = cache(lambda: tools_of(request.body, route.api.messages(request.body)))
+        headers = self.reply.headers
+        sample = Sample(answer, request.origin, route.model, route.api, completion, headers, raw, cost_usd, tools)
         self._note_if_stored(completion)
         # The span ends here, since a relayed reply stays open until its verdict has been sent.
         span, self.span = self.span, tracing.NO_SPAN

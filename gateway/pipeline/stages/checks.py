@@ -101,7 +101,9 @@ class SampleChecks:
                 raise NotRun("The upstream holds the earlier turns, so the request needs a `context`.")
             roles = {*settings.messages, *(["developer"] if "system" in settings.messages else [])}
             roles |= {"function"} if "tool" in roles else set()
-            chosen = [message for message in self._conversation if message["role"] in roles]
+            # A result that came as a user message is chosen by either role.
+            given = (it["role"] for it in exchange.api.messages(exchange.asked) if isinstance(it.get("role"), str))
+            chosen = [it for it, role in zip(self._conversation, given, strict=True) if roles & {role, it["role"]}]
             context = tuple(message["content"] for message in chosen if message["role"] != "user")
             from_user = tuple(message["content"] for message in chosen if message["role"] == "user")
         judge = (

@@ -10,6 +10,7 @@ from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.resources.scoring_pool import NotScored
 from gateway.wire.content import text_of
 from gateway.wire.types import Json
+from gateway.wire.written.history import with_native_calls
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,6 @@ def conversation(exchange: Exchange) -> list[Json]:
     return [
         {"role": message["role"], "content": text_of(message.get("content"))}
         | ({"tool_calls": message["tool_calls"]} if message.get("tool_calls") else {})
-        for message in exchange.api.messages(exchange.asked)
+        for message in with_native_calls(exchange.api.messages(exchange.asked), exchange.question.tools)
         if isinstance(message.get("role"), str)
     ]

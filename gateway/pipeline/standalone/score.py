@@ -40,6 +40,8 @@ class ScoreRequest(BaseModel, use_attribute_docstrings=True):
     """The whole conversation, as chat messages. A `prompt` beside it is a further message from the user."""
     response_format: Json | None = None
     """As in the chat request that the runs answer."""
+    tools: list[Json] | None = None
+    """As in that request. A run that is only JSON counts as a call if it names one of them."""
     mode: Annotated[Literal["adaptive", "standard", "full"], Keyword] | None = None
     """`full` adds each run's sentences."""
 
@@ -53,7 +55,7 @@ class ScoreRequest(BaseModel, use_attribute_docstrings=True):
     @property
     def question(self) -> Question:
         last = [{"role": "user", "content": self.prompt}] if self.prompt else []
-        return question_of({}, [*(self.messages or ()), *last], self.response_format)
+        return question_of({"tools": self.tools}, [*(self.messages or ()), *last], self.response_format)
 
 
 class SentenceScore(BaseModel):
@@ -107,9 +109,10 @@ def read_score_request(body: object, max_chars: int) -> ScoreRequest:
 
 
 def score_runs(request: ScoreRequest, policy: Policy, models: Models) -> ScoreResponse:
-    samples, is_full = tuple(Sample(run.as_answer(), "supplied") for run in request.runs), request.mode == "full"
+    question, is_full = request.question, request.mode == "full"
+    samples = tuple(Sample(run.as_answer(), "supplied", tools=lambda: question.tools) for run in request.runs)
     deliberation = Deliberation(
-        question=request.question,
+        question=question,
         policy=policy,
         can_withhold=False,
         serves_own=policy.serve == "original",

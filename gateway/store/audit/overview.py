@@ -109,10 +109,10 @@ def _total(rows: Collection[Json]) -> Json:
 
 def runs(database: Database) -> Json:
     """List agents' runs, the latest first. Their figures cover only the latest `RUN_WINDOW` records."""
-    columns = (records.c[name] for name in ("id", "run", "reason", "prompt_tokens", "completion_tokens"))
+    columns = (records.c[name] for name in ("id", "run", "reason", "loop", "prompt_tokens", "completion_tokens"))
     recent = sa.select(*columns).order_by(records.c.id.desc()).limit(RUN_WINDOW).subquery()
     last_id = sa.func.max(recent.c.id)
-    loops = sa.func.count(sa.case((recent.c.reason == "loop", 1)))
+    loops = sa.func.count(sa.case(((recent.c.reason == "loop") | recent.c.loop.is_not(None), 1)))
     spent = sa.func.sum(recent.c.prompt_tokens + recent.c.completion_tokens)
     by_run = sa.select(last_id, sa.func.count(), loops, spent).where(recent.c.run.is_not(None)).group_by(recent.c.run)
     with database.begin() as connection:

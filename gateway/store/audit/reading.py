@@ -36,9 +36,14 @@ class Filter:
     """Only the records that are older than the one with this id match."""
 
     def conditions(self, columns: _Columns) -> Iterator[sa.ColumnElement[bool]]:
-        for name in ("agent", "model", "reason", "policy", "run"):
+        for name in ("agent", "model", "policy", "run"):
             if (value := getattr(self, name)) is not None:
                 yield records.c[name] == value
+        if self.reason == "loop":  # A turn in a loop may have its verdict for another reason.
+            looping = sa.select(records.c.id).where(columns["loop"].is_not(None)).correlate(None)
+            yield (records.c.reason == "loop") | records.c.id.in_(looping)
+        elif self.reason is not None:
+            yield records.c.reason == self.reason
         if self.verdict:
             yield records.c.verdict.in_(self.verdict)
         if self.labelled is not None:

@@ -11,7 +11,8 @@ REVISION = "3"
 COSTS = ("cost_usd", "added_cost_usd", "strong_alone_usd")
 _OF_STRONG_MODEL = ("answered_by", "escalation_cause", "spot_result")
 MONEY_COLUMNS = (*COSTS, *_OF_STRONG_MODEL)
-MISSING_COLUMNS = {"1": MONEY_COLUMNS, "2": MONEY_COLUMNS, REVISION: ()}
+OPTIONAL_COLUMNS = (*MONEY_COLUMNS, "loop")
+MISSING_COLUMNS = {"1": OPTIONAL_COLUMNS, "2": OPTIONAL_COLUMNS, REVISION: ()}
 """A store of these revisions can be read without a migration. The columns that its `records` lacks read as null."""
 
 SHADOW_SUFFIX = "s"
@@ -46,6 +47,7 @@ records = Table(
     Column("size", BigInteger, nullable=False),
     *(Column(name, Double) for name in COSTS),
     *(Column(name, String) for name in _OF_STRONG_MODEL),
+    Column("loop", String),  # The loop's kind, whatever the verdict.
     # Each index holds every filter, so that a rare combination of common values reads one index and no rows.
     *(
         Index(f"quorum_records_by_{first}", first, "id", *(name for name in _FILTERS if name != first))
@@ -53,7 +55,7 @@ records = Table(
     ),
     sqlite_with_rowid=False,
 )
-for _name in ("run", "correct", "escalation_cause"):
+for _name in ("run", "correct", "escalation_cause", "loop"):
     _set = records.c[_name].is_not(None)
     Index(f"quorum_records_by_{_name}", records.c[_name], records.c.id, sqlite_where=_set, postgresql_where=_set)
 

@@ -11,7 +11,7 @@ from gateway.errors import StoreError
 from gateway.store.audit import money
 from gateway.store.audit.content import spot_check_without_text
 from gateway.store.audit.database import WAIT_S, Database
-from gateway.store.audit.tables import BUCKET_S, MONEY_COLUMNS, SUMS, details, records, regressions, totals
+from gateway.store.audit.tables import BUCKET_S, OPTIONAL_COLUMNS, SUMS, details, records, regressions, totals
 from gateway.store.audit.tables import SHADOW_SUFFIX as SHADOW_SUFFIX
 from gateway.wire import codec
 from gateway.wire.report import first_id_at
@@ -20,12 +20,12 @@ from gateway.wire.types import Json
 _INDEX_BYTES = 700
 """A record takes about this much on disk, apart from its preview and detail."""
 DELETE_AT_ONCE = 2000
-_UNKNOWN = dict.fromkeys(MONEY_COLUMNS)
+_UNKNOWN = dict.fromkeys(OPTIONAL_COLUMNS)
 
 
 class Entry(NamedTuple):
     row: Json
-    """It holds the columns of `records`. `size` is added, and `correct` and the `MONEY_COLUMNS` may be left out."""
+    """It holds the columns of `records`. `size` is added, and `correct` and the `OPTIONAL_COLUMNS` may be left out."""
     preview: str | None
     detail: bytes
 

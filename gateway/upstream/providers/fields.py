@@ -5,7 +5,7 @@ it acts on some values itself. So fields are listed, and anything else is refuse
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gateway.wire import codec
 from gateway.wire.failures import Failure
@@ -13,13 +13,18 @@ from gateway.wire.types import Json
 
 CHAT, RESPONSES, EMBEDDINGS = "chat/completions", "responses", "embeddings"
 
-_SHARED = {"stream", "temperature", "top_p", "tools", "tool_choice", "parallel_tool_calls", "user", "service_tier"}
+_SHARED = {"stream", "temperature", "top_p", "tools", "tool_choice", "parallel_tool_calls", "service_tier"}
+HINTS = ("user", "safety_identifier", "prompt_cache_key", "prompt_cache_retention", "cache_control", "prediction")
+"""These cannot change the answer, so each is carried where the provider has a place for it, and dropped elsewhere."""
+_NEVER_SENT = ("metadata", "client_metadata", "prompt_cache_options")
+"""Nor can these, and they are always dropped. litellm would take `metadata` for its own controls."""
+_SHARED |= set(HINTS)
 FIELDS = {
     CHAT: _SHARED
     | {"messages", "max_tokens", "max_completion_tokens", "stop", "n", "seed", "stream_options", "response_format"}
     | {"frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "top_logprobs", "top_k", "verbosity"}
-    | {"reasoning_effort", "thinking", "modalities", "audio", "prediction", "web_search_options", "functions"}
-    | {"function_call", "safety_identifier", "prompt_cache_key", "prompt_cache_retention"},
+    | {"reasoning_effort", "thinking", "modalities", "audio", "web_search_options", "functions"}
+    | {"function_call"},
     RESPONSES: _SHARED | {"input", "instructions", "max_output_tokens", "text", "reasoning", "include"},
     EMBEDDINGS: {"input", "dimensions", "encoding_format", "user"},
 }
@@ -33,7 +38,6 @@ _NEUTRAL: Json = {
     "presence_penalty": 0,
     "service_tier": "auto",  # litellm would send it to Gemini as `priority`, which costs more.
     "truncation": "disabled",
-    "metadata": {},
     "include": [],
     "tools": [],
 }
@@ -57,6 +61,11 @@ _FILE_REFERENCE = re.compile(r"files/|gs://|s3://|https://generativelanguage\.")
 def admit(route: str, body: Json) -> Json:
     """Return the body's fields, apart from `model`, as litellm's keyword arguments. Refuse any that is not allowed."""
     asked = {name: value for name, value in body.items() if name != "model" and value not in (None, _NEUTRAL.get(name))}
+    if codec.as_object(asked.get("prompt_cache_options")).get("prewarm"):
+        raise refusal("prompt_cache_options", "cannot have `prewarm` for this model's provider")
+    # In Responses, `stream_options` only says whether events are padded.
+    for name in (*_NEVER_SENT, *(["stream_options"] if route == RESPONSES else [])):
+        asked.pop(name, None)
     for name in asked:
         if name not in FIELDS[route]:
             raise refusal(name[:100], "is not supported for this model's provider")
@@ -74,6 +83,12 @@ def admit(route: str, body: Json) -> Json:
     if any("://" in link for link in _media(asked[content])):
         raise refusal(content, "links to an image or file, which the gateway does not fetch; send a base64 `data:` URL")
     return asked
+
+
+def with_hints_for(supported: Collection[str], asked: Json) -> Json:
+    if "safety_identifier" in asked and "safety_identifier" not in supported:  # It is the newer name of `user`.
+        asked = {"user": asked["safety_identifier"]} | asked
+    return {name: value for name, value in asked.items() if name in supported or name not in HINTS}
 
 
 def refusal(param: str, cause: str) -> Failure:

@@ -36,6 +36,9 @@ class LitellmUpstream:
         arguments = fields.admit(route, body)
         litellm = await loading.load()
         arguments["model"] = model_names.qualified(litellm, self.name, call.target.deployment or body.get("model"))
+        if route != fields.EMBEDDINGS and arguments.keys() & fields.HINTS:
+            model = arguments["model"].removeprefix(f"{self.name}/")
+            arguments = fields.with_hints_for(litellm.get_supported_openai_params(model, self.name) or (), arguments)
         arguments = silent_changes.prepared(self.name, arguments)
         vet = functools.partial(silent_changes.refuse_if_changed, self.name, arguments)
         via = [value for name, value in call.headers if name == "via"]

@@ -206,3 +206,14 @@ async def test_generated_images_and_their_caption_survive(serve, caption, mode):
     assert [response.output_text for response in responses] == [caption, caption]
     for items in (streamed, *(response.output for response in responses)):
         assert [item.result for item in items if item.type == "image_generation_call"] == ["AAAA", "BBBB"]
+
+
+@pytest.mark.parametrize("route", ["chat/completions", "responses"])
+@pytest.mark.parametrize("api", [ANTHROPIC, GEMINI, BEDROCK], ids=named)
+async def test_a_hint_is_carried_where_it_has_a_place_and_dropped_elsewhere(serve, upstream, api, route):
+    hints = {"prompt_cache_key": "k", "prompt_cache_retention": "24h", "safety_identifier": "u-1"}
+    hints |= {"cache_control": {"type": "ephemeral"}, "metadata": {"team": "a"}, "client_metadata": {"turn": "1"}}
+    assert (await ask(await serve(api), api, route, **hints)).status == 200
+    sent = upstream.seen[0].body
+    carried = {"cache_control": {"type": "ephemeral"}, "metadata": {"user_id": "u-1"}} if api is ANTHROPIC else {}
+    assert {name: sent[name] for name in hints if name in sent} == carried

@@ -127,13 +127,15 @@ export function groundsOf(record) {
   return [samplesOf(record), h("div.columns", findings.length > 0 && h("div.stack", findings), detailsOf(record))];
 }
 
+const asides = ({ loop, reason, cache }) => [loop && reason !== "loop" ? " · loop" : null, cache === "hit" && muted(" · cached")];
+
 export function recordTable(records) {
   const linkOf = (record) => href(`requests/${record.id}`);
   return table(
     [
       ["Verdict", (record) => badge(record.verdict)],
       ["Question", (record) => h("a.plain", { href: linkOf(record), dir: "auto" }, preview(record.preview)), "wide"],
-      ["Reason", (record) => [format.words(record.reason), record.cache === "hit" && muted(" · cached")], "roomy"],
+      ["Reason", (record) => [format.words(record.reason), ...asides(record)], "roomy"],
       ["Score", (record) => format.score(record.score), "number"],
       ["Agent and model", (record) => h("span.name", { title: format.pair(record) }, format.pair(record)), "roomy"],
       ["Tokens", (record) => format.count(format.tokens(record)), "number roomy"],
