@@ -7,7 +7,7 @@ from gateway.wire.codec import as_number, as_object, as_objects, as_text
 from gateway.wire.codec import text_of as text_of
 from gateway.wire.side_effects import tools_offered
 from gateway.wire.types import Json, Question, Turn
-from gateway.wire.written.history import with_native_calls
+from gateway.wire.written.history import ON_THE_LOOP_CHARS, with_native_calls
 from gateway.wire.written.tools import tools_described
 
 BYTES_PER_TOKEN = 4
@@ -20,9 +20,9 @@ _INSTRUCTING = ("system", "developer")
 
 def question_of(request: Json, messages: list[Json], output_format: object) -> Question:
     tools = tools_of(request, messages)
-    messages = with_native_calls(messages, tools)
+    messages = with_native_calls(messages, tools, ON_THE_LOOP_CHARS)
     turns = [Turn(as_text(message.get("role")), text_of(message.get("content"))) for message in messages]
-    if "tool" in (turn.role for turn in turns):  # A tool that was called may be called again.
+    if "tool" in (turn.role for turn in turns):  # A tool that was called in text, where calls have no id, may be again.
         called = (
             _function(call)
             for message in messages

@@ -10,7 +10,7 @@ from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.resources.scoring_pool import NotScored
 from gateway.wire.content import text_of
 from gateway.wire.types import Json
-from gateway.wire.written.history import with_native_calls
+from gateway.wire.written.history import ON_THE_LOOP_CHARS, with_native_calls
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +50,10 @@ def worst(findings: Sequence[Finding]) -> Finding:
 
 def conversation(exchange: Exchange) -> list[Json]:
     """The request's messages, each with plain text for its content."""
+    messages = with_native_calls(exchange.api.messages(exchange.asked), exchange.question.tools, ON_THE_LOOP_CHARS)
     return [
         {"role": message["role"], "content": text_of(message.get("content"))}
         | ({"tool_calls": message["tool_calls"]} if message.get("tool_calls") else {})
-        for message in with_native_calls(exchange.api.messages(exchange.asked), exchange.question.tools)
+        for message in messages
         if isinstance(message.get("role"), str)
     ]

@@ -20,20 +20,19 @@ _SPEECH = frozenset({"final answer", "final_answer", "attempt_completion", "ask_
 """With these an agent speaks to its user. What it says is an answer, and what comes back is a person's."""
 
 _OPENING = re.compile(
-    r"(?P<fence>^[ \t]{0,8}```)"
+    r"(?:^|(?=[<\[]))"  # This lets the search pass quickly over plain words.
+    r"(?:(?P<fence>^[ \t]{0,8}```)"
     r"|<(?P<wrapper>tool_calls?|function_call|tool_use|TOOLCALL)>(?!\s*+<(?:function=|invoke |tool_call>))"
     rf"|<(?:function=|(?:\w{{1,12}}:)?invoke name=\")(?P<function>{NAME})\"?>"
     rf"|(?P<token>\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\|>)\s*+(?:(?P<named>{NAME})(?:\[ARGS\])?)?(?=[\[{{])"
     rf"|^Action ?\d{{0,3}}:[ \t]*+(?P<action>{NAME}(?: {NAME}){{0,3}})\s*+Action ?(?:\d{{1,3}} )?Input ?\d{{0,3}}:"
     rf"|^[ \t]{{0,8}}(?P<json>)(?=(?:\[\s*+)?\{{\s*+\"(?:{'|'.join(sorted(_ENVELOPE_KEYS))})\")"
-    rf"|<(?P<tag>{NAME})>",
+    rf"|<(?P<tag>{NAME})>)",
     re.M,
 )
 _MARKUP = re.compile(r"(?:\s|```|[;,]|</?(?:\w{1,12}:)?(?:tool_calls?|function_calls)>|<\|\w{1,20}\|>)*+")
 _LEAD_IN = re.compile(r"(?:(?:Action:\s*)?```\w*\s*|<(?:\w+:)?(?:tool_calls?|function_calls)>\s*)+$")
-_AS_EXAMPLE = re.compile(
-    r"\b(?:examples?|e\.g|for instance|like (?:this|so)|looks? like|would|format)\b[^.\n]*\s*$", re.I
-)
+_AS_EXAMPLE = re.compile(r"\b(?:example|e\.g\.|for instance|like (?:this|so)|looks? like)[^.\n]{0,20}:\s*$", re.I)
 _AFTER_INPUT = re.compile(r"^(?:Observation|Thought|Action|Final Answer) ?\d{0,3}:", re.M)
 _PARAMETER = re.compile(
     rf"\s*+<(?:parameter=(?P<key>{NAME})|(?P<prefix>\w{{1,12}}:)?parameter name=\"(?P<name>{NAME})\"|(?P<tag>{NAME}))>"

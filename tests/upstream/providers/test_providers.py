@@ -239,7 +239,6 @@ async def test_a_request_cannot_steer_the_call(serve, api, upstream, elsewhere):
         "extra_body": {"api_base": there},
         "aws_bedrock_runtime_endpoint": there,
         "vertex_location": "elsewhere",
-        "metadata": {"api_base": there},
         "tools": [{"type": "mcp", "server_url": there}],
     }
     models = ["openai/m", "../m", "m?key=1", "m#", "m%2Fx", "arn:aws:bedrock:x", "replicate-m", "ft:davinci-002:x"]
@@ -249,7 +248,7 @@ async def test_a_request_cannot_steer_the_call(serve, api, upstream, elsewhere):
             assert (reply.status, reply.body["error"]["param"]) == (400, name), (path, value)
     assert upstream.seen == elsewhere.seen == []
 
-    body = {"model": f"{api.provider}/{api.model}", "messages": ASKED}
+    body = {"model": f"{api.provider}/{api.model}", "messages": ASKED, "metadata": {"api_base": there}}
     await gateway.send("POST", "/v1/chat/completions?key=sk-other", json=body, headers={api.key_header: "sk-other"})
     assert [(seen.path, seen.headers[api.key_header]) for seen in upstream.seen] == [(api.path, KEY)]
 
