@@ -155,3 +155,13 @@ def test_a_report_reads_it_and_leaves_it_as_it_is(first, url, monkeypatch, capsy
     assert (capsys.readouterr().out.count("Paris"), first.read()) == (2, before)
     assert main(["calibrate", "--spot-checks"]) == 1
     assert ("0 spot checks" in capsys.readouterr().out, first.read()) == (True, before)
+
+
+def test_a_loop_on_an_unverified_turn_is_found_in_older_records(first, engine, request):
+    looping = {**DETAIL, "reliability": {"fields": [], "checks": {"loop": {"status": "fail", "kind": "repeat"}}}}
+    with engine.begin() as connection:
+        connection.execute(sa.text("UPDATE records SET verdict = 'unverified', run = 'a' WHERE verdict = 'flag'"))
+        connection.execute(sa.text("UPDATE details SET detail = :detail"), {"detail": json.dumps(looping).encode()})
+    database = request.getfixturevalue("database")
+    found = reading.every(database, reading.Filter(reason="loop"))
+    assert [(it["verdict"], it["loop"]) for it in found] == [("unverified", "repeat")]

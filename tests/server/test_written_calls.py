@@ -82,3 +82,12 @@ async def test_a_changed_history_stays_text_in_which_roles_alternate(start, upst
     assert [it["role"] for it in sent] == (["user", "assistant"] * 6)[:length]
     assert all(it.keys() == {"role", "content"} for it in sent)
     assert words in sent[-1]["content"]
+
+
+async def test_a_loop_on_an_unverified_turn_is_listed_and_counted(start, upstream):
+    upstream.script(completion(EDIT))
+    gateway = await start()
+    await ask(gateway, stuck(8), n=2)
+    (record,) = (await gateway.send("GET", "/audit?reason=loop")).body["records"]
+    (run,) = (await gateway.send("GET", "/dashboard/api/runs")).body["runs"]
+    assert (record["verdict"], record["loop"], run["looping_turns"]) == ("unverified", "repeat", 1)

@@ -133,7 +133,7 @@ def _wrapped(body: str, tools: Tools) -> list[ToolCall]:
         return calls
     parts = _parameters(body, {})
     if name := as_text(parts.get("name") or parts.get("tool_name")):
-        given = next((parts[key] for key in _ARGUMENT_KEYS if key in parts), {})
+        given = next((parts[key] for key in _ARGUMENT_KEYS if key in parts), "")
         return [_call(name, _parameters(as_text(given), tools.get(name, {})) or given)]
     # A client may repair what is broken and run it, so a contract must still see it.
     named = _SAYS_NAME.search(body)
