@@ -34,6 +34,7 @@ _COLUMNS: dict[str, Callable[[Json], object]] = {
     "evidence": facts.evidence_of,
     **{name: itemgetter(name) for name in MONEY_COLUMNS},
     "spot_cost_usd": lambda record: facts.spot_check_of(record).get("usage", {}).get("cost_usd"),
+    "loop": lambda record: record.get("loop"),
 }
 
 

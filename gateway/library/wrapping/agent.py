@@ -41,10 +41,9 @@ class ReliableAgent:
         clock, policy = asyncio.get_running_loop().time, self._policy
         started = clock()
         settings = await asyncio.to_thread(read_settings, self._config, None)
-        source = AgentSampleSource(fresh_call(self._agent, text, more), policy.deadline_s)
-        deliberation = Deliberation(
-            question=read_question(text), policy=policy, can_withhold=False, escalates=bool(self._strong)
-        )
+        question = read_question(text)
+        source = AgentSampleSource(fresh_call(self._agent, text, more), policy.deadline_s, question.tools)
+        deliberation = Deliberation(question=question, policy=policy, can_withhold=False, escalates=bool(self._strong))
         # There is no shared deadline, because a run that is cut short may be in the middle of an action.
         score = _scorer(deliberation, settings)
         deliberation = await Rounds(deliberation, source, score, deadline=None).run()

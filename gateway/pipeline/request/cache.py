@@ -12,6 +12,7 @@ from gateway.pipeline.shared import Shared
 from gateway.settings.policy import Policy
 from gateway.settings.schema import UpstreamSettings
 from gateway.tasks import off_loop_if_large
+from gateway.text.written_calls import with_written_calls
 from gateway.wire import codec
 from gateway.wire.report import Report, Spend
 
@@ -107,7 +108,8 @@ def _as_hit(exchange: Exchange, finished: Finished) -> Finished:
 
 
 def _calls_tools(exchange: Exchange, finished: Finished) -> bool:
-    return bool(finished.completion and exchange.api.answer(finished.completion).tool_calls)
+    answer = finished.completion and exchange.api.answer(finished.completion)
+    return bool(answer and with_written_calls(answer, lambda: exchange.question.tools).tool_calls)
 
 
 def _checksum(key: str, entry: bytes) -> bytes:

@@ -101,7 +101,7 @@ async def _events(
                 for earlier in closing:
                     yield earlier
                 closing.clear()
-        sample = call.sample_of(reader.completion())
+        sample = await call.sample_of(reader.completion())
         unreported = 0
     except TimeoutError as error:
         raise call.calls.timed_out(exchange) from error

@@ -5,7 +5,7 @@ import contextlib
 import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from gateway import tracing
 from gateway.pipeline.deliberation import Sample
@@ -20,6 +20,8 @@ from gateway.wire.sse import Event
 from gateway.wire.types import Json
 
 _ABOUT_STREAMING = re.compile(rb"(?<!up)stream", re.I)
+_ON_THE_SPOT_CHARS = 2**13
+"""A new sample searches its text for tool calls, so a longer one is made off the event loop."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class OpenCall:
                 reader.feed(event)
                 if reader.ended:
                     break
-            return self.sample_of(reader.completion())
+            return await self.sample_of(reader.completion())
         data = await self.reply.read(self.calls.max_reply_bytes)
         try:
             completion = await off_loop_if_large(len(data), codec.load_object, data)
@@ -98,15 +100,12 @@ class OpenCall:
             raise invalid_reply(f"it is not JSON ({error})") from error
         if completion.get("error") and not completion.get("choices") and "output" not in completion:
             raise Failure(502, data, self.reply.headers)
-        return self.sample_of(completion, data)
+        return await self.sample_of(completion, data)
 
-    def sample_of(self, completion: Json, raw: bytes = b"") -> Sample:
+    async def sample_of(self, completion: Json, raw: bytes = b"") -> Sample:
         request, route = self.request, self.request.route
         answer = route.api.answer(completion)
         cost_usd = self.calls.ledger.finished(request, self.account, completion, answer)
-        tools = cache(lambda: tools_of(request.body, route.api.messages(request.body)))
-        headers = self.reply.headers
-        sample = Sample(answer, request.origin, route.model, route.api, completion, headers, raw, cost_usd, tools)
         self._note_if_stored(completion)
         # The span ends here, since a relayed reply stays open until its verdict has been sent.
         span, self.span = self.span, tracing.NO_SPAN
@@ -116,7 +115,11 @@ class OpenCall:
             span.note({"gen_ai.usage.input_tokens": used.prompt_tokens})
             span.note({"gen_ai.usage.output_tokens": used.completion_tokens})
         span.end()
-        return sample
+        tools, headers = cache(lambda: tools_of(request.body, route.api.messages(request.body))), self.reply.headers
+        make = partial(
+            Sample, answer, request.origin, route.model, route.api, completion, headers, raw, cost_usd, tools
+        )
+        return make() if len(answer.text) <= _ON_THE_SPOT_CHARS else await asyncio.to_thread(make)
 
     def _note_if_stored(self, completion: Json) -> None:
         route, asked, name = self.request.route, self.request.body, codec.as_text(completion.get("id"))

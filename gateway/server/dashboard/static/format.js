@@ -67,5 +67,6 @@ export const REASONS = {
   too_few_samples: "Too few samples came back to compare.",
   scorer_failed: "The scorer failed.",
   overloaded: "The gateway was too busy to verify it.",
+  read_only: "The turn only reads, so it was served with no probe.",
   not_sampled: "It was forwarded once, with nothing to compare.",
 };
