@@ -157,3 +157,24 @@ async def test_a_million_tokens_are_verified(start, upstream):
     upstream.script(*PARIS)
     reply = await (await start()).ask("It rains a lot. " * 250_000 + "What is the capital of France?")
     assert reply.report["verdict"] == "pass"
+
+
+WRITTEN_READ = '<tool_call>{"name": "get_order", "arguments": {"id": 1}}</tool_call>'
+WRITTEN_ACT = '<tool_call>{"name": "refund", "arguments": {"amount": 5}}</tool_call>'
+
+
+@pytest.mark.parametrize(
+    ("said", "tools", "calls"),
+    [
+        (f"<think>I need the order.</think>\n{WRITTEN_READ}", TOOLS, 1),
+        (WRITTEN_READ, [], 2),
+        (f"You are owed 500 euros. I checked it with:\n{WRITTEN_READ}", TOOLS, 2),
+        ('Action: get_order\nAction Input: {"id": 1}\nObservation: paid\nFinal Answer: It is paid.', TOOLS, 2),
+        (f"{WRITTEN_READ}\n{WRITTEN_ACT}", TOOLS, 2),
+        (f"```bash\nrm -r build\n```\n{WRITTEN_READ}", TOOLS, 2),
+    ],
+    ids=["alone", "unknown tool", "quoted", "answered", "beside an act", "beside a script"],
+)
+async def test_a_written_read_gets_no_probe_only_if_nothing_else_is_said(start, upstream, said, tools, calls):
+    upstream.script(said)
+    assert ruling(await (await start()).ask(messages=LONG, tools=tools))[2] == calls

@@ -11,6 +11,7 @@ from gateway.settings.policy import EDITORS, SHELLS, Policy
 from gateway.text.code.shell import only_looks
 from gateway.text.code.shell_words import Word, split_words
 from gateway.text.cues import cue
+from gateway.text.reasoning import without_reasoning
 from gateway.wire.types import Json, Question, ToolCall
 
 _MAX_CHARS = 20_000
@@ -41,6 +42,11 @@ def only_reads(sample: Sample, question: Question, policy: Policy) -> bool:
     answer, calls = sample.answer, sample.answer.tool_calls
     # A call that the client forces is its way of asking for a structured answer, whatever the tool's name.
     if question.forced_tool or not (calls and sample.has_vote and answer.complete) or answer.refused:
+        return False
+    # A client may not run a written call at all. The words beside it are then its answer, or an act in another form.
+    if answer.beside_calls is not None and (
+        without_reasoning(answer.beside_calls).strip() or any(call.name not in question.tools for call in calls)
+    ):
         return False
     return (
         sum(len(call.name) + len(call.arguments) for call in calls) <= _MAX_CHARS
