@@ -99,3 +99,43 @@ def test_endless_openings_make_no_call(piece):
 )
 def test_tools_that_a_prompt_describes_are_offered(prompt):
     assert question_of({}, [{"role": "system", "content": prompt}], None).tools == {"refund": {}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'It was signed in 1648. Look it up with:\n```json\n{"action": "wiki", "action_input": "treaty"}\n```',
+        "The file needs this:\n```xml\n<create_site><url>a.example</url></create_site>\n```",
+        '{"action": "buy", "action_input": "shares", "price": 120}',
+        '<list_offer><url>a.example</url><price unit="EUR">5</price></list_offer>',
+        "<web_page><url>a.example</url><title>Cats</title></web_page>",
+        "<access_log><path>/a</path></access_log>",
+        "Action: recall\nAction Input: treaty\nObservation: found\nFinal Answer: 1648",
+    ],
+)
+def test_an_answer_that_only_resembles_a_call_stays_whole(text):
+    assert read(text, {}) == Answer(text)
+
+
+def test_a_prompts_sections_are_no_tools():
+    prompt = "Describe the function in <use_case> tags, and list <open_questions> and <search_terms>."
+    assert question_of({}, [{"role": "system", "content": prompt}], None).tools == {}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<tool_call>{"name": "search", "q": "dogs"}</tool_call>',
+        '<search><limit>5</limit><q lang="en">dogs</q></search>',
+        "<function=search><parameter=limit>5</parameter> dogs",
+        "<tool_use><name>search</name> dogs</tool_use>",
+        f'[TOOL_CALLS] [{CALL}, {{"name": "final_answer", "arguments": {{"text": "dogs"}}}}]',
+    ],
+)
+def test_no_part_of_a_call_escapes_the_vote(text):
+    assert "dogs" in read(text).tool_calls[-1].arguments
+
+
+def test_a_second_call_in_one_wrapper_is_seen():
+    text = f'<tool_call>{CALL}\n{{"name": "refund", "arguments": {{"name": "Ada"}}}}</tool_call>'
+    assert [it.name for it in read(text).tool_calls] == ["search", "refund"]

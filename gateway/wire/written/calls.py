@@ -38,6 +38,8 @@ _PARAMETER = re.compile(
     rf"\s*+<(?:parameter=(?P<key>{NAME})|(?P<prefix>\w{{1,12}}:)?parameter name=\"(?P<name>{NAME})\"|(?P<tag>{NAME}))>"
 )
 _SAYS_NAME = re.compile(rf"""["']name["']\s*+:\s*+["']({NAME})|\A\s*+({NAME})(?=\(|\s*+<arg_key>)""")
+_NAME_TAG = re.compile(rf"<(?:tool_)?name>\s*+({NAME})")
+_NEXT_CALL = re.compile(r"""(?=\{\s*+["']name["']\s*+:\s*+["'][\w.-]++["']\s*+,\s*+["'](?:arguments|parameters))""")
 _MAX_BROKEN_JSON = 32
 """Python counts a text's lines for each decoding error, so errors without end would take quadratic time."""
 _NEARBY_CHARS = 100
@@ -65,6 +67,7 @@ def written_calls(text: str, tools: Tools) -> list[Written]:
     """The calls that the text makes, without those that it only shows."""
     made: list[Written] = []
     closing_from = len(text)  # From here on, the text holds nothing but calls.
+    answer_at = text.rfind("\nFinal Answer:") + 1
     for (start, end, calls), is_fenced, is_marked in reversed(list(_candidates(text, tools))):
         before = text[max(0, start - _NEARBY_CHARS) : start]
         lead_in = _LEAD_IN.search(before)
@@ -75,6 +78,9 @@ def written_calls(text: str, tools: Tools) -> list[Written]:
         is_last, is_known = after >= closing_from, all(call.name in tools for call in calls)
         in_sentence = bool(before.rpartition("\n")[2].strip()) and "\n" not in text[end:after] and not is_last
         is_shown = (is_fenced or not (is_marked and is_known)) and _AS_EXAMPLE.search(before)
+        is_illustration = is_fenced and before.strip() and "Action:" not in text[start:end]
+        if not is_known and (is_illustration or end <= answer_at):
+            continue  # With no such tool in sight, it is part of an answer, which must itself be compared.
         if (is_last or (is_marked and not is_fenced)) and not (in_sentence or is_shown or before.endswith("`")):
             made.append(Written(start, after, calls))
             closing_from = start if is_last else closing_from
@@ -118,7 +124,7 @@ def _candidates(text: str, tools: Tools) -> Iterator[_Candidate]:
                 continue
             is_marked = bool(found["token"])
             calls = [_call(found["named"], body)] if found["named"] else _in_json(body, None if is_marked else tools)
-        if calls := [call for call in calls if call.name.lower() not in _SPEECH]:
+        if any(call.name.lower() not in _SPEECH for call in calls):
             yield _Candidate(Written(found.start(), at, calls), is_fenced, is_marked)
 
 
@@ -136,12 +142,12 @@ def _wrapped(body: str, tools: Tools) -> list[ToolCall]:
         given = next((parts[key] for key in _ARGUMENT_KEYS if key in parts), "")
         return [_call(name, _parameters(as_text(given), tools.get(name, {})) or given)]
     # A client may repair what is broken and run it, so a contract must still see it.
-    named = _SAYS_NAME.search(body)
-    return [_call(named[1] or named[2], body.strip())] if named else []
+    pieces = ((it, _SAYS_NAME.search(it) or _NAME_TAG.search(it)) for it in _NEXT_CALL.split(body))
+    return [_call(named[1] or named[2], piece.strip()) for piece, named in pieces if named]
 
 
 def _in_json(source: str, tools: Tools | None) -> list[ToolCall]:
-    """With `tools`, nothing marks the JSON as a call, so it must name one of them and hold nothing else."""
+    """With `tools`, nothing marks the JSON as a call, so it must look like nothing else."""
     document = _value(source)
     listed = as_object(document).get("tool_calls", document)
     calls = []
@@ -149,15 +155,20 @@ def _in_json(source: str, tools: Tools | None) -> list[ToolCall]:
         fields = as_object(item.get("function")) or item
         name = next((as_text(fields[key]) for key in _NAME_KEYS if key in fields), "")
         given = [fields[key] for key in _ARGUMENT_KEYS if key in fields]
-        is_call = tools is None or "action_input" in fields or (name in tools and fields.keys() <= _ENVELOPE_KEYS)
+        others = {key: value for key, value in fields.items() if key not in _ENVELOPE_KEYS}
+        # Any two of these signs tell a call from data.
+        is_call = tools is None or ("action_input" in fields) + (name in tools) + (not others) >= 2
         if not (name and is_call and (given or tools is None)):
             return []
-        calls.append(_call(name, given[0] if given else {}))
+        calls.append(_call(name, given[0] if given else others))
     return calls
 
 
 def _parameters(body: str, schema: Json) -> Json:
-    """Markup has only text, so a value that reads as JSON is taken as such, unless the schema asks for text."""
+    """Markup has only text, so a value that reads as JSON is taken as such, unless the schema asks for text.
+
+    If anything else stands among the parameters, none is returned, so that the caller keeps the whole body.
+    """
     given: Json = {}
     at = 0
     while found := _PARAMETER.match(body, at):
@@ -167,7 +178,7 @@ def _parameters(body: str, schema: Json) -> Json:
         value = written.strip("\n") if is_text else _value(written.strip("\n"))
         # A repeated name keeps every value, so that none escapes a contract.
         given[f"{name}.{len(given)}" if name in given else name] = value
-    return given
+    return given if _MARKUP.fullmatch(body, at) else {}
 
 
 def _value(source: str) -> object:

@@ -7,7 +7,9 @@ NAME = r"[A-Za-z_][\w.-]{0,63}+"
 
 _ACTION = re.compile(
     r"(?:read|write|replace|edit|apply|insert|append|create|update|delete|remove|move|execute|run|search|find|list"
-    r"|get|fetch|open|use|access|send|browser|web|str_replace)_(?!(?:result|response|item|summary|output)s?$)\w+"
+    r"|get|fetch|send|str_replace)_(?!(?:result|response|item|summary|output|term)s?$)\w+"
+    # These first words are as often nouns, as in `<web_page>` and `<use_case>`, so only whole names count.
+    r"|web_(?:search|fetch)|open_(?:file|url)|use_mcp_tool|access_mcp_resource|browser_action"
 )
 _TARGETS = frozenset({"path", "file", "file_path", "command", "diff", "regex", "query", "url", "tool_name"})
 _IN_JSON = re.compile(rf"""name["']: ?["']({NAME})["'],\s*+["'](?:description|parameters)["']""")
