@@ -51,7 +51,8 @@ class Replay:
         self.drawn = [it for it in self._attempts if it.origin in ("own", "probe")]
         self.cancelled = self._count_cancelled()
         request = record.get("request")
-        api = BY_ROUTE["chat/completions" if "messages" in (request or ()) else "responses"]
+        # The release stored no route, and had only these two.
+        api = BY_ROUTE[record.get("route") or ("chat/completions" if "messages" in (request or ()) else "responses")]
         self._question = api.question(request) if request else Question(record["question"])
 
     async def under(self, policy: Policy) -> Replayed:

@@ -54,6 +54,8 @@ class Record:
     cache: str
     duration_s: float
     request: Json
+    route: str
+    """It names the API in which `request` is written."""
     context: tuple[str, ...] | None
     no_store: bool
     size: int
@@ -90,6 +92,7 @@ def entry_of(record: Record, settings: AuditSettings, models: Json) -> Entry:
         detail = without_text(detail)
     elif settings.content == "full":
         detail |= {"request": _without_media_or_keys(record.request), "context": record.context}
+        detail["route"] = record.route
     answered_by, escalation = course.report.get("answered_by"), course.report.get("escalation")
     row = {
         "id": record.id,

@@ -8,6 +8,7 @@ import pytest
 from gateway.scoring import SCORER_VERSION
 from tests.advice.traffic import CHEAP_USD, MIXED, PRICES, SHADOW, STRONG_USD, documents, policy, send, some
 from tests.server.dashboard.traffic import loop
+from tests.support.anthropic import message, tool_use
 from tests.support.gateway import QUESTION
 from tests.support.upstream import error, hang
 
@@ -125,3 +126,12 @@ async def test_a_cache_hit_was_not_sent_on(start, upstream, advise):
     upstream.script("Paris", "Lyon")
     assert [(await gateway.ask()).headers["x-reliability-cache"] for _ in range(2)] == ["miss", "hit"]
     assert (await advise(gateway))[""]["sent_on"] == 0.5
+
+
+async def test_a_stored_request_is_read_in_its_own_api(start, upstream, advise):
+    gateway = await start(PATIENT, audit={"content": "full"})
+    upstream.script(*(message(tool_use("grade", mark=mark)) for mark in (8, 7, 8, 7, 8)))
+    schema = {"type": "object", "properties": {"mark": {"type": "integer", "minimum": 0, "maximum": 100}}}
+    tools, choice = [{"name": "grade", "input_schema": schema}], {"type": "tool", "name": "grade"}
+    await gateway.ask("Tea.", path="/v1/messages", system="Rate it.", tools=tools, tool_choice=choice, max_tokens=99)
+    assert (await advise(gateway, config=policy()))[""]["rescored"]["unchanged"] == 1

@@ -46,6 +46,7 @@ def record_of(exchange: Exchange, finished: Finished, *, was_relayed: bool = Fal
         cache=finished.cache,
         duration_s=asyncio.get_running_loop().time() - exchange.started,
         request=exchange.asked,
+        route=exchange.api.route,
         context=exchange.context,
         no_store="no-store" in exchange.cache_control,
         size=len(exchange.request.raw) + sum(map(len, exchange.context or ())) + sum(len(it.raw) for it in samples),
