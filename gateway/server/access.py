@@ -37,7 +37,9 @@ async def admit(request: web.Request, *, spends_tokens: bool = True) -> Caller:
     via = ", ".join(request.headers.getall("Via", ()))
     # Replicas behind one address each have a name of their own, so a long chain counts too.
     if state.hop in via or via.count(" quorum-") >= _MAX_HOPS:
-        message = "This gateway's upstream is the gateway itself. Set `--upstream` to the provider's URL."
+        message = (
+            "This gateway's upstream is the gateway itself. Set `--upstream`, or its `url`, to the provider's URL."
+        )
         raise RequestError(508, "gateway_loop", message, final=True)
     sent = [*headers.to_upstream(request.headers.items()), ("via", state.hop)]
     if token := state.settings.admin_token:  # A browser adds its stored password to any address of the gateway.

@@ -16,7 +16,8 @@ class AnthropicUpstream:
         self._translated = LitellmUpstream(settings)
         self.settings, self.name = settings, self._translated.name
         # Both ways must reach one account, so the address and the key are read as litellm reads them.
-        root = settings.url if settings.has_own_url else os.environ.get("ANTHROPIC_API_BASE", ANTHROPIC_URL)
+        usual = os.environ.get("ANTHROPIC_API_BASE") or os.environ.get("ANTHROPIC_BASE_URL") or ANTHROPIC_URL
+        root = settings.url if settings.has_own_url else usual
         url = root.rstrip("/").removesuffix("/messages").removesuffix("/v1") + "/v1"
         key = settings.api_key or SecretStr(os.environ.get("ANTHROPIC_API_KEY", ""))
         self._direct = HttpUpstream(settings.changed(url=url, api_key=key or None))

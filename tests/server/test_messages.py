@@ -12,6 +12,7 @@ from aiohttp import web
 
 from gateway.settings.schema import UpstreamSettings
 from gateway.upstream.routing import Upstreams
+from gateway.wire.apis.messages.api import MESSAGES
 from tests.support.anthropic import client_of, event, events_of, message, streamed, text, thinking, tool_use
 from tests.support.gateway import QUESTION, YEARS
 from tests.support.upstream import after, run_upstream, stream
@@ -258,3 +259,18 @@ async def test_a_client_key_may_come_in_x_api_key(start, upstream):
         reply = await replace(gateway, http=http).ask(path="/v1/messages", max_tokens=10)
     assert reply.report["verdict"] == "pass"
     assert "sk-ant-client" not in str([seen.headers for seen in upstream.seen])
+
+
+def test_a_question_between_two_reminders_is_still_the_question():
+    note = "<system-reminder>Be brief.</system-reminder>"
+    blocks = [text(f"{note}\n{QUESTION}\n{note}"), text(f"{note}\n{note}\n")]
+    assert MESSAGES.question({"messages": [{"role": "user", "content": blocks}]}).text == blocks[0]["text"]
+
+
+@pytest.mark.parametrize("variable", ["ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"])
+async def test_a_held_key_goes_to_the_address_that_litellm_would_use(monkeypatch, variable):
+    monkeypatch.delenv("ANTHROPIC_API_BASE", raising=False)
+    monkeypatch.setenv(variable, "http://localhost:8000")
+    settings = await asyncio.to_thread(UpstreamSettings, provider="anthropic", api_key="sk-for-the-proxy")
+    async with contextlib.aclosing(Upstreams([settings])) as upstreams:
+        assert upstreams.route(None, "m", is_anthropics=True)[1]._direct.name == "localhost:8000"

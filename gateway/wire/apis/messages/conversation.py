@@ -73,9 +73,10 @@ def _blocks(content: object) -> list[Json]:
 def _speaker(block: Json) -> str:
     if block.get("type") == "tool_result":
         return "tool"
-    text = as_text(block.get("text"))
-    tag = _REMINDER.match(text)
-    return "system" if tag and text.rstrip().endswith(f"</{tag[1]}>") else "user"
+    text, at = as_text(block.get("text")), 0
+    while (tag := _REMINDER.match(text, at)) and (end := text.find(f"</{tag[1]}>", tag.end())) >= 0:
+        at = end + len(f"</{tag[1]}>")
+    return "system" if at and not text[at:].strip() else "user"
 
 
 def _as_message(part: _Part) -> Json:
