@@ -97,7 +97,7 @@ def test_modes(options, outputs, runs):
     assert len(query(*outputs, **options).audit_trail) == runs
 
 
-@pytest.mark.parametrize("bad", [ValueError("no"), StopIteration(), SystemExit(1), None, " ", object()], ids=repr)
+@pytest.mark.parametrize("bad", [ValueError("no"), StopIteration(), SystemExit(1), None, " ", object()])
 def test_a_failed_run_is_kept_and_does_not_vote(bad):
     result = query("Paris", bad, "Paris")
     assert (result.runs_agreed, result.metadata["failed_runs"]) == ("2/2", 1)
