@@ -7,11 +7,14 @@ import pytest
 from aiohttp import web
 
 from tests.clients.conversation import said
+from tests.support.anthropic import message
 
 pytestmark = pytest.mark.full
 
 
 async def answer(request):
+    if request.path.endswith("/messages"):
+        return web.json_response(message("Paris"))
     return web.json_response(said("responses" if request.path.endswith("/responses") else "chat", "Paris"))
 
 
@@ -30,4 +33,5 @@ async def test_generated_requests_find_no_server_error(start, upstream, tmp_path
     described = (await gateway.send("GET", "/openapi.json")).body["paths"]
     tried = {case.get("name").split()[1] for case in ElementTree.parse(report).iter("testcase")}
     assert tried == described.keys()
-    assert {seen.path for seen in upstream.seen} == {"/v1/chat/completions", "/v1/responses"}
+    asked = {seen.path for seen in upstream.seen if seen.method != "DELETE"}
+    assert asked == {"/v1/chat/completions", "/v1/responses", "/v1/messages"}
