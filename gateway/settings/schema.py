@@ -86,8 +86,8 @@ class UpstreamSettings(Section):
     def has_own_url(self) -> bool:
         return "url" in self.model_fields_set
 
-    def changed(self, **changes: object) -> Self:
-        return self.model_validate({name: getattr(self, name) for name in self.model_fields_set} | changes)
+    def changed(self, **changes: Any) -> Self:
+        return self.model_construct(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
 
     @property
     def names_no_provider(self) -> bool:

@@ -19,7 +19,7 @@ class AnthropicUpstream:
         usual = os.environ.get("ANTHROPIC_API_BASE") or os.environ.get("ANTHROPIC_BASE_URL") or ANTHROPIC_URL
         root = settings.url if settings.has_own_url else usual
         url = root.rstrip("/").removesuffix("/messages").removesuffix("/v1") + "/v1"
-        key = settings.api_key or SecretStr(os.environ.get("ANTHROPIC_API_KEY", ""))
+        key = settings.api_key or SecretStr(os.environ.get("ANTHROPIC_API_KEY", "").strip())
         self._direct = HttpUpstream(settings.changed(url=url, api_key=key or None))
 
     def open(self, call: UpstreamCall) -> AbstractAsyncContextManager[Reply]:

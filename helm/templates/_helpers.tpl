@@ -84,9 +84,15 @@ http://{{ include "quorum.fullname" . }}.{{ .Release.Namespace }}.svc:{{ .Values
   {{- end }}
 {{- end }}
 {{- $many := or .Values.autoscaling.enabled (gt (int .Values.replicaCount) 1) (gt (int $settings.workers) 1) }}
+{{- $countApart := and $many (not (or .Values.redis.enabled ($settings.cache).url)) }}
+{{- range $settings.policies }}
+  {{- if and $countApart (.).escalate_usd_per_day }}
+    {{- fail "Each replica or worker would grant a policy its whole limit: set redis.enabled or settings.cache.url." }}
+  {{- end }}
+{{- end }}
 {{- range $settings.keys }}
   {{- $secrets = append $secrets .key }}
-  {{- if and $many (or .requests_per_minute .tokens_per_day) (not (or $.Values.redis.enabled ($settings.cache).url)) }}
+  {{- if and $countApart (or .requests_per_minute .tokens_per_day .usd_per_day) }}
     {{- fail "Each replica or worker would grant a key its whole limit: set redis.enabled or settings.cache.url." }}
   {{- end }}
 {{- end }}

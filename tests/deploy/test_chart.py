@@ -122,6 +122,7 @@ def test_replicas_with_a_shared_store_or_none_get_no_volume_and_any_node(values)
 
 
 HELD = {"upstreams": [{"api_key": "${KEY}"}]}
+CAPPED = {"escalate_to": "strong", "escalate_usd_per_day": 5}
 LIMITED = {"keys": [{"name": "a", "key": "${KEY}", "tokens_per_day": 9}]}
 
 
@@ -138,6 +139,7 @@ LIMITED = {"keys": [{"name": "a", "key": "${KEY}", "tokens_per_day": 9}]}
         ({"settings": HELD, "existingSecret": "s"}, "add client keys"),
         ({"settings": LIMITED}, "neither existingSecret nor extraEnv"),
         ({"settings": LIMITED, "replicaCount": 2, "redis": {"enabled": False}}, "its whole limit"),
+        ({"settings": {"policies": {"a": CAPPED}, "workers": 2}, "redis": {"enabled": False}}, "a policy its whole"),
         ({"settings": {"keys": [{"name": "a", "key": "hunter2"}]}}, "stored in a ConfigMap"),
         ({"settings": {**LIMITED, "upstreams": [{"api_key": "hunter2"}]}}, "stored in a ConfigMap"),
         ({"settings": {**LIMITED, "upstreams": [{"headers": {"Api-Key": "hunter2"}}]}}, "stored in a ConfigMap"),

@@ -11,7 +11,7 @@ async def test_the_specification_describes_what_the_routes_give(start):
     scored = (await gateway.send("POST", "/score", json={"runs": PARIS})).body
     assert scored.keys() == schemas["ScoreResponse"]["properties"].keys()
     report = (await gateway.ask()).report
-    assert report.keys() == schemas["Report"]["properties"].keys() - {"risk"}
+    assert report.keys() == schemas["Report"]["properties"].keys() - {"risk", "answered_by", "escalation"}
     for path, operations in spec["paths"].items():
         for method in operations:
             assert (await gateway.send(method.upper(), path.format(id=report["id"]))).status in (200, 400)
