@@ -86,7 +86,7 @@ class UpstreamSettings(Section):
     def has_own_url(self) -> bool:
         return "url" in self.model_fields_set
 
-    def changed(self, **changes: Any) -> Self:
+    def changed(self, **changes: Any) -> "UpstreamSettings":
         return self.model_construct(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
 
     @property
