@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice, takewhile
 
-from gateway.wire.codec import as_number, as_object, as_objects, as_text
-from gateway.wire.codec import text_of as text_of
+from gateway.wire.codec import as_number, as_object, as_objects, as_text, text_of
 from gateway.wire.side_effects import tools_offered
 from gateway.wire.types import Json, Question, Turn
 from gateway.wire.written.history import ON_THE_LOOP_CHARS, with_native_calls

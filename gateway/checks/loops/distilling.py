@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from gateway.checks.loops.detector import Loop
 from gateway.checks.loops.history import AgentStep
 from gateway.checks.loops.results import is_error
-from gateway.wire.codec import as_objects
-from gateway.wire.content import BYTES_PER_TOKEN, estimate_tokens, text_of
+from gateway.wire.codec import as_objects, text_of
+from gateway.wire.content import BYTES_PER_TOKEN, estimate_tokens
 from gateway.wire.types import Json
 
 MAX_BRIEFING_CHARS = 6000

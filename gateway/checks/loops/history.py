@@ -7,7 +7,8 @@ from typing import NamedTuple
 from gateway.checks.loops.results import digest
 from gateway.wire import codec
 from gateway.wire.apis.chat import tool_calls_of
-from gateway.wire.content import text_of, tools_of
+from gateway.wire.codec import text_of
+from gateway.wire.content import tools_of
 from gateway.wire.types import Json
 from gateway.wire.written.history import RESULTS, with_native_calls
 

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from gateway.wire.apis.chat import CHAT
 from gateway.wire.apis.messages.api import MESSAGES
 from gateway.wire.apis.responses import RESPONSES
-from gateway.wire.content import text_of
+from gateway.wire.codec import text_of
 from gateway.wire.types import Answer, Json, ToolCall
 
 

@@ -14,7 +14,8 @@ from gateway.tasks import off_loop_if_large
 from gateway.wire.codec import as_text
 from gateway.wire.content import estimate_tokens
 
-_STORED_FOR_S = 30 * 86_400
+STORED_FOR_S = 30 * 86_400
+"""How long a provider keeps a response, and so how long a later turn may refer to it."""
 
 
 async def send_once_if_needed(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:
@@ -35,7 +36,7 @@ async def send_once_if_needed(exchange: Exchange, *, shared: Shared, proceed: Ha
             )  # The provider ran a tool unannounced.
             or (why and (api.leaves_provider_tools(asked) or await _inherits_tools(exchange, shared)))
         ):
-            await shared.cache.set(_tools_key(as_text(served.sample.body.get("id"))), b"1", _STORED_FOR_S)
+            await shared.cache.set(_tools_key(as_text(served.sample.body.get("id"))), b"1", STORED_FOR_S)
 
     return await when_finished(await (_send_once(exchange, why, proceed) if why else proceed(exchange)), remember_tools)
 

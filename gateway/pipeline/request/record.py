@@ -12,7 +12,7 @@ from gateway.pipeline.shared import Shared
 from gateway.recording.records import Course, Record, describe_answer
 from gateway.text.written_calls import with_written_calls
 from gateway.wire import codec
-from gateway.wire.content import text_of
+from gateway.wire.codec import text_of
 from gateway.wire.types import Json
 
 

@@ -11,6 +11,7 @@ from gateway.pipeline.choosing import is_backed
 from gateway.pipeline.deliberation import Sample
 from gateway.pipeline.exchange import Exchange, Route
 from gateway.pipeline.outcome import Finished, Handler, Outcome, when_finished
+from gateway.pipeline.request.forward import STORED_FOR_S
 from gateway.pipeline.resources.quotas import out_for_today
 from gateway.pipeline.resources.scoring_pool import NotScored
 from gateway.pipeline.shared import Shared
@@ -23,7 +24,6 @@ from gateway.wire.ties import ties_in, without_credentials
 
 log = logging.getLogger(__name__)
 
-_STORED_FOR_S = 30 * 86_400
 _MAX_TIES = 4
 """How many ties of a turn are remembered, and looked for. The last ones are those of the latest turn."""
 
@@ -47,7 +47,7 @@ async def follow_conversation(exchange: Exchange, *, shared: Shared, proceed: Ha
             body = choice.sample.body
             stored = [as_text(body.get("id"))] if exchange.api.is_stored(exchange.asked) else []
             for tie in (*stored, *ties_in({**body, "previous_response_id": None})[-_MAX_TIES:]):
-                await shared.cache.set(_key(tie), b"1", _STORED_FOR_S)
+                await shared.cache.set(_key(tie), b"1", STORED_FOR_S)
 
     outcome = await (_with_strong_model(exchange, route, shared, proceed) if is_taken_over else proceed(exchange))
     return await when_finished(outcome, remember)

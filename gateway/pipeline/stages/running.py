@@ -8,7 +8,7 @@ from gateway import tracing
 from gateway.checks.base import Finding, NotRun
 from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.resources.scoring_pool import NotScored
-from gateway.wire.content import text_of
+from gateway.wire.codec import text_of
 from gateway.wire.types import Json
 from gateway.wire.written.history import ON_THE_LOOP_CHARS, with_native_calls
 

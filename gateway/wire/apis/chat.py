@@ -89,7 +89,7 @@ class Chat:
         is_faulty = "malformed" in as_text(choice.get("native_finish_reason")).lower()
         is_whole = ending in _WHOLE_ENDINGS and not is_faulty
         return Answer(
-            text=content.text_of(message.get("content")) or refusal,
+            text=codec.text_of(message.get("content")) or refusal,
             tool_calls=tool_calls_of(message),
             refused=bool(refusal),
             complete=is_whole,

@@ -169,8 +169,8 @@ def _as_message(item: Json) -> Json:
     kind = as_text(item.get("type"))
     if kind.endswith("_call_output"):
         output = item.get("output")
-        text = content.text_of(output) or (codec.dumps(output).decode() if output else "")
-        is_mixed = content.text_of(output) and any("text" not in part for part in as_objects(output))
+        text = codec.text_of(output) or (codec.dumps(output).decode() if output else "")
+        is_mixed = codec.text_of(output) and any("text" not in part for part in as_objects(output))
         return {"role": "tool", "tool_call_id": item.get("call_id"), "content": output if is_mixed else text}
     if _is_for_the_client(item):
         call = _tool_call(item)

@@ -6,8 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from gateway.wire.apis.messages.tools import call_in
-from gateway.wire.codec import as_object, as_objects, as_text
-from gateway.wire.content import text_of
+from gateway.wire.codec import as_object, as_objects, as_text, text_of
 from gateway.wire.types import Json
 
 _REMINDER = re.compile(r"\s*<(system[\w-]{0,40})>")
