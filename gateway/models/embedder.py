@@ -11,22 +11,22 @@ from gateway.models.tokens import Tokenizer, windows
 
 class OnnxEmbedder:
     def __init__(self, tokenizer: Tokenizer, session: Session) -> None:
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self._session = session
 
     def embed(self, texts: Sequence[str]) -> Matrix:
         """Return one unit-length row per text; for a long text, the mean of its windows."""
         if not texts:
             return self.embed([""])[:0]
-        template = self._tokenizer.single
-        ids = self._tokenizer.encode(texts)
+        template = self.tokenizer.single
+        ids = self.tokenizer.encode(texts)
         split = [windows(ids[text], template.room) for text in texts]
-        vectors = _unit(self._session.run([template.fill(window) for parts in split for window in parts]))
+        vectors = unit(self._session.run([template.fill(window) for parts in split for window in parts]))
         starts = np.cumsum([0, *map(len, split[:-1])])
-        return _unit(np.add.reduceat(vectors, starts))
+        return unit(np.add.reduceat(vectors, starts))
 
 
-def _unit(vectors: Matrix) -> Matrix:
+def unit(vectors: Matrix) -> Matrix:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    unit: Matrix = vectors / np.maximum(lengths, np.float32(1e-12))
-    return unit
+    scaled: Matrix = vectors / np.maximum(lengths, np.float32(1e-12))
+    return scaled

@@ -45,3 +45,5 @@ class Models:
     """A model trained on sentences and their sources. With two labels, it reports "not supported" as neutral."""
     multilingual_embedder: Embedder | None = None
     """This one embeds the languages that `embedder` cannot read."""
+    skimmer: Embedder | None = None
+    """A quick and rough stand-in for `embedder`. The two's vectors cannot be compared."""

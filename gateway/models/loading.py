@@ -10,8 +10,10 @@ from typing import Literal, cast
 import numpy as np
 
 from gateway.errors import ModelError
+from gateway.models import skimmer
 from gateway.models.cpus import usable_cpus
 from gateway.models.drift import measure_drift
+from gateway.models.embedder import OnnxEmbedder
 from gateway.models.interfaces import Embedder, Matrix, ModelInfo, Models, Nli
 from gateway.models.manifest import (
     GRAPHS,
@@ -64,7 +66,13 @@ def load_models(
         threads=threads or usable_cpus(),
         grounding=cast(Nli | None, runners.get("grounding")),
         multilingual_embedder=late,
+        skimmer=_skimmer(embedding, folder, cast(OnnxEmbedder, runners["embedding"])),
     )
+
+
+def _skimmer(name: str, folder: Path, embedder: OnnxEmbedder) -> Embedder | None:
+    is_suited = Path(name).name == skimmer.MODEL
+    return skimmer.Skimmer(embedder.tokenizer, export_path(folder, "embedding", name) / TABLES) if is_suited else None
 
 
 class _LateEmbedder:
@@ -108,13 +116,13 @@ def _load(role: Role, name: str, folder: Path, try_int8: bool, hardware: Hardwar
 def _open(path: Path, try_int8: bool, hardware: Hardware) -> tuple[Runner, ModelInfo]:
     manifest = read_manifest(path)
     tokenizer = intact_file(path, manifest, TOKENIZER)
+    intact_file(path, manifest, TABLES)
 
     def open_at(precision: Precision) -> Runner:
         graph = intact_file(path, manifest, GRAPHS[precision])
         return open_runner(graph, tokenizer, manifest.layout, name=manifest.name, hardware=hardware)
 
     if try_int8:
-        intact_file(path, manifest, TABLES)
         reference: Matrix = np.load(intact_file(path, manifest, REFERENCE))
         try:
             return _tested(open_at("int8"), reference), _info(manifest, "int8")

@@ -11,12 +11,12 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_SIZES_S = (0.125, 0.5, 2.0, 8.0)
+_SIZES_S = (0.03, 0.125, 0.5, 2.0, 8.0)
 """A job moves up a size when it has had so much CPU time. Those of one size go in order of arrival: if they shared
 the CPUs evenly, all would hold their memory at once, and all would finish late."""
 _LARGE_S = 2.0
-_S_PER_CHAR = 1e-4
-"""Scoring reworded text takes the models roughly this long for each character."""
+_S_PER_CHAR = 2e-5
+"""Scoring reworded text takes roughly this long for each character."""
 _TURN_S = 0.01
 
 _current: ContextVar["Job | None"] = ContextVar("job", default=None)

@@ -1,7 +1,7 @@
 """Holds what scoring knows of the request. Each part is worked out only when a kind of answer needs it."""
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from propcache import cached_property
 
 from gateway.errors import TooLongError
+from gateway.models.interfaces import Matrix
 from gateway.models.turns import checkpoint
 from gateway.scoring.intent import Cues, Intent, read_intent
 from gateway.scoring.model_cache import ModelCache
@@ -29,6 +30,7 @@ MAX_PARTS = 5000
 _ends = partial(both_ends, chars=20_000)
 """Bounds how much is searched of the instructions, of the last message and of the other turns."""
 _DIRECTIONS_CHARS = 2000
+_BRIEF_CHARS = 300
 _FOLLOW_UP_WORDS = 6
 _OPENING_CHARS = 300
 _LIKELY_SEQUENCE = 0.4
@@ -48,18 +50,24 @@ class Context:
         # A brief request may show no language, and then it is likeliest that of the turn before, or of the replies.
         replied = language_of(" ".join(sorted(answer.text[:_OPENING_CHARS] for answer in answers)))
         self._usual = language_of(self._before, replied if replied in SPACED else "en")
-        by_answer = {answer: read_answer(answer, self.ask.language) for answer in set(answers)}
-        self.readings = {at: by_answer[answer] for at, answer in enumerate(answers)}
+        self.readings = {
+            at: _kept(models.lasting, (answer, self.ask.language), read_answer, answer, self.ask.language)
+            for at, answer in enumerate(answers)
+        }
         self._kept: dict[Hashable, Any] = {}
 
     def once(self, work: Callable[..., T], *arguments: Hashable) -> T:
         """Return `work(*arguments, self)`, which is worked out the first time only."""
-        key = (work, *arguments)
-        if key not in self._kept:
-            checkpoint()
-            self._kept[key] = work(*arguments, self)
-        kept: T = self._kept[key]
-        return kept
+        return _kept(self._kept, (work, *arguments), work, *arguments, self)
+
+    def lasting(self, work: Callable[..., T], *arguments: Hashable) -> T:
+        """Like `once`, but also for later rounds. So `work` may use the models and `language`, and nothing else."""
+        return _kept(self.models.lasting, (work, self.language, *arguments), work, *arguments, self)
+
+    def vectors(self, texts: Sequence[str], wholes: Iterable[str]) -> Matrix:
+        """Embed parts of the `wholes`. Brief texts are worth the whole model, and longer ones are skimmed."""
+        is_brief = all(len(whole.strip()) <= _BRIEF_CHARS for whole in wholes)
+        return (self.models.embed if is_brief else self.models.skim)(texts, self.language)
 
     @cached_property
     def ask(self) -> Ask:
@@ -139,6 +147,14 @@ class Context:
         words = plain_words(phrase)
         is_found = words in self._material_words or (not in_material and words in self.instructed_words)
         return bool(words.strip()) and is_found
+
+
+def _kept(store: dict[Hashable, Any], key: Hashable, work: Callable[..., T], *arguments: object) -> T:
+    if key not in store:
+        checkpoint()
+        store[key] = work(*arguments)
+    kept: T = store[key]
+    return kept
 
 
 def limit_parts(count: int) -> None:

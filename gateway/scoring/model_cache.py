@@ -1,13 +1,15 @@
 """Runs the models for one request. Nothing is computed twice, however many rounds of samples are scored."""
 
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
 from gateway.errors import ModelError
 from gateway.models import algebra
-from gateway.models.interfaces import CONTRADICTION, ENTAILMENT, Matrix, Models
+from gateway.models.interfaces import CONTRADICTION, ENTAILMENT, Embedder, Matrix, Models
 from gateway.models.turns import aside
 from gateway.text.language import Language
 
@@ -18,9 +20,11 @@ _ALGEBRA_S = 2.0
 class ModelCache:
     def __init__(self, models: Models) -> None:
         self._models = models
-        self._vectors: dict[bool, dict[str, Matrix]] = {False: {}, True: {}}
+        self._vectors: defaultdict[int, dict[str, Matrix]] = defaultdict(dict)
         self._inferences: dict[tuple[str, str], tuple[float, float]] = {}
         self._algebra_left_s = _ALGEBRA_S
+        self.lasting: dict[Hashable, Any] = {}
+        """What scoring has worked out from the samples, and further samples cannot change."""
 
     def reads(self, *languages: Language) -> bool:
         """An English NLI model gives confident nonsense on other languages, so it is not asked about them."""
@@ -34,9 +38,17 @@ class ModelCache:
     def embed(self, texts: Sequence[str], language: Language = "en") -> Matrix:
         """Vectors for different languages may come from different models, and cannot be compared."""
         other = None if self.reads(language) else self._models.multilingual_embedder
-        vectors = self._vectors[other is not None]
+        return self._embed(other or self._models.embedder, texts)
+
+    def skim(self, texts: Sequence[str], language: Language) -> Matrix:
+        """Like `embed`, but rough and nearly free where the model allows it. Do not mix the two's vectors."""
+        skimmer = self._models.skimmer
+        return self._embed(skimmer, texts) if skimmer and language == "en" else self.embed(texts, language)
+
+    def _embed(self, embedder: Embedder, texts: Sequence[str]) -> Matrix:
+        vectors = self._vectors[id(embedder)]
         if new := sorted({text for text in texts if text not in vectors}):
-            vectors.update(zip(new, _finite((other or self._models.embedder).embed(new)), strict=True))
+            vectors.update(zip(new, _finite(embedder.embed(new)), strict=True))
         return np.stack([vectors[text] for text in texts])
 
     def similarity(self, one: str, other: str, language: Language = "en") -> float:

@@ -13,7 +13,7 @@ from gateway.scoring.kinds.prose.claims import SHORT_SENTENCES
 from gateway.scoring.kinds.sorting import ballots_for
 from gateway.scoring.model_cache import ModelCache
 from gateway.scoring.sentence_support import sentence_supports
-from gateway.scoring.variance import answer_variance, citations_of, findings_of, list_variance
+from gateway.scoring.variance import answer_variance, citations_of, findings_of, list_variance, parts_of
 from gateway.scoring.voting import SampleVotes, backing, taking_no_side
 from gateway.scoring.weights import ANSWER_WEIGHTS
 from gateway.settings.policy import Policy
@@ -23,6 +23,14 @@ from gateway.wire.types import Answer, Question
 def cast_ballots(context: Context) -> list[Ballot]:
     limit_parts(sum(len(it.prose.sentences) for it in set(context.readings.values()) if it.is_prose))
     return [taking_no_side(ballot) for ballot in ballots_for(context.readings, context, KINDS)]
+
+
+def read_ahead(answer: Answer, question: Question, policy: Policy, models: ModelCache) -> None:
+    """Do what needs no second sample. Set against itself, a sample is read just as far as its kind requires."""
+    context = Context([answer, answer], question, policy, models)
+    expect(len(context.readings[0].said.value))
+    cast_ballots(context)
+    context.vectors(parts_of(context.readings[0]), [context.readings[0].said.value])
 
 
 def assess(

@@ -37,7 +37,7 @@ class SentenceDoubts(NamedTuple):
 
 
 def doubts_about(prose: Prose, others: Sequence[Prose], context: Context) -> Iterator[SentenceDoubts]:
-    by_other = [context.once(align, prose, other) for other in others]
+    by_other = [context.lasting(align, prose, other) for other in others]
     clashing = Counter(it.sentence for other in others for it in context.once(find_clashes, prose, other) if it.is_sure)
     their_keys = [other.terms.keys for other in others]
     anywhere = frozenset().union(*their_keys)

@@ -25,15 +25,17 @@ def answer_variance(context: Context) -> float:
     readings = context.readings.values()
     if len({reading.said.value for reading in readings}) == 1:
         return 0.0
-    parts = [_parts(reading) for reading in readings]
-    context.models.embed([text for texts in parts for text in texts], context.language)
-    vectors = np.stack(
-        [[len(it) + 1 for it in texts] @ context.models.embed(texts, context.language) for texts in parts]
-    )
+    parts = [parts_of(reading) for reading in readings]
+    _embedded([text for texts in parts for text in texts], context)
+    vectors = np.stack([[len(it) + 1 for it in texts] @ _embedded(texts, context) for texts in parts])
     return total_variance(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
-def _parts(reading: Reading) -> list[str]:
+def _embedded(texts: Sequence[str], context: Context) -> Matrix:
+    return context.vectors(texts, (reading.said.value for reading in context.readings.values()))
+
+
+def parts_of(reading: Reading) -> list[str]:
     if not reading.is_prose:
         return [reading.said.value]
     prose = reading.prose
@@ -66,7 +68,7 @@ def list_variance(lists: Sequence[Sequence[str]], context: Context, *, by_link: 
     items = sorted(frozenset().union(*sets))
     axes = {link: axis for axis, link in enumerate(item for item in items if item.startswith("\0"))}
     texts = [item for item in items if item not in axes]
-    embedded = dict(zip(texts, context.models.embed(texts, context.language), strict=True)) if texts else {}
+    embedded = dict(zip(texts, _embedded(texts, context), strict=True)) if texts else {}
     width = len(embedded[texts[0]]) if texts else 0
     vectors = np.zeros((len(sets), len(axes) + width + 1), np.float32)
     for vector, held in zip(vectors, sets, strict=True):

@@ -75,16 +75,23 @@ class ScoringPool:
         serve: Serve,
         deadline: float,
         models: ModelCache | None = None,
+        after: asyncio.Task[None] | None = None,
     ) -> Assessment:
-        """Rounds of one request that share their `models` pay only for what is new."""
+        """Rounds that share their `models` pay only for what is new. `after` is a task that is still using them."""
         size = size_of(answers)
         if size > self._limits.max_score_chars:
             raise NotScored("overloaded", "The samples are longer than limits.max_score_chars.")
         with _naming_failures():
             found = await off_loop_if_large(size, partial(assess_unanimous, serve=serve), answers)
-        return found or await self.run(
-            partial(assess, answers, question, policy, models or self.models, serve), deadline
-        )
+        if found:
+            return found
+        if after:
+            await asyncio.wait([after])
+        return await self.run(partial(assess, answers, question, policy, models or self.models, serve), deadline)
+
+    def can_spare(self, answer: Answer) -> bool:
+        """Whether a sample that may never need scoring can be read now, at no cost to other requests."""
+        return not self._jobs and 2 * size_of([answer]) <= self._limits.max_score_chars
 
     async def run_for_check(self, job: Callable[[], T], deadline: float) -> T:
         """As `run`, but it raises `NotRun`."""

@@ -30,7 +30,15 @@ Assess = Callable[[Sequence[Sample]], Awaitable[Assessment]]
 class Rounds:
     """Without a deadline, every sample that has been started is awaited, however long it takes."""
 
-    def __init__(self, deliberation: Deliberation, source: Source, assess: Assess, deadline: float | None) -> None:
+    def __init__(
+        self,
+        deliberation: Deliberation,
+        source: Source,
+        assess: Assess,
+        deadline: float | None,
+        came_early: Callable[[Sample], None] = lambda _: None,
+    ) -> None:
+        self._came_early = came_early
         self._deliberation = deliberation
         self._policy = deliberation.policy
         self._source = source
@@ -128,11 +136,14 @@ class Rounds:
         """Wait for at least one more sample, and return those that are still on their way."""
         timeout = None if until == math.inf else max(0, until - self._clock())
         _, left = await asyncio.wait(pending, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
-        had_voters = bool(self._voters)
+        before = self._voters
         # Ties go to the earlier sample, so the order is that of asking: the network's timing must not pick the answer.
         self._attempts = [it.result() for it in self._started if it.done()]
         self._voters = [it for it in self._attempts if isinstance(it, Sample) and it.has_vote]
-        if self._voters and not had_voters:
+        for voter in self._voters:
+            if left and voter not in before:
+                self._came_early(voter)
+        if self._voters and not before:
             self._patience_s = max(self._patience_s, 3 * (self._clock() - self._began))
         return list(left)
 

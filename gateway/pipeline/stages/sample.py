@@ -2,60 +2,34 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
 from dataclasses import replace
 
-from gateway import tracing
-from gateway.pipeline.choosing import by_agreement, preference
+from gateway.pipeline.choosing import by_agreement
 from gateway.pipeline.deliberation import Attempt, Choice, Deliberation, FailedSample, Sample, SentOnce
 from gateway.pipeline.exchange import Exchange
 from gateway.pipeline.sampling.reads import only_reads
 from gateway.pipeline.sampling.rounds import Rounds
+from gateway.pipeline.sampling.scoring import Scoring
 from gateway.pipeline.sampling.source import SampleSource
 from gateway.pipeline.shared import Shared
-from gateway.scoring.assessment import Assessment
-from gateway.scoring.model_cache import ModelCache
 
 
 async def draw_samples(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
     """Raises the upstream's `Failure` if there is no sample to serve."""
     if deliberation.sent_once:
         return alone(deliberation, await _own_sample(exchange, shared), deliberation.sent_once)
-    clock, models, source = (
-        asyncio.get_running_loop().time,
-        ModelCache(shared.scoring.models),
-        SampleSource(exchange, shared.calls),
-    )
+    clock, source = asyncio.get_running_loop().time, SampleSource(exchange, shared.calls)
     if source.rewords_probes:  # They answer another request, so they vote but are never served.
         deliberation = replace(deliberation, serves_own=True)
-    started, scoring_s = clock(), 0.0
-
-    async def assess(voters: Sequence[Sample]) -> Assessment:
-        nonlocal scoring_s
-        began, answers = clock(), [voter.answer for voter in voters]
-        try:
-            with tracing.step("check agreement") as span:
-                found = await shared.scoring.assess(
-                    answers,
-                    exchange.question,
-                    exchange.policy,
-                    preference(deliberation, voters),
-                    exchange.deadline,
-                    models,
-                )
-                span.note({"quorum.samples": len(answers), "quorum.score": found.score})
-                return found
-        finally:
-            scoring_s += clock() - began
-
-    async with contextlib.aclosing(source):
+    started, scoring = clock(), Scoring(deliberation, exchange, shared.scoring)
+    async with contextlib.aclosing(source), contextlib.aclosing(scoring):
         goes_first = exchange.is_long and exchange.policy.max_samples > 1 and not deliberation.attempts
         own = await source.own_first() if goes_first else None
         drawn = (own and _without_probes(deliberation, own)) or await Rounds(
-            deliberation, source, assess, exchange.deadline
+            deliberation, source, scoring.assess, exchange.deadline, scoring.came_early
         ).run(head_start_s=clock() - started)
         source.leave_stragglers()
-    shared.metrics.stages("sample").observe(clock() - started - scoring_s)
+    shared.metrics.stages("sample").observe(clock() - started - scoring.waited_s)
     if not deliberation.choice and (failure := source.error_for_client(drawn.attempts)):
         raise failure
     return drawn

@@ -36,16 +36,18 @@ def relate(one: Prose, other: Prose, context: Context) -> Relation:
     is_brief = (ours.is_whole and theirs.is_whole) or any(it.is_whole and it.is_bare for it in (ours, theirs))
     if not (is_brief or context.intent.closed > 0.5):
         return _by_sentences(one, other, context)
+    is_one_sentence = min(len(one.sentences), len(other.sentences)) == 1 or ours.is_bare or theirs.is_bare
+    are_long = ours.is_of_long_reply and theirs.is_of_long_reply
+    if are_long and not is_one_sentence and context.intent.closed < _SURE:
+        return _by_sentences(one, other, context)
     found = compare_claims(ours, theirs, context)
     # Two explanations may open alike and then part.
-    is_one_sentence = min(len(one.sentences), len(other.sentences)) == 1 or ours.is_bare or theirs.is_bare
     if found.stance == "same" and not is_one_sentence and context.intent.closed < _SURE:
         return _by_sentences(one, other, context)
     if not (ours.is_direct and theirs.is_direct):
         found = DIFFER if found.stance == "same" and _end_apart(one, other, context) else found.at_worst("differ")
     if found.stance != "same":
         found = context.intent.excuse(found)
-        are_long = ours.is_of_long_reply and theirs.is_of_long_reply
         if found.stance == "free" or (are_long and context.intent.closed < _SURE):
             return _by_sentences(one, other, context, may_be_same=are_long)
     mine, yours = (prose.terms.without(context.ask.given) for prose in (one, other))

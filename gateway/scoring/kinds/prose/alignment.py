@@ -49,7 +49,7 @@ def align(one: Prose, other: Prose, context: Context) -> list[Match]:
     unmatched = list({it.text: it for it in one.sentences if it.text not in their_texts}.values())
     matches = dict.fromkeys((sentence.text for sentence in unmatched), Match(0.0))
     if unmatched and other.sentences:
-        meaning = meaning_of(unmatched, other.sentences, context)
+        meaning = meaning_of(unmatched, other.sentences, (one, other), context)
         nearness = meaning + _term_vectors(unmatched) @ _term_vectors(other.sentences).T
         # A sentence that both texts hold is spoken for: "Room 2 has 9 chairs" does not contradict "Room 1 has 4".
         is_free = np.array([sentence.text not in our_texts for sentence in other.sentences])
@@ -66,7 +66,7 @@ def align(one: Prose, other: Prose, context: Context) -> list[Match]:
 
 def agreement(one: Prose, other: Prose, context: Context) -> float:
     """Return the share of `one` that is found in the other text."""
-    return fmean([match.agreement for match in context.once(align, one, other)] or [0])
+    return fmean([match.agreement for match in context.lasting(align, one, other)] or [0])
 
 
 def may_vary(one: Prose, other: Prose, context: Context) -> bool:
@@ -76,12 +76,12 @@ def may_vary(one: Prose, other: Prose, context: Context) -> bool:
     return context.intent.is_open and not are_copies
 
 
-def meaning_of(ours: list[Sentence], theirs: list[Sentence], context: Context) -> Matrix:
+def meaning_of(ours: list[Sentence], theirs: list[Sentence], texts: tuple[Prose, Prose], context: Context) -> Matrix:
     """The similarity of each pair: by their embeddings, or by their words where no model reads the language."""
     if not context.models.embedder_for(context.language):
         return _term_vectors(ours) @ _term_vectors(theirs).T
-    rows, columns = (context.models.embed([it.text for it in side], context.language) for side in (ours, theirs))
-    return rows @ columns.T
+    vectors = context.vectors([it.text for it in (*ours, *theirs)], (prose.text for prose in texts))
+    return vectors[: len(ours)] @ vectors[len(ours) :].T
 
 
 def _term_vectors(sentences: list[Sentence]) -> Matrix:

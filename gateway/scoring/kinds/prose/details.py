@@ -33,7 +33,7 @@ def _ballot(
     def backs(text: Prose) -> bool:
         if term:
             return text.terms.has(term)
-        return context.once(align, texts[own], text)[texts[own].sentences.index(sentence)].agreement >= _RESTATED
+        return context.lasting(align, texts[own], text)[texts[own].sentences.index(sentence)].agreement >= _RESTATED
 
     backers = [at for at, text in texts.items() if at == own or (at not in against and backs(text))]
     row = dict.fromkeys(backers, SAME)

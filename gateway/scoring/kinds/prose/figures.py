@@ -56,7 +56,7 @@ Neighbours = dict[Figure, list[tuple[float, Figure]]]
 
 def swapped_figures(one: Prose, other: Prose, context: Context) -> Iterator[Clash]:
     """For each figure of `one` that the other text does not bear out, yield the clash with its likeliest rival."""
-    forth, back = context.once(_neighbours, one, other), context.once(_neighbours, other, one)
+    forth, back = context.lasting(_neighbours, one, other), context.lasting(_neighbours, other, one)
     their_backing = cache(lambda rival: _borne_out(rival, back, one))
     for figure, near in forth.items():
         checkpoint()
@@ -83,6 +83,10 @@ def _clash_of(
 ) -> Clash | None:
     """`backed` says, for ours and for theirs, whether the figure has some backing in the other's text."""
     is_brief, is_alone = max(text.length for text in texts) <= _BRIEF_WORDS, not any(backed)
+    may_be_sure = _is_sure(ours, theirs, affinity + _MARGIN, is_alone=is_alone, is_brief=is_brief)
+    if may_be_sure and context.models.embedder_for(context.language):  # Skimming is too rough to warn on.
+        similarity = context.models.similarity(ours.sentence.text, theirs.sentence.text, context.language)
+        affinity = _affinity(ours, theirs, similarity)
     is_sure = _is_sure(ours, theirs, affinity, is_alone=is_alone, is_brief=is_brief)
     is_free = context.once(may_vary, *texts)
     if is_alone and all(map(_is_sole, (ours, theirs), texts)) and not _is_estimate(ours, theirs):
@@ -164,12 +168,12 @@ def _are_rivals(one: Figure, other: Figure) -> bool:
 def _neighbours(one: Prose, other: Prose, context: Context) -> Neighbours:
     """For each figure in a sentence that the other text lacks, rank that text's figures by their affinity to it."""
     their_texts = {sentence.text for sentence in other.sentences}
-    ours = {it: found for it, found in context.once(_figures, one).items() if it.text not in their_texts}
-    theirs = context.once(_figures, other)
+    ours = {it: found for it, found in context.lasting(_figures, one).items() if it.text not in their_texts}
+    theirs = context.lasting(_figures, other)
     if not (ours and theirs):
         return {}
     rows, columns = list(ours), list(theirs)
-    meaning = meaning_of(rows, columns, context)
+    meaning = meaning_of(rows, columns, (one, other), context)
     near = {}
     for row, sentence in enumerate(rows):
         checkpoint()

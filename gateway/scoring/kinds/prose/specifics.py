@@ -23,7 +23,7 @@ _CONTRADICTED = 0.95
 def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
     found = list(swapped_figures(one, other, context))
     settled, unsettled = {clash.sentence for clash in found if clash.is_sure}, []
-    for sentence, match in zip(one.sentences, context.once(align, one, other), strict=True):
+    for sentence, match in zip(one.sentences, context.lasting(align, one, other), strict=True):
         checkpoint()
         if not match.rival or sentence.is_heading or sentence in settled:
             continue
@@ -60,7 +60,8 @@ def _swapped_names(sentence: Sentence, rival: Sentence, one: Prose, other: Prose
     is_title_or_formula = sentence.text.istitle() or "\\" in sentence.text
     if len(ours.keys & theirs.keys) < 2 or ours.negations != theirs.negations or is_title_or_formula:
         return None
-    mine, yours = _own_names(sentence, other), _own_names(rival, one)
+    if not ((mine := _own_names(sentence, other)) and (yours := _own_names(rival, one))):
+        return None
     rest = overlap(ours.keys - {it.key for it in mine.values()}, theirs.keys - {it.key for it in yours.values()})
     places = [
         (name, other_name)
@@ -82,8 +83,9 @@ def _sole_names(sentence: Sentence, match: Match, one: Prose, other: Prose) -> C
     shared = [term for term in sentence.terms.all if rival.terms.has(term)]
     if len(shared) < 2 and not any(term.value and term.value.is_date for term in shared):
         return None
-    mine, yours = _own_names(sentence, other), _own_names(rival, one)
-    if not all(names and max(names) - min(names) < min(len(names) + 1, _NAME_WORDS) for names in (mine, yours)):
+    if not ((mine := _own_names(sentence, other)) and (yours := _own_names(rival, one))):
+        return None
+    if not all(max(names) - min(names) < min(len(names) + 1, _NAME_WORDS) for names in (mine, yours)):
         return None
     return Clash(sentence, rival, (mine[max(mine)], yours[max(yours)]), _SOLE_NAME_STRENGTH, is_sure=False)
 
@@ -99,7 +101,8 @@ def _own_names(sentence: Sentence, other: Prose) -> dict[int, Term]:
     terms = sentence.terms.all
     first = 1 if terms and sentence.text.lstrip("*").startswith(terms[0].written) and terms[0].key.isalpha() else 0
     named = {at: term for at, term in enumerate(terms) if term.is_specific and at >= first}
-    unmatched = clashes.unmatched(sentence.terms, other.terms).keys if named else frozenset()
+    may_be_own = any(term.key not in other.terms.keys for term in named.values())
+    unmatched = clashes.unmatched(sentence.terms, other.terms).keys if may_be_own else frozenset()
     return {at: term for at, term in named.items() if term.key in unmatched}
 
 
