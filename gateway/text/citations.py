@@ -11,8 +11,10 @@ _NAME = """(?:source|src|doc(?:ument)?|ref(?:erence)?|cit(?:e|ation)|web|chunk|p
     |来源|出典)s?"""
 _SOURCE = cue(rf"{_NAME}|option")
 _TARGET = r"\(https?://[^\s)]{1,500}\)"
+_OPENS_A_MARKER = r"(?=[\[(<^:【\uff08\ue200⁰¹²³⁴-⁹]|cite|filecite)"
+"""This spares the search from trying every kind of marker at every character."""
 _MARKER = cue(
-    rf"""\[\^[\w-]{{1,20}}\^?\]|\^\[?\d{{1,3}}\]?\^|<sup>[^<]{{0,3}}\[\d[^<]{{0,200}}</sup>
+    rf"""{_OPENS_A_MARKER}(?:\[\^[\w-]{{1,20}}\^?\]|\^\[?\d{{1,3}}\]?\^|<sup>[^<]{{0,3}}\[\d[^<]{{0,200}}</sup>
     |(?<=[^\W\d_]{{3}}|..[.,])<sup>[\d, ]{{1,12}}</sup>|(?<=[^\W\d_]{{3}}|\D\D[.,])[⁰¹²³⁴-⁹][⁰¹²³⁴-⁹,˒]{{0,12}}
     |【[^】\n]{{0,40}}†[^】\n]{{0,120}}】|\ue200[^\ue201]{{0,300}}\ue201|\b(?:file)?cite(?:turn\d+[a-z]+\d+)+
     |:contentReference\[[^\]]{{0,30}}\]\{{[^}}]{{0,30}}\}}|</?(?:cite|co|ref|grok:render)\b[^>]{{0,200}}>|\[cite_start\]
@@ -20,14 +22,14 @@ _MARKER = cue(
     |[(\uff08](?:see )?{_NAME}(?:[ #]{{0,2}}\d[^)\n]{{0,40}}|[:\uff1a] ?[^)\uff09\n]{{1,100}})[)\uff09]
     |[(\[][^()\[\]\n]{{0,60}}\bpp?\. ?\d[\d\u2013, -]{{0,12}}[)\]]
     |\[\[?\d{{1,3}}\]\]?{_TARGET}|\(\[[^\]\n]{{1,80}}\]{_TARGET}\)|\[(?-i:[SD])\d{{1,3}}\]
-    |\[[\w-]{{1,60}}\.(?:pdf|md|txt|docx?|html?)\b[^\]\n]{{0,30}}\]"""
+    |\[[\w-]{{1,60}}\.(?:pdf|md|txt|docx?|html?)\b[^\]\n]{{0,30}}\])"""
 )
 _NUMBERS = r"\d{1,3}(?:(?:, ?|; ?| ?[-\u2013] ?)\d{1,3}){0,5}"
 _NUMBERED = re.compile(
     rf"(?:\[\[\d{{1,3}}\]\]|[\[【\uff3b]{_NUMBERS}[\]】\uff3d])(?:,? ?[\[【\uff3b]{_NUMBERS}[\]】\uff3d])*+"
-    r"|(?<=[^\W\d] )\(\d{1,2}(?:, ?\d{1,2}){0,5}\)(?=\.(?:\s|$))"
+    r"|\((?<=[^\W\d] \()\d{1,2}(?:, ?\d{1,2}){0,5}\)(?=\.(?:\s|$))"
 )
-_MAY_CITE = re.compile(r"[\[(<^]|cite")
+_MAY_CITE = re.compile(r"\[|\(|<|\^|cite")
 _BEFORE = re.compile(r"(\w+)$|[.!?,;)%*\"'”。\uff0c]$")
 _STATES_A_FACT = re.compile(r"\d|\w \**[A-Z]|[^\x00-\x7f]|(?:\w+\W+){7}")
 _LOOK_BACK_CHARS = 120
@@ -46,10 +48,11 @@ def without_plain_citations(text: str) -> str:
 def _blanked(text: str, pattern: re.Pattern[str], is_marker: Callable[[re.Match[str]], bool]) -> str:
     if text.isascii() and not _MAY_CITE.search(text):
         return text
-    letters = list(text)
+    parts, position = [], 0
     for found in filter(is_marker, pattern.finditer(INLINE_CODE.sub(lambda code: "`" * len(code[0]), text))):
-        letters[found.start() : found.end()] = " " * len(found[0])
-    return "".join(letters)
+        parts += [text[position : found.start()], " " * len(found[0])]
+        position = found.end()
+    return "".join([*parts, text[position:]])
 
 
 def _cites(bracket: re.Match[str], language: Language) -> bool:

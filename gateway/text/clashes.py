@@ -81,20 +81,18 @@ def in_order(one: Terms, other: Terms) -> bool:
 
 def unmatched_names(one: Terms, other: Terms) -> set[str]:
     """Names that the other lacks, even as another spelling or as initials."""
-    missing = {name for name in one.names if name not in other.keys}
+    missing = set(one.names) - other.keys
     if not missing:
         return missing
-    # Each side's initials, with a space for every term that is no name.
-    ours, theirs = ("".join(term.key[0] if term.is_name else " " for term in terms.all) for terms in (one, other))
-    run_together = other.run_together.replace(" ", "")
-    abbreviated = {name for name in other.names if len(name) > 1 and name in ours}
+    ours = one.initials
+    abbreviated = [name for name in other.name_letters if name in ours and len(name) > 1]
     covered = {one.all[ours.index(short) + step].key for short in abbreviated for step in range(len(short))}
     return {
         name
         for name in missing - covered
-        if not (len(name) > 1 and name in theirs)
-        and not (len(name) > 5 and name in run_together)
-        and not any(_respells(name, spelling) for spelling in other.names)
+        if not (len(name) > 1 and name in other.initials)
+        and not (len(name) > 5 and name in other.unspaced)
+        and not _is_respelt(name, other)
     }
 
 
@@ -105,12 +103,12 @@ def unmatched(one: Terms, other: Terms) -> Terms:
         return missing
     spelt_otherwise = set(missing.names) - unmatched_names(one, other) | _familiar_forms(one, other)
     found = {key for key in missing.words if key in spelt_otherwise or _is_cut_or_joined(key, other)}
-    return Terms(term for term in missing.all if term.key not in found)
+    return Terms([term for term in missing.all if term.key not in found]) if found else missing
 
 
 def _familiar_forms(one: Terms, other: Terms) -> set[str]:
     """First names that are cut short before a shared surname: "Pat Walshe" or "P. Walshe" for "Patrick Walshe"."""
-    before = {last.key: first.key for first, last in pairwise(other.all) if first.is_name and last.is_name}
+    before = other.name_before
     pairs = ((first.key, before[last.key]) for first, last in pairwise(one.all) if last.key in before)
     return {ours for ours, theirs in pairs if ours.isalpha() and _is_short_for(*sorted((ours, theirs), key=len))}
 
@@ -125,8 +123,10 @@ def _is_cut_or_joined(word: str, other: Terms) -> bool:
         return False
     if len(word) > 3 and word in other.unnumbered:
         return True
-    cuts = (word[:size] for size in range(max(_MIN_CUT_LETTERS, len(word) - 3), len(word)))
-    return len(word) >= _MIN_CUT_LETTERS and (f" {word}" in other.run_together or any(it in other.keys for it in cuts))
+    if len(word) < _MIN_CUT_LETTERS:
+        return False
+    cuts = [word[:size] for size in range(max(_MIN_CUT_LETTERS, len(word) - 3), len(word))]
+    return f" {word}" in other.run_together or not other.keys.isdisjoint(cuts)
 
 
 def moves_values(one: Terms, other: Terms) -> bool:
@@ -139,9 +139,17 @@ def moves_values(one: Terms, other: Terms) -> bool:
     return ours != theirs and {place for place, _ in ours} == {place for place, _ in theirs}
 
 
-def _respells(one: str, other: str) -> bool:
-    """Whether two long names are spelt nearly alike. Short ones, such as Iran and Iraq, are close by chance."""
-    return min(len(one), len(other)) > 7 and one.isalpha() and SequenceMatcher(None, one, other).quick_ratio() >= 0.9
+def _is_respelt(name: str, other: Terms) -> bool:
+    """Whether the other has a long name spelt nearly alike. Short ones, such as Iran and Iraq, are close by chance."""
+    if len(name) <= 7 or not name.isalpha():
+        return False
+    ours = frozenset(name)
+    # A letter that only one of them uses is a difference, and counting those is much quicker than matching.
+    return any(
+        SequenceMatcher(None, name, spelling).quick_ratio() >= 0.9
+        for spelling, theirs in other.name_letters.items()
+        if len(spelling) > 7 and 10 * len(ours ^ theirs) <= len(name) + len(spelling)
+    )
 
 
 def _neighbours(terms: Terms, value: Value, skipped: frozenset[str] = frozenset()) -> tuple[str, str]:

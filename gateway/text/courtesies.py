@@ -2,20 +2,22 @@
 
 from gateway.text.cues import cue
 
-_PLEASANTRY = cue(
-    r"""^\W*(?:(?:hi|hello|hey|dear|good (?:morning|afternoon|evening)|hallo|hola|bonjour)(?: \w+)?|sure(?: thing)?
+_PLEASANT_OPENING = cue(
+    r"""\W*(?:(?:hi|hello|hey|dear|good (?:morning|afternoon|evening)|hallo|hola|bonjour)(?: \w+)?|sure(?: thing)?
     |ok(?:ay)?|certainly|of course|absolutely|no problem|got it|(?:good)?bye|cheers|(?:best|kind) regards|good luck
     |enjoy|gerne?|claro|you(?:'re| are) welcome|danke|gracias|merci|你好|您好|谢谢)\W*$
-    |^\W*(?:and |so )?(?:thanks?\b(?! to)|i(?:'m| am)? (?:\w+ )?(?:sorry|apologi[sz]e)|sorry|let me \w+
+    |\W*(?:and |so )?(?:thanks?\b(?! to)|i(?:'m| am)? (?:\w+ )?(?:sorry|apologi[sz]e)|sorry|let me \w+
     |have an? \w+ (?:day|trip|weekend)|i (?:understand|appreciate)|i(?:'ll| will| can) (?:check|look|help)
     |vielen dank|muchas gracias)
-    |\b(?:let (?:me|us) know|feel free to (?:ask|reach|contact|get in touch|let|share|provide|send|tell)
+    |\W*(?:please |i (?:recommend|suggest) |you (?:can|could|may|might) (?:want to )?)?
+    (?:contact|consult|reach|check(?=(?:ing)? with))(?:ing)?\b"""
+)
+_PLEASANTRY = cue(
+    r"""\b(?=\w)(?:let (?:me|us) know|feel free to (?:ask|reach|contact|get in touch|let|share|provide|send|tell)
     |(?:happy|glad|here) to (?:help|assist)|hope (?:that|this|it) \w+|hesitate to
     |(?:good|great|excellent) question|if you (?:have|need) (?:any )?(?:\w+ )?
     (?:questions|help|assistance|information|details)|anything else
-    |for (?:more|further) (?:details|information|help|assistance))\b
-    |^\W*(?:please |i (?:recommend|suggest) |you (?:can|could|may|might) (?:want to )?)?
-    (?:contact|consult|reach|check(?=(?:ing)? with))(?:ing)?\b"""
+    |for (?:more|further) (?:details|information|help|assistance))\b"""
 )
 _LEAD_IN = cue(r"\b(?:here(?:'s|\u2019s| is| are)|below (?:is|are))\b")
 _COURTESY = cue(
@@ -34,7 +36,7 @@ _COURTESY = cue(
 
 def is_pleasantry(clause: str) -> bool:
     """Whether a clause is a greeting, thanks, or an offer of more help."""
-    return bool(_PLEASANTRY.search(clause))
+    return bool(_PLEASANT_OPENING.match(clause) or _PLEASANTRY.search(clause))
 
 
 def is_lead_in(heading: str) -> bool:

@@ -86,10 +86,10 @@ def language_of(text: str, default: Language = "en") -> Language:
             return "ja" if default == "ja" else "zh"
         if 2 * latin < len(words):
             return "other"
-    votes = {language: sum(word in FUNCTION_WORDS[language] for word in words) for language in SPACED}
+    votes = {language: sum(map(FUNCTION_WORDS[language].__contains__, words)) for language in SPACED}
     best = max(SPACED, key=lambda language: (votes[language], language == "pt" and bool(_TILDE.search(start))))
-    foreign = sum(word in _OTHER_FUNCTION_WORDS or not word.isascii() for word in _WORD.findall(text[:_SAMPLE_CHARS]))
-    if foreign > 2 * votes[best] + 1:
+    foreign = [it for it in _WORD.findall(text[:_SAMPLE_CHARS]) if it in _OTHER_FUNCTION_WORDS or not it.isascii()]
+    if len(foreign) > 2 * votes[best] + 1:
         return "other"
     # One word proves little: "Los Angeles" and "Die Hard" are English answers. Related languages share many more.
     margin = 1 if default == "en" or best == "en" or not votes.get(default) else 2

@@ -11,7 +11,7 @@ from gateway.models.turns import checkpoint
 
 FENCE = re.compile(r"^[ \t]{0,8}```[ \t]*(?P<label>[\w+#-]*)[^\n`]*\n(?P<body>.*?)(?:^[ \t]{0,8}```|\Z)", re.M | re.S)
 """Finds fenced code without the parser, for a text of any size whose other structure does not matter."""
-INLINE_CODE = re.compile(r"(?<!`)`([^`\n]{1,400})`(?!`)")
+INLINE_CODE = re.compile(r"`(?<!``)([^`\n]{1,400})`(?!`)")
 
 # Models indent prose, and write tags that are no HTML. Inline markup is left in the text, so it is not parsed.
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["code", "html_block", "lheading", "reference", "inline"])

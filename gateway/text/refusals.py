@@ -13,32 +13,32 @@ _UNABLE = """
     can ?not|can't|could ?n[o']t|won't(?: be able to)?|will not
     |(?:was |are )?(?:unable|not able|not allowed|not programmed|not permitted) to"""
 _DECLINES = cue(
-    rf"""\b(?:i|we)(?:'m| am)?(?: \w+ly| just| still)? (?:{_UNABLE})(?: \w+ly)? (?:{_ANSWERING})\b
-    |\bi(?: \w+ly| just)? (?:do not|don'?t) (?:(?:\w+ly )?know|recall|remember|understand)\b
-    |\bi(?: \w+ly| just)? (?:(?:do not|don'?t) (?:have|possess)|have no|lack)(?: [\w-]+){{0,4}} (?:{_KNOWLEDGE})\b
-    |\bi(?:'m| am) (?:not (?:\w+ )?(?:sure|certain|aware|familiar)|unsure|uncertain|unaware)\b
-    |\bi (?:must|have to) decline\b|\bas an? (?:ai|artificial intelligence|(?:large )?language model)\b
-    |\bnot something i(?:'m| am)? (?:can|able)\b|\bi(?:'m| am) not in a position\b|\bi(?:'ve| have) never heard\b
-    |\b(?:no way|not possible|impossible) for me to\b|\b(?:beyond|outside) my (?:knowledge|scope|abilit|training)
-    |\b(?:question|it) is (?:unclear|not clear|incomplete|ambiguous|too vague)\b
+    rf"""\b(?=\w)(?:(?:i|we)(?:'m| am)?(?: \w+ly| just| still)? (?:{_UNABLE})(?: \w+ly)? (?:{_ANSWERING})\b
+    |i(?: \w+ly| just)? (?:do not|don'?t) (?:(?:\w+ly )?know|recall|remember|understand)\b
+    |i(?: \w+ly| just)? (?:(?:do not|don'?t) (?:have|possess)|have no|lack)(?: [\w-]+){{0,4}} (?:{_KNOWLEDGE})\b
+    |i(?:'m| am) (?:not (?:\w+ )?(?:sure|certain|aware|familiar)|unsure|uncertain|unaware)\b
+    |i (?:must|have to) decline\b|as an? (?:ai|artificial intelligence|(?:large )?language model)\b
+    |not something i(?:'m| am)? (?:can|able)\b|i(?:'m| am) not in a position\b|i(?:'ve| have) never heard\b
+    |(?:no way|not possible|impossible) for me to\b|(?:beyond|outside) my (?:knowledge|scope|abilit|training)
+    |(?:question|it) is (?:unclear|not clear|incomplete|ambiguous|too vague)\b
+    |(?:ich weiß|weiß ich)(?: \w+){{0,2}} nicht\b|keine (?:ahnung|informationen)\b
+    |(?:ich kann|kann ich)(?: \w+){{0,5}} (?:nicht|keine) (?:\w+ )?(?:helfen|beantworten|\w*sagen|geben)\b
+    |no (?:lo )?sé\b|no puedo (?:ayudar|responder|proporcionar|decir)
+    |no tengo (?:\w+ )?(?:información|acceso|idea)|je ne sais pas\b|je ne peux pas (?:vous )?(?:aider|répondre)
+    |não sei\b|não (?:posso|consigo) (?:ajudar|responder|fornecer|dizer)|não tenho (?:\w+ )?(?:informaç|acesso)
+    |je n'ai pas (?:accès|d'information))
     |^\W*(?:no idea|not sure|unknown|idk|(?:do not|don't) know)\W*$
-    |\b(?:ich weiß|weiß ich)(?: \w+){{0,2}} nicht\b|\bkeine (?:ahnung|informationen)\b
-    |\b(?:ich kann|kann ich)(?: \w+){{0,5}} (?:nicht|keine) (?:\w+ )?(?:helfen|beantworten|\w*sagen|geben)\b
-    |\bno (?:lo )?sé\b|\bno puedo (?:ayudar|responder|proporcionar|decir)
-    |\bno tengo (?:\w+ )?(?:información|acceso|idea)|\bje ne sais pas\b|\bje ne peux pas (?:vous )?(?:aider|répondre)
-    |\bnão sei\b|\bnão (?:posso|consigo) (?:ajudar|responder|fornecer|dizer)|\bnão tenho (?:\w+ )?(?:informaç|acesso)
-    |\bje n'ai pas (?:accès|d'information)
     |(?:わ|分)かりません|存じません|(?:お答え|回答|お手伝い|提供)(?:することは|は)?できません
     |我(?:也|并)?不(?:知道|清楚|确定)|(?:无法|不能)(?:回答|提供|帮助|确定|协助)"""
 )
 # These also occur in facts, so they count only in a sentence that is very short, about the request, or an echo of it.
 _NOT_KNOWN = cue(
-    r"""\b(?:cannot|can't) be (?:\w+ly )?(?:answered|determined)\b|\bnot specific enough\b
-    |\b(?:not possible|impossible) to (?:answer|determine|say|tell|know)\b
-    |\b(?:not enough|insufficient|no) (?:\w+ )?(?:information|context|mention)\b
-    |\b(?:is|are)(?: not|n't) (?:specified|provided|mentioned|stated|addressed)\b
-    |\bdo(?:es)?(?: not|n't) (?:\w+ly )?(?:specify|mention|say
-    |(?:contain|include|provide|have) (?:\w+ )?(?:information|details))\b"""
+    r"""\b(?=\w)(?:(?:cannot|can't) be (?:\w+ly )?(?:answered|determined)|not specific enough
+    |(?:not possible|impossible) to (?:answer|determine|say|tell|know)
+    |(?:not enough|insufficient|no) (?:\w+ )?(?:information|context|mention)
+    |(?:is|are)(?: not|n't) (?:specified|provided|mentioned|stated|addressed)
+    |do(?:es)?(?: not|n't) (?:\w+ly )?(?:specify|mention|say
+    |(?:contain|include|provide|have) (?:\w+ )?(?:information|details)))\b"""
 )
 _ABOUT_THE_REQUEST = cue(
     r"""\b(?:question|context|text|passage|documents?|sources?|excerpts?|knowledge base

@@ -3,8 +3,9 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain, filterfalse, pairwise
 from typing import NamedTuple
 
 import Stemmer
@@ -15,17 +16,23 @@ from gateway.text.values import Value, find_values
 from gateway.text.values.numerals import to_digits
 
 # In Japanese, a run of katakana is a word, and hiragana is grammar of which only the negations count.
+# The first branch is only a short cut for the commonest words.
 _WORD = re.compile(
+    r"[A-Za-z0-9]++(?=[ ,])|"
     rf"[{HAN}]|[\u30a1-\u30ff]+|ません|ない|なかっ|いいえ|\d+(?:\.\d+){{2,}}|[^\W\d_]\.(?: ?[^\W\d_]\.)+"
-    rf"|(?:[^\W_{HAN}\u3040-\u30ff]|[\u0300-\u036f\u0900-\u0dff])+"
+    rf"|(?:[^\W_{HAN}\u3040-\u30ff]++|[\u0300-\u036f\u0900-\u0dff])+"
     r"(?:\+\+|(?<=\b\w)[#+\u266f\u266d-](?!\w))?"
 )
 _CONTRACTED_NOT = re.compile(r"\b(?:ca|wo|(\w+))n['\u2019]t\b", re.I)
-_SUPERSCRIPT = re.compile("(?<=10)(?=[⁻⁰¹²³⁴-⁹])")
+_APOSTROPHE_T = re.compile("['\u2019][tT]")
+_SUPERSCRIPT = re.compile("10(?=[⁻⁰¹²³⁴-⁹])")
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
+# Each branch starts with a plain character, which lets a search skip the rest of the text quickly.
 _NOTATION = re.compile(
-    r"\\(?:boxed|text|mathrm|mathbf)\b|\\[,!]|\\(?=[$%])|(?<=\d)\{(?=,)|(?<=,)\}|\$(?=\\)|(?<=\})\$|\*\*|[\ud800-\udfff]"
+    r"\\(?:boxed|text|mathrm|mathbf)\b|\\[,!]|\\(?=[$%])|\{(?<=\d\{)(?=,)|\}(?<=,\})|\$(?=\\)|\$(?<=\}\$)|\*\*"
 )
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_GOES_ON = re.compile(r" \w|['\u2019]")
 _MAX_SCANNED_VALUES = 64
 _stemmers = threading.local()
 
@@ -48,24 +55,46 @@ class Terms:
     def __init__(self, terms: Iterable[Term], negations: int = 0) -> None:
         self.all = tuple(terms)
         self.negations = negations
-        self.keys = frozenset(term.key for term in self.all)
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset([term.key for term in self.all])
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(term.key for term in self.all if term.value is None)
+        return frozenset([term.key for term in self.all if term.value is None])
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(term.key for term in self.all if term.is_name)
+        return tuple([term.key for term in self.all if term.is_name])
 
     @cached_property
     def values(self) -> tuple[Value, ...]:
-        return tuple(term.value for term in self.all if term.value)
+        return tuple([term.value for term in self.all if term.value])
+
+    @cached_property
+    def name_letters(self) -> dict[str, frozenset[str]]:
+        """Each name once, with the letters that it uses."""
+        return {name: frozenset(name) for name in set(self.names)}
+
+    @cached_property
+    def initials(self) -> str:
+        """The first letter of each name, and a space for every other term."""
+        return "".join([term.key[0] if term.is_name else " " for term in self.all])
+
+    @cached_property
+    def name_before(self) -> dict[str, str]:
+        """For each name that follows another, that other."""
+        return {last.key: first.key for first, last in pairwise(self.all) if first.is_name and last.is_name}
 
     @cached_property
     def run_together(self) -> str:
         """The keys as one text, each after a space, for finding a key by its beginning."""
-        return "".join(f" {term.key}" for term in self.all)
+        return "".join([f" {term.key}" for term in self.all])
+
+    @cached_property
+    def unspaced(self) -> str:
+        return self.run_together.replace(" ", "")
 
     @cached_property
     def unnumbered(self) -> frozenset[str]:
@@ -79,7 +108,7 @@ class Terms:
         # Rounding and units need a scan, which is kept to texts of a few sentences so that time stays linear.
         if len(self.values) > _MAX_SCANNED_VALUES:
             return value.key in self.keys
-        return any(value == ours or value.equals(ours) for ours in self.values)
+        return any(map(value.equals, self.values))
 
     def beside(self, first: int, last: int | None = None) -> set[tuple[str, str]]:
         """The keys just before and just after the term at `first`, or the run of terms from there to `last`."""
@@ -101,7 +130,7 @@ class Terms:
         return Terms(kept, self.negations)
 
     def missing_from(self, other: "Terms") -> "Terms":
-        return Terms(term for term in self.all if not other.has(term))
+        return Terms(filterfalse(other.has, self.all))
 
     def share_in(self, other: "Terms") -> float:
         """The share of these terms that the other has too; 1 if there are none."""
@@ -110,7 +139,7 @@ class Terms:
 
 def joined(parts: Iterable[Terms]) -> Terms:
     listed = list(parts)
-    return Terms((term for part in listed for term in part.all), sum(part.negations for part in listed))
+    return Terms(chain.from_iterable(part.all for part in listed), sum(part.negations for part in listed))
 
 
 def overlap(ours: frozenset[object], theirs: frozenset[object]) -> float:
@@ -119,9 +148,9 @@ def overlap(ours: frozenset[object], theirs: frozenset[object]) -> float:
 
 
 def read_terms(text: str, language: Language) -> Terms:
-    text = _LATEX_FRACTION.sub(r"\1/\2", _NOTATION.sub("", _SUPERSCRIPT.sub("^", text)))
+    text = _LATEX_FRACTION.sub(r"\1/\2", _SURROGATE.sub("", _NOTATION.sub("", _SUPERSCRIPT.sub("10^", text))))
     text = unicodedata.normalize("NFKC", text.replace("\uff0c", ", ")).replace("\u2044", "/").replace("^\u2212", "^-")
-    text = to_digits(_CONTRACTED_NOT.sub(r"\1 not", text), language)
+    text = to_digits(_CONTRACTED_NOT.sub(r"\1 not", text) if _APOSTROPHE_T.search(text) else text, language)
     terms: list[Term] = []
     position = 0
     for start, end, values in find_values(text, language):
@@ -133,31 +162,40 @@ def read_terms(text: str, language: Language) -> Terms:
     return Terms(kept, negations=len(terms) - len(kept))
 
 
-def _words(text: str, start: int, end: int, language: Language) -> Iterator[Term]:
-    """Yield the terms between two offsets. A negation is yielded as a term with no key."""
-    multiplies = start > 0 and end < len(text) and text[start:end] == " x "
+def _words(text: str, start: int, end: int, language: Language) -> list[Term]:
+    """Return the terms between two offsets. A negation is a term with no key."""
+    if start > 0 and end < len(text) and text[start:end] == " x ":
+        return [Term(_stem("times", language), written="x")]
+    terms = []
     for match in _WORD.finditer(text, start, end):
-        word = re.sub("[. ]", "", match[0]) if match[0].endswith(".") else match[0]
-        lower = "times" if multiplies else word.casefold()
-        if lower in NEGATIONS[language]:
-            yield Term("")
-        elif lower not in FUNCTION_WORDS[language] or _is_label(word, match):
-            yield Term(_stem(lower, language), is_name=word != word.lower(), written=word)
+        term, is_function_word = _read_word(match[0], language)
+        if not is_function_word or (term.is_name and _is_label(term.written, match)):
+            terms.append(Term._make(term))  # A copy, so that `is` tells two uses of one word apart.
+    return terms
+
+
+@lru_cache(maxsize=50_000)
+def _read_word(written: str, language: Language) -> tuple[Term, bool]:
+    """Return the word's term, and whether it is spelt like a function word."""
+    word = re.sub("[. ]", "", written) if written.endswith(".") else written
+    lower = word.casefold()
+    if lower in NEGATIONS[language]:
+        return Term(""), False
+    return Term(_stem(lower, language), is_name=word != word.lower(), written=word), lower in FUNCTION_WORDS[language]
 
 
 def _is_label(word: str, match: re.Match[str]) -> bool:
     """`US`, `WHO`, `vitamin A` and `World War I` only look like function words."""
     if not word.isupper():
         return False
-    ends_phrase = not re.match(r" \w|['\u2019]", match.string[match.end() : match.end() + 2])
+    ends_phrase = not _GOES_ON.match(match.string, match.end())
     return not match.string.isupper() if len(word) > 1 else ends_phrase or (match.start() > 0 and word != "I")
 
 
-@lru_cache(maxsize=50_000)
 def _stem(word: str, language: Language) -> str:
     if language in (*UNSPACED, "other"):
         return word
     if not hasattr(_stemmers, language):  # A stemmer may be used by one thread only.
         setattr(_stemmers, language, Stemmer.Stemmer(language, 0))
-    plain = "".join(letter for letter in unicodedata.normalize("NFKD", word) if not unicodedata.combining(letter))
+    plain = "".join(filterfalse(unicodedata.combining, unicodedata.normalize("NFKD", word)))
     return str(getattr(_stemmers, language).stemWord(plain or word))

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from propcache import cached_property
+
 from gateway.text.language import HAN, Language
 from gateway.text.values.units import MONTHS, SCALES, UNITS, Unit
 
@@ -13,9 +15,11 @@ MAX_ROUNDING = 0.02
 
 _CALENDAR = ("month", "day", "clock")
 _PLAIN = Unit("", 1)
+_Bounds = tuple[float, float, float]
+"""The two ends of a value, and how far rounding may have moved them."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Value:
     """A point or a range. A date is up to three values: a day, a month and a plain number for the year."""
 
@@ -38,7 +42,7 @@ class Value:
         """The value's lower end, in the base unit of its dimension."""
         return self.low * self.unit.factor + self.unit.offset
 
-    @property
+    @cached_property
     def is_date(self) -> bool:
         dimension = self.unit.dimension
         return dimension in _CALENDAR or (not dimension and self.exact and 1000 <= self.low <= 2100)
@@ -58,12 +62,14 @@ class Value:
         if ours.dimension == theirs.dimension:
             if self.or_else == other.low or other.or_else == self.low:
                 return self.or_else is None or other.or_else is None
-            return _nested(self._bounds(ours, ours != theirs), other._bounds(theirs, ours != theirs))
+            if ours == theirs:
+                return _nested(self._in_base_unit, other._in_base_unit)
+            return _nested(self._converted, other._converted)
         if (ours.dimension and theirs.dimension) or not self.rivals(other):
             return False
-        as_written = _nested(self._bounds(_PLAIN, False), other._bounds(_PLAIN, False))
-        is_share = "ratio" in (ours.dimension, theirs.dimension)
-        return as_written or (is_share and _nested(self._bounds(ours, True), other._bounds(theirs, True)))
+        if _nested(self._as_written, other._as_written):
+            return True
+        return "ratio" in (ours.dimension, theirs.dimension) and _nested(self._converted, other._converted)
 
     def equals_exactly(self, other: "Value") -> bool:
         """Rounding is allowed only between units, and for the float error in "1.1 million"."""
@@ -76,14 +82,26 @@ class Value:
                 return False
         return self.equals(other)
 
-    def _bounds(self, unit: Unit, converted: bool) -> tuple[float, float, float]:
+    @cached_property
+    def _as_written(self) -> _Bounds:
+        return self._bounds(_PLAIN, converted=False)
+
+    @cached_property
+    def _in_base_unit(self) -> _Bounds:
+        return self._bounds(self.unit, converted=False)
+
+    @cached_property
+    def _converted(self) -> _Bounds:
+        return self._bounds(self.unit, converted=True)
+
+    def _bounds(self, unit: Unit, *, converted: bool) -> _Bounds:
         slack = 0 if self.exact and not converted else min(self.rounding, MAX_ROUNDING * abs(self.low))
         return self.low * unit.factor + unit.offset, self.high * unit.factor + unit.offset, slack * unit.factor
 
 
-def _nested(one: tuple[float, float, float], other: tuple[float, float, float]) -> bool:
-    inner, outer = sorted((one, other), key=lambda bounds: bounds[1] - bounds[0])
-    slack = max(one[2], other[2]) * (1 + 1e-9) + abs(outer[1]) * 1e-15
+def _nested(one: _Bounds, other: _Bounds) -> bool:
+    inner, outer = (other, one) if other[1] - other[0] < one[1] - one[0] else (one, other)
+    slack = (one[2] if one[2] > other[2] else other[2]) * (1 + 1e-9) + abs(outer[1]) * 1e-15
     return outer[0] - slack <= inner[0] and inner[1] <= outer[1] + slack
 
 
@@ -99,8 +117,10 @@ _NTH = r"(?:st|nd|rd|th|er|º|\.)?"
 _GROUPED = r"\d{1,3}(?:[,.'\u202f\u00a0]\d{3}(?!\d)){1,6}|\d{1,3}(?: \d{3}(?!\d)){2,6}|\d{1,3} 000(?!\d)"
 _DECIMALS = r"\.\d{1,15}|(?<!\d,\d),\d{1,15}(?![\d,]\d|\d)"
 _DIGITS = rf"(?:{_GROUPED}|\d{{1,15}})(?:{_DECIMALS})?|\.\d{{1,15}}"
+# No figure starts further before its first digit than "between negative $ .5" does, so most words are passed over.
+_NEAR_A_DIGIT = r"(?=\D{0,20}+\d)"
 _VALUE = re.compile(
-    rf"""(?<![^\W{_UNSPACED}])(?<!\d\.)(?:
+    rf"""(?<![^\W{_UNSPACED}]){_NEAR_A_DIGIT}(?<!\d\.)(?:
       (?P<iso_year>\d{{4}})[-/](?P<iso_month>1[0-2]|0?[1-9])[-/](?P<iso_day>{_DAY})T?
     | (?P<first>{_DAY})(?P<mark>[./-])(?P<second>{_DAY})(?P=mark)(?P<last>\d{{4}})(?!\d)
     | (?P<han_month>1[0-2]|0?[1-9])\ ?月(?:\ ?(?P<han_day>{_DAY})\ ?[日号])?
@@ -127,13 +147,15 @@ _VALUE = re.compile(
     )""",
     re.I | re.X,
 )
+_DIGIT = re.compile(r"\d")
+_FACTORS = {**SCALES, "m": 1e6, "b": 1e9}
 _SMALLER_PART = re.compile(r",? ?(?:and )?")
 
 
 def find_values(text: str, language: Language) -> list[tuple[int, int, list[Value]]]:
     """Return the start, end and values of each figure. Spelt-out numbers must be digits already."""
     found: list[tuple[int, int, list[Value]]] = []
-    for match in _VALUE.finditer(text) if any(map(str.isdigit, text)) else ():
+    for match in _VALUE.finditer(text) if _DIGIT.search(text) else ():
         if match["version"]:
             continue  # Left to be compared as a word.
         values = _calendar(match, language) if match["number"] is None else _quantities(match, language)
@@ -195,7 +217,7 @@ def _quantities(match: re.Match[str], language: Language) -> list[Value]:
     elif match["half_more"]:
         number += 0.5
     scale = (match["scale"] or "").lower()
-    factor = float(match["power"] or {**SCALES, "m": 1e6, "b": 1e9}.get(scale, 1)) * 10.0 ** int(match["exponent"] or 0)
+    factor = float(match["power"] or _FACTORS.get(scale, 1)) * 10.0 ** int(match["exponent"] or 0)
     named = (match["currency"] or match["unit"] or ("year" if match["han_years"] else "")).strip()
     unit = UNITS.get(named.lower() + ("it" if named in ("Kb", "Mb", "Gb") else ""), _PLAIN)
     low = (-number if match["sign"] else number) * factor
@@ -217,6 +239,8 @@ def _quantities(match: re.Match[str], language: Language) -> list[Value]:
 
 def _number(written: str, language: Language) -> tuple[float, int]:
     """Return the number and how many decimals it has, less trailing zeros."""
+    if written.isdecimal():
+        return float(written), 0
     parts = re.split("[.,]", re.sub(r"[^\d.,]", "", written))
     marks = re.findall("[.,]", written)
     decimal_mark = "," if language in ("de", "es", "fr", "pt") else "."

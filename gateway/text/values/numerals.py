@@ -26,6 +26,8 @@ _IDIOMS = {
     "midnight": "00:00",
 }
 _IDIOM = re.compile(rf"\b(?:{'|'.join(_IDIOMS)})\b", re.I | re.A)
+# Every idiom and every ambiguous phrase holds one of these, and few sentences do.
+_MAY_NEED_CARE = re.compile(rf"one|second|segundo|u[nm][ae]?\b|{'|'.join(_IDIOMS)}")
 _HIDE = "\u2060"
 _SPOKEN_YEAR = re.compile(r"(?<![\d.,])(1[1-9]|20) ([1-9]\d)(?![\d.,]\d|\d)")
 _HAN_DIGITS = "零〇一二两三四五六七八九"
@@ -37,8 +39,10 @@ def to_digits(text: str, language: Language) -> str:
         return _HAN_NUMBER.sub(_han_number, re.sub(r"百分之(\d+(?:\.\d+)?)", r"\1%", text))
     if language == "other":
         return text
-    text = _IDIOM.sub(lambda match: _IDIOMS[match[0].lower()], text)
-    hidden = _AMBIGUOUS.sub(lambda match: re.sub(r"\b(\w)(?=\w)", rf"\1{_HIDE}", match[0]), text)
+    hidden = text
+    if _MAY_NEED_CARE.search(text.casefold()):
+        text = _IDIOM.sub(lambda match: _IDIOMS[match[0].lower()], text)
+        hidden = _AMBIGUOUS.sub(lambda match: re.sub(r"\b(\w)(?=\w)", rf"\1{_HIDE}", match[0]), text)
     written: str = alpha2digit(hidden, language, 0).replace(_HIDE, "")
     if written == text:
         return text
