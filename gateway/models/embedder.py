@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gateway.models.interfaces import Matrix
+from gateway.models.interfaces import Matrix, unit
 from gateway.models.session import Session
 from gateway.models.tokens import Tokenizer, windows
 
@@ -24,9 +24,3 @@ class OnnxEmbedder:
         vectors = unit(self._session.run([template.fill(window) for parts in split for window in parts]))
         starts = np.cumsum([0, *map(len, split[:-1])])
         return unit(np.add.reduceat(vectors, starts))
-
-
-def unit(vectors: Matrix) -> Matrix:
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    scaled: Matrix = vectors / np.maximum(lengths, np.float32(1e-12))
-    return scaled

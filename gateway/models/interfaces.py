@@ -13,6 +13,12 @@ Matrix = NDArray[np.float32]
 ENTAILMENT, NEUTRAL, CONTRADICTION = range(3)
 
 
+def unit(vectors: Matrix) -> Matrix:
+    """Scale each row to length 1. A row of zeros stays as it is."""
+    scaled: Matrix = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))
+    return scaled
+
+
 class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> Matrix:
         """Return one unit-length row per text. A text longer than the model's window is read whole."""

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gateway.models.embedder import unit
-from gateway.models.interfaces import Matrix
+from gateway.models.interfaces import Matrix, unit
 from gateway.models.tokens import Tokenizer
 
 MODEL = "all-MiniLM-L6-v2"

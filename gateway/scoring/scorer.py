@@ -108,8 +108,9 @@ def _choose(answers: Sequence[Answer], all_votes: list[SampleVotes], shares: lis
     def standing(votes: SampleVotes) -> tuple[float, ...]:
         is_sound = not any(votes.sample in ballot.flawed for ballot in votes.deciding)
         in_dispute = any(count(row, "same") <= count(row, *AGAINST) for row in votes.doubted_details)
+        surely_lost = sum(count(row, "same") < count(row, *AGAINST) for row in votes.details if count(row, "disputed"))
         complete, weakest = answers[votes.sample].complete, backing(votes.weakest)
-        return complete, weakest, not votes.refused, -votes.doubt, not in_dispute, is_sound
+        return complete, weakest, not votes.refused, -surely_lost, -votes.doubt, not in_dispute, is_sound
 
     best = max(all_votes, key=lambda votes: (standing(votes), shares[votes.sample]))
     own = all_votes[0]

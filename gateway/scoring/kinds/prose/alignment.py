@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gateway.models.interfaces import Matrix
+from gateway.models.interfaces import Matrix, unit
 from gateway.models.turns import checkpoint
 from gateway.scoring.context import Context
 from gateway.text.prose import Prose, Sentence
@@ -53,9 +53,10 @@ def align(one: Prose, other: Prose, context: Context) -> list[Match]:
         nearness = meaning + _term_vectors(unmatched) @ _term_vectors(other.sentences).T
         # A sentence that both texts hold is spoken for: "Room 2 has 9 chairs" does not contradict "Room 1 has 4".
         is_free = np.array([sentence.text not in our_texts for sentence in other.sentences])
-        for row, sentence in enumerate(unmatched):
+        found = zip(nearness.argmax(1).tolist(), np.where(is_free, nearness, -np.inf).argmax(1).tolist(), strict=True)
+        for row, (nearest, rival) in enumerate(found):
             checkpoint()
-            nearest, rival = int(nearness[row].argmax()), int(np.where(is_free, nearness[row], -np.inf).argmax())
+            sentence = unmatched[row]
             confirmed = sentence.terms.share_in(other.sentences[nearest].terms)
             graded = min(1.0, max(0.0, (float(meaning[row, nearest]) - _UNRELATED) / (_PARAPHRASE - _UNRELATED)))
             has_rival = is_free[rival] and (rival == nearest or confirmed < 1)
@@ -87,7 +88,7 @@ def meaning_of(ours: list[Sentence], theirs: list[Sentence], texts: tuple[Prose,
 def _term_vectors(sentences: list[Sentence]) -> Matrix:
     """Hash each sentence's terms into a unit vector, so that products measure shared words in any language."""
     bags = np.zeros((len(sentences), _BAG_WIDTH), np.float32)
-    for row, sentence in enumerate(sentences):
-        columns = list({zlib.crc32(key.encode()) % _BAG_WIDTH for key in sentence.terms.keys})
-        bags[row, columns] = max(len(columns), 1) ** -0.5
-    return bags
+    keys = [sentence.terms.keys for sentence in sentences]
+    rows = np.repeat(np.arange(len(keys)), list(map(len, keys)))
+    bags[rows, [zlib.crc32(key.encode()) % _BAG_WIDTH for held in keys for key in held]] = 1
+    return unit(bags)

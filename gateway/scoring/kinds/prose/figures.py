@@ -39,16 +39,17 @@ class Figure:
     sentence: Sentence
     term: Term
     value: Value
-    around: tuple[frozenset[str], ...]
-    """The terms beside the figure, in a narrow window and a wide one."""
+    narrow: frozenset[str]
+    """This and `wide` are the terms beside the figure, in two windows."""
+    wide: frozenset[str]
     following: str
 
     @classmethod
     def at(cls, sentence: Sentence, at: int, value: Value) -> "Figure":
         terms = sentence.terms.all
         windows = (terms[max(0, at - size) : at] + terms[at + 1 : at + 1 + size] for size in _WINDOWS)
-        around = tuple(frozenset(term.key for term in window) for window in windows)
-        return cls(sentence, terms[at], value, around, terms[at + 1].key if at + 1 < len(terms) else "")
+        narrow, wide = (frozenset(term.key for term in window) for window in windows)
+        return cls(sentence, terms[at], value, narrow, wide, terms[at + 1].key if at + 1 < len(terms) else "")
 
 
 Neighbours = dict[Figure, list[tuple[float, Figure]]]
@@ -121,9 +122,14 @@ def _borne_out(figure: Figure, neighbours: Neighbours, text: Prose) -> float:
     """Say how well the other text backs a figure. A decade or a range fits many, so it counts for half."""
     if figure not in neighbours:
         return 1.0
-    fitting = ((affinity, it.value) for affinity, it in neighbours[figure] if _fits(figure.value, it.value))
-    found = (affinity / (1 if it.low == it.high or it == figure.value else 2) for affinity, it in fitting)
-    return max(found, default=_LIKELY_YEAR * text.terms.has_value(figure.value))
+    best = None
+    for affinity, rival in neighbours[figure]:
+        if best is not None and affinity <= best:
+            break
+        if _fits(figure.value, value := rival.value):
+            found = affinity / (1 if value.low == value.high or value == figure.value else 2)
+            best = found if best is None else max(best, found)
+    return _LIKELY_YEAR * text.terms.has_value(figure.value) if best is None else best
 
 
 def _is_sure(ours: Figure, theirs: Figure, affinity: float, *, is_alone: bool, is_brief: bool) -> bool:
@@ -131,7 +137,7 @@ def _is_sure(ours: Figure, theirs: Figure, affinity: float, *, is_alone: bool, i
         return False
     if is_brief and is_alone and ours.following and ours.following == theirs.following:
         return True
-    is_beside = overlap(ours.around[0], theirs.around[0]) >= 0.5
+    is_beside = overlap(ours.narrow, theirs.narrow) >= 0.5
     return affinity >= _SURE and is_beside and (is_alone or _are_copies(ours, theirs))
 
 
@@ -159,7 +165,8 @@ def _are_rivals(one: Figure, other: Figure) -> bool:
     ours, theirs = one.value, other.value
     if ours.unit.dimension != theirs.unit.dimension or ours.is_date != theirs.is_date or _fits(ours, theirs):
         return False
-    if one.around != other.around and (theirs.key in one.sentence.terms.keys or ours.key in other.sentence.terms.keys):
+    is_elsewhere = (one.narrow, one.wide) != (other.narrow, other.wide)
+    if is_elsewhere and (theirs.key in one.sentence.terms.keys or ours.key in other.sentence.terms.keys):
         return False  # One sentence states both.
     # Plain numbers must count the same thing.
     return bool(ours.unit.dimension) or ours.is_date or one.following == other.following
@@ -187,10 +194,10 @@ def _neighbours(one: Prose, other: Prose, context: Context) -> Neighbours:
 
 def _affinity(one: Figure, other: Figure, similarity: float) -> float:
     """Say how alike two figures' places are: half by their sentences, and half by the terms around them."""
-    shared = [
-        overlap(ours, theirs) if ours and theirs else 0 for ours, theirs in zip(one.around, other.around, strict=True)
-    ]
-    return (similarity + sum(shared) / len(shared)) / 2
+    if one.wide.isdisjoint(other.wide):
+        return similarity / 2
+    shared = overlap(one.wide, other.wide) + overlap(one.narrow, other.narrow)
+    return (similarity + shared / 2) / 2
 
 
 def _figures(prose: Prose, context: Context) -> dict[Sentence, list[Figure]]:
