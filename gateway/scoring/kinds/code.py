@@ -11,7 +11,7 @@ from gateway.scoring.ballots import DIFFER, FREE, SAME, Ballot, Relation, Said, 
 from gateway.scoring.context import Context
 from gateway.scoring.intent import Form
 from gateway.scoring.kinds import prose
-from gateway.scoring.kinds.prose.claims import claim_of
+from gateway.scoring.kinds.prose.claims import SHORT_SENTENCES, claim_of
 from gateway.scoring.kinds.prose.details import detail_ballots
 from gateway.scoring.reading import Reading, Readings
 from gateway.text.code.programs import guess_language, read_program
@@ -132,6 +132,9 @@ def _said(blocks: tuple[Code, ...]) -> Said:
 def _answers_in_words(reading: Reading, context: Context) -> bool:
     """Whether the reply gives an answer in words beside its code, as in "It prints **512**"."""
     if not re.search(r"\*\*|^\W*\w{2,3}\b[,.!]", reading.text) or not reading.prose.sentences:
+        return False
+    # Finding the claim of a long reply is slow, and takes the request's intent anyway.
+    if len(reading.prose.sentences) > SHORT_SENTENCES and context.intent.closed <= 0.5:
         return False
     claim = context.once(claim_of, reading.prose)
     return (claim.polarity is not None or bool(claim.bold.all)) and context.intent.closed > 0.5

@@ -47,8 +47,10 @@ def _wants_a_fact(context: Context) -> bool:
 
 
 def _refuses(reading: Reading, context: Context) -> bool:
+    if reading.answer.refused:
+        return True
     prose = reading.prose
-    return reading.answer.refused or bool(prose.sentences and not prose.code and not context.once(answering, prose))
+    return bool(prose.sentences and not prose.code and not context.once(answering, prose))
 
 
 def _declines(sentence: Sentence, context: Context) -> bool:

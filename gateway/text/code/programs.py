@@ -67,8 +67,8 @@ def _lex(source: str, language: str) -> list[str]:
 
     pieces = []
     for token, written in get_lexer_by_name(language, startinline=True).get_tokens(source):
-        kind = str(token)
-        if kind.startswith("Token.Comment") and "Preproc" not in kind:
+        kind = ".".join(token)
+        if kind.startswith("Comment") and "Preproc" not in kind:
             pieces.append((False, "\n" if written.endswith("\n") else " "))
         else:
             is_text = "String" in kind or (language == "json" and "Name" in kind)

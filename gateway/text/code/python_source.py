@@ -9,7 +9,11 @@ from itertools import count
 
 _SOURCE_NAME = "<sample>"
 _FUNCTION = ast.FunctionDef | ast.AsyncFunctionDef
+_CALLABLE = _FUNCTION | ast.Lambda
+_NAMED = _FUNCTION | ast.ExceptHandler
+_SCOPE = _CALLABLE | ast.ClassDef | ast.comprehension
 _COMPREHENSION = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_WITHIN_EXPRESSIONS = ast.expr | ast.expr_context | ast.operator
 _READS_NAMES = frozenset({"eval", "exec", "locals", "globals", "vars"})
 _PLAIN_DECORATOR = re.compile(r"(?:functools\.)?(?:staticmethod|classmethod|property|cache|lru_cache|wraps)\b")
 
@@ -25,9 +29,10 @@ def canonical_python(source: str) -> str | None:
         with _parsing:
             tree = ast.parse(source, _SOURCE_NAME)
         _strip(tree)
-        if not any(isinstance(node, ast.Name) and node.id in _READS_NAMES for node in ast.walk(tree)):
-            _Renamer(tree).rename(tree, {})
-        return ast.unparse(ast.fix_missing_locations(tree))
+        nodes = list(ast.walk(tree))
+        if not any(isinstance(node, ast.Name) and node.id in _READS_NAMES for node in nodes):
+            _Renamer(nodes).rename(tree, {})
+        return ast.unparse(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError, SystemError):
         return None
 
@@ -37,12 +42,20 @@ def _is_registered(node: ast.AST) -> bool:
     return isinstance(node, _FUNCTION) and not all(_PLAIN_DECORATOR.match(ast.unparse(d)) for d in node.decorator_list)
 
 
-def _parameters(function: _FUNCTION | ast.Lambda) -> list[ast.arg]:
+def _parameters(function: _CALLABLE) -> list[ast.arg]:
     return [node for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg)]
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Walk a tree without its expressions, which are most of it."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
+
+
 def _strip(tree: ast.Module) -> None:
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Module | ast.ClassDef | _FUNCTION) and ast.get_docstring(node) is not None:
             node.body = node.body[1:] or [ast.Pass()]
         if isinstance(node, _FUNCTION) and not _is_registered(node):
@@ -53,10 +66,13 @@ def _strip(tree: ast.Module) -> None:
         if not isinstance(node, ast.ClassDef) and isinstance(body := getattr(node, "body", None), list):
             for block in (body, getattr(node, "orelse", [])):
                 block[:] = [
-                    ast.Assign([line.target], line.value) if isinstance(line, ast.AnnAssign) and line.value else line
+                    ast.Assign([line.target], line.value, lineno=line.lineno)
+                    if isinstance(line, ast.AnnAssign) and line.value
+                    else line
                     for line in block
                 ]
-    if len(tree.body) > 1 and not all(isinstance(line, ast.Import | ast.ImportFrom) for line in tree.body):
+    is_program = len(tree.body) > 1 and not all(isinstance(line, ast.Import | ast.ImportFrom) for line in tree.body)
+    if is_program and any(_imports_idle_types(line, set()) for line in tree.body):
         used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
         tree.body = [line for line in tree.body if not _imports_idle_types(line, used)]
 
@@ -71,9 +87,9 @@ def _bound(node: ast.AST) -> Iterator[str]:
     """The names that a node binds in the scope that holds it."""
     if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
         yield node.id
-    elif isinstance(node, _FUNCTION | ast.ExceptHandler) and node.name:
+    elif isinstance(node, _NAMED) and node.name:
         yield node.name
-    if not isinstance(node, _FUNCTION | ast.ClassDef | ast.Lambda | ast.comprehension):
+    if not isinstance(node, _SCOPE):
         for child in ast.iter_child_nodes(node):
             yield from _bound(child)
 
@@ -81,11 +97,11 @@ def _bound(node: ast.AST) -> Iterator[str]:
 class _Renamer:
     """Numbers functions, parameters and local variables, scope by scope. No name in Python starts with `$`."""
 
-    def __init__(self, tree: ast.Module) -> None:
+    def __init__(self, nodes: list[ast.AST]) -> None:
         self._numbers = count(1)
         self._kept: set[str] = set()
-        self._keywords = {node.arg for node in ast.walk(tree) if isinstance(node, ast.keyword)}
-        for node in ast.walk(tree):
+        self._keywords = {node.arg for node in nodes if isinstance(node, ast.keyword)}
+        for node in (node for node in nodes if not isinstance(node, _WITHIN_EXPRESSIONS)):
             if isinstance(node, ast.Global | ast.Nonlocal):
                 self._kept.update(node.names)
             elif isinstance(node, ast.alias):
@@ -100,15 +116,16 @@ class _Renamer:
                 self._kept.add(node.name)
 
     def rename(self, node: ast.AST, names: dict[str, str]) -> None:
-        children = list(ast.iter_child_nodes(node))
         if isinstance(node, ast.Name):
             node.id = names.get(node.id, node.id)
-        elif isinstance(node, _FUNCTION | ast.ExceptHandler) and node.name:
+            return
+        children = list(ast.iter_child_nodes(node))
+        if isinstance(node, _NAMED) and node.name:
             node.name = names.get(node.name, node.name)
         # A module's variables keep their names, since they are often settings.
         if isinstance(node, ast.Module):
             names = self._numbered([line.name for line in node.body if isinstance(line, _FUNCTION)])
-        elif isinstance(node, _FUNCTION | ast.Lambda):
+        elif isinstance(node, _CALLABLE):
             body: list[ast.AST] = [*node.body] if isinstance(node.body, list) else [node.body]
             for outer in [node.args, *getattr(node, "decorator_list", [])]:
                 self.rename(outer, names)

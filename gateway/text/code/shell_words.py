@@ -15,6 +15,7 @@ _TOKEN = re.compile(
     rf"|(?P<word>(?:{_PIECE.pattern})++)",
     re.S,
 )
+_LINE = re.compile(r"(?m)^.*")
 _EXPANDS = re.compile(r"[$`*?]|\[[^\[\]]+\]|\{[^{},.]*(?:,|\.)|(?:^|[=:])~")
 
 
@@ -43,8 +44,9 @@ def split_words(script: str) -> list[Word] | None:
             words.append(_read_word(written))
         elif written == "\n":
             for place, delimiter in heredocs:
-                indent = r"\t*" if words[place - 1].text.endswith("-") else ""
-                end = re.compile(rf"^{indent}{re.escape(words[place].text)}$|\Z", re.M).search(script, position)
+                indent = "\t" if words[place - 1].text.endswith("-") else ""
+                lines = _LINE.finditer(script, position)
+                end = next((line for line in lines if line[0].lstrip(indent) == words[place].text), None)
                 body = script[position : end.start() if end else None]
                 is_expanded = delimiter == words[place].text and re.search(r"[$`\\]", body)
                 words[place] = Word(f"EOF\n{body}" if is_expanded else f"'EOF'\n{body}", "heredoc")

@@ -3,7 +3,7 @@
 import re
 from typing import get_args
 
-from gateway.scoring.ballots import DIFFER, SAME, Ballot, Relation, Said, ballot_of
+from gateway.scoring.ballots import AGAINST, DIFFER, SAME, Ballot, Relation, Said, ballot_of
 from gateway.scoring.context import Context, plain_words
 from gateway.scoring.intent import Form
 from gateway.scoring.kinds import code, prose
@@ -42,7 +42,7 @@ def compare(readings: Readings, context: Context) -> list[Ballot]:
     def relate(i: int, j: int) -> Relation:
         if i in finals and j in finals:
             found = compare_finals(finals[i], finals[j], context)
-            if found.stance != "same":
+            if found.stance in AGAINST:
                 forms = [_form(finals[at], readings[at], primary.get(at), context) for at in (i, j)]
                 found = context.intent.excuse(found, min(forms, key=get_args(Form).index))
             return with_route(found, readings[i], readings[j], context)
@@ -64,9 +64,9 @@ def _form(final: Final, reading: Reading, slot: Slot | None, context: Context) -
     """A reply that picks from what is offered, or reasons its way to a marked answer, seldom had a free choice."""
     if final.chosen:
         # A user's "cats or dogs?" may be a matter of taste. An application's own labels are not.
-        is_set = classifies(context) or all(label in context.instructed_words for label in final.chosen)
-        return "exact" if final.chosen <= context.once(options_of).keys() or is_set else "firm"
-    if final.is_marked and (is_worked(reading) or is_formula(final.said.value) or "\\boxed" in reading.text):
+        is_set = final.chosen <= context.once(options_of).keys() or classifies(context)
+        return "exact" if is_set or all(label in context.instructed_words for label in final.chosen) else "firm"
+    if final.is_marked and ("\\boxed" in reading.text or is_formula(final.said.value) or is_worked(reading)):
         return "exact"
     if not slot:
         return "plain"
@@ -100,6 +100,6 @@ def _further_ballot(slots: Slots, primary: Slots, readings: Readings, context: C
 
     def relate(i: int, j: int) -> Relation:
         found = compare_finals(Final(said[i]), Final(said[j]), context)
-        return found if found.stance == "same" else context.intent.excuse(found, form)
+        return context.intent.excuse(found, form) if found.stance in AGAINST else found
 
     return ballot_of(name, said, relate)

@@ -73,8 +73,8 @@ def pick_at(text: str, start: int, end: int, context: Context) -> Pick | None:
 
 def pick_of(reading: Reading, context: Context) -> Pick | None:
     """Find the pick of a reply that marks no answer. Walking through the options in turn picks none of them."""
-    sentences, text, options = reading.prose.sentences, reading.text, context.once(options_of)
-    if not (sentences and options):
+    text, options = reading.text, context.once(options_of)
+    if not (options and (sentences := reading.prose.sentences)):
         return None
     lines = [line for line in _KEYED_LINE.finditer(text) if line[1].upper() in options]
     listed = frozenset(line[1].upper() for line in lines)

@@ -15,12 +15,21 @@ _CLASSIFIES = cue(r" (?:[ck]lass?ifi|classify|categori[sz]|detect|intent |sentim
 _BARE = re.compile(r"[\s*\"'`]*(?P<label>[^\W\d]\w{1,40})[\s*\"'`.]*")
 _CAPTION = re.compile(r"[\s*]*\w{1,20}\**[:\uff1a]\**")
 _BESIDE = r"(?:[,/|、]|\b(?:or|oder|ou|o)\b)"
+_SOUGHT = r"(?P<it>[^\0]++)\0\n(?s:.*?)"
+"""The label is put before the text to search, since compiling a pattern for each label takes milliseconds."""
+_AS_A_WORD = re.compile(rf"{_SOUGHT}\b(?P=it)\b")
+_OFFERED = cue(
+    rf"""{_SOUGHT}(?:{_BESIDE} ?\W?(?P=it)\W?(?: ?(?:{_BESIDE}|[.)\n:])|$| followed| and)
+    |[:(\[\uff1a] ?\W?(?P=it)\W? ?{_BESIDE}|\b(?P=it)(?:, [\w -]{{1,25}}){{0,8}},? (?:or|oder|ou)\b
+    |["'`](?P=it)["'`]|^ *[-*] +\W*(?P=it)\W*(?:$|[:(-])|[=-]> ?(?P=it)$)""",
+    re.I | re.M,
+)
 _MAX_LABEL_WORDS = 3
 
 
 def labels_of(reading: Reading, context: Context) -> Pick | None:
     """Find the labels that a reply opens with, as in "REMOVE: it is spam" or "Tags: vegan, spicy"."""
-    if classifies(context) and (bare := _BARE.fullmatch(reading.text)):
+    if (bare := _BARE.fullmatch(reading.text)) and classifies(context):
         return Pick(frozenset([plain_words(bare["label"])]), *bare.span("label"))
     caption = _CAPTION.match(reading.text)
     return _labels_at(reading.text, 0, context) or (caption and _labels_at(reading.text, caption.end(), context))
@@ -54,12 +63,5 @@ def _is_offered(text: str, context: Context) -> bool:
     """Whether the request offers the text as a label: in a row of others, in a list, in quotes or in capitals."""
     if text.isdigit() or not context.mentions(text):
         return False
-    it = re.escape(text)
-    offered = cue(
-        rf"""{_BESIDE} ?\W?{it}\W?(?: ?(?:{_BESIDE}|[.)\n:])|$| followed| and)|[:(\[\uff1a] ?\W?{it}\W? ?{_BESIDE}
-        |\b{it}(?:, [\w -]{{1,25}}){{0,8}},? (?:or|oder|ou)\b
-        |["'`]{it}["'`]|^ *[-*] +\W*{it}\W*(?:$|[:(-])|[=-]> ?{it}$""",
-        re.I | re.M,
-    )
-    in_capitals = text.isupper() and len(text) > 2 and re.search(rf"\b{it}\b", context.question.instructions)
-    return bool(in_capitals or offered.search(context.directions))
+    in_capitals = text.isupper() and len(text) > 2 and _AS_A_WORD.match(f"{text}\0\n{context.question.instructions}")
+    return bool(in_capitals or _OFFERED.match(f"{text}\0\n{context.directions}".upper()))

@@ -58,7 +58,7 @@ def final_of(reading: Reading, slot: Slot | None, context: Context) -> Final | N
     if pick := _ticked(reading, context) or pick_of(reading, context) or labels_of(reading, context):
         return _picked(reading, pick)
     bare = unwrapped(reading.text) if len(reading.said.value) <= _MAX_BARE_CHARS else ""
-    is_notation = is_formula(bare) and not (is_code(bare) or _SUM.fullmatch(bare))
+    is_notation = bare and is_formula(bare) and not (is_code(bare) or _SUM.fullmatch(bare))
     if is_notation or (_SEVERAL_FIGURES.search(bare) and not any(map(str.isalpha, bare))):
         return Final(reading.said._replace(value=bare))
     return _result(reading) if is_worked(reading) and context.intent.value > 0.5 else None
@@ -121,8 +121,10 @@ def _picked(reading: Reading, pick: Pick) -> Final:
 
 def _ticked(reading: Reading, context: Context) -> Pick | None:
     """Read a checklist, in which the ticked lines are the answer."""
+    if not _UNTICKED.search(reading.text):
+        return None
     lines = [line for line in re.finditer(r"[^\n]+", reading.text) if _TICKED.search(line[0])]
-    if not (lines and _UNTICKED.search(reading.text)) or any(_UNTICKED.search(line[0]) for line in lines):
+    if not lines or any(_UNTICKED.search(line[0]) for line in lines):
         return None
     said = [plain_words(_TICKED.sub("", line[0])) for line in lines]
     options = context.once(options_of)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, product
 from typing import NamedTuple
 
 from gateway.scoring.context import Context, plain_words
@@ -23,6 +24,7 @@ _MAX_TAGS = 300
 """Each tag that is never closed costs a pass over the text, so with more than this only the end is read."""
 _MAX_PHRASES = 20
 _EXAMPLE_TURNS = 6
+_BOXES = ("boxed", "fbox")
 
 _TAGS = cue(
     r"""<(?P<a>[\w:-]{1,30})(?: [^<>]{0,80})?>(?P<va>.*?)</(?P=a)>|\[(?P<b>\w[\w -]{0,30})\](?P<vb>.*?)\[/(?P=b)\]
@@ -30,20 +32,25 @@ _TAGS = cue(
     re.I | re.S,
 )
 _BRACED = r"\{(?P<value>(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+)\}"
-_NAME = r"(?<![\w\\])(?P<name>[^\W\d]\w{2,30})"
+_NAME = r"(?<![\w\\])(?P<name>[^\W\d]\w{2,30}+)"
+_COMMAND = re.compile(rf"\\(?P<name>(?!text|math|[dt]?frac|sqrt|begin|end)[a-zA-Z]{{3,20}}){_BRACED}")
 _CALLS = [
-    re.compile(rf"\\(?P<name>(?!text|math|[dt]?frac|sqrt|begin|end)[a-zA-Z]{{3,20}}){_BRACED}"),
-    re.compile(_NAME + _BRACED),
-    re.compile(rf"{_NAME}\((?P<value>(?:[^()\n]|\([^()\n]*+\))++)\)"),
-    re.compile(rf"{_NAME}\[(?P<value>(?:[^\[\]\n]|\[[^\[\]\n]*+\])++)\]"),
+    ("{", _COMMAND),
+    ("{", re.compile(_NAME + _BRACED)),
+    ("(", re.compile(rf"{_NAME}\((?P<value>(?:[^()\n]|\([^()\n]*+\))++)\)")),
+    ("[", re.compile(rf"{_NAME}\[(?P<value>(?:[^\[\]\n]|\[[^\[\]\n]*+\])++)\]")),
 ]
+_OPENS_A_CALL = re.compile(r"[{(\[](?<=\w{3}.)")
+"""A bracket is found much faster than a name, so only the kinds of call whose bracket occurs are looked for."""
 _SYMBOLS = re.compile(
     r"(?<![^\w\s*。\uff1a])"
     r"(?:[^\w\s*\"'.,;!?\\。\uff1a-]{2,6}|-{2,6}|[|@~§¤]|[^\w\s\x00-\u2030\u20a0-\u20cf\u2212\u3000-\u3002\uff0c])"
 )
 _MIRROR = str.maketrans("([{<«‹「『【〖《〈⟦⟨⟪▶►→⇒（", ")]}>»›」』】〗》〉⟧⟩⟫◀◄←⇐）")  # noqa: RUF001
+# The first line only saves time: it rules out the middle of a sentence, and a sentence that runs on in plain words.
 _LABELLED = cue(
-    r"""(?:^|(?<=[.!。])[ ]?)[^\w\n|`]{0,12}(?P<name>[^\W\d](?:[\w /'\u2019-]{0,40}?\w)??)[*_\])]{0,3}[ ]?
+    r"""(?<![^\n.!。])(?![\w ]{59}\w)
+    (?:^|(?<=[.!。])[ ]?)[^\w\n|`]{0,12}+(?P<name>[^\W\d](?:[\w /'\u2019-]{0,40}?\w)??)[*_\])]{0,3}[ ]?
     (?:(?P<mark>::?=?|\uff1a|=+>?|-+>|→|⇒|>>+|[|\u2014\u2013]|-(?= ))|[^\w\s.?!,]*[ \t]*$)[*_]{0,3}[ \t]*""",
     re.M,
 )
@@ -66,6 +73,8 @@ _DIRECTS = cue(
     |line|satz|schreib|termin|fras|escri|écri)|格式|结尾|形式|最後"""
 )
 _DIRECTION_CHARS = 100
+_GAP = re.compile(r"[^\w\n]{0,4}")
+_AFTER_PHRASE = re.compile(r"(?![a-z])[ *]{0,3}:?")
 _BRACKETS = cue(r"bracket|parenthes[ei]s|braces|klammer|corchete|crochet|colchete|括")
 _IN_BRACKETS = re.compile(r"(?m)(?<![\w\\\[({<])[\[({<]([^\[\](){}<>\n]{1,120})[\])}>][ .*]*$")
 _CITING = cue(r"cit|source|reference|document|passage|quelle|fuente|引用")
@@ -94,15 +103,15 @@ class Slot(NamedTuple):
 def marked_slots(reading: Reading, context: Context) -> dict[str, Slot]:
     """The last slot of each marker that the request spells out, or that models use unasked."""
     text = without_plain_citations(reading.text)
-    found = (
-        slot for find in (_tagged, _called, _wrapped, _enclosed, _labelled, _phrased) for slot in find(text, context)
-    )
+    tail = _tail(text)
+    at_the_ends = (find(text, tail, context) for find in (_called, _wrapped, _enclosed, _labelled, _phrased))
+    found = chain(_tagged(text, context), *at_the_ends)
     filled = (slot for slot in found if text[slot.start : slot.end].strip(" \t\r\n*`"))
     return {slot.name: slot for slot in sorted(filled, key=lambda slot: (slot.is_asked, slot.is_closed, slot.start))}
 
 
 def boxed_in(text: str) -> list[str]:
-    return [call["value"] for call in _CALLS[0].finditer(text) if call["name"] == "boxed"]
+    return [call["value"] for call in _COMMAND.finditer(text) if call["name"] == "boxed"]
 
 
 def _names_an_outcome(name: str) -> bool:
@@ -116,10 +125,12 @@ def _is_spelt_out(marker: str, context: Context) -> bool:
 def _format_text(context: Context) -> str:
     """Return the text that may spell out a format: the directions and earlier turns, less their programs."""
     examples = (turn.text[-_EDGE_CHARS:] for turn in context.question.earlier[-_EXAMPLE_TURNS:])
-    return re.sub(r"[ *]", "", _without_programs("\n".join([context.directions, *examples])).casefold())
+    return _without_programs("\n".join([context.directions, *examples])).casefold().replace(" ", "").replace("*", "")
 
 
 def _without_programs(text: str) -> str:
+    if "```" not in text:
+        return text
     return FENCE.sub(
         lambda block: block[0] if block["label"] in ("", "xml", "yaml", "text") else " " * len(block[0]), text
     )
@@ -133,6 +144,9 @@ def _tail(text: str) -> int:
 
 def _tagged(text: str, context: Context) -> Iterator[Slot]:
     text = _without_programs(text)
+    folded = text.casefold()
+    if not ("</" in text or "[/" in text or (("begin" in folded or "start" in folded) and "end" in folded)):
+        return
     tags = len(re.findall(r"<\w|\[\w[\w -]{0,30}\]|(?i:begin|start)[ _-]", text))
     for tag in _TAGS.finditer(text, 0 if tags <= _MAX_TAGS else max(0, len(text) - _EDGE_CHARS)):
         name, span = next((tag[it].strip(" _-").lower(), tag.span(f"v{it}")) for it in "abc" if tag[it])
@@ -141,14 +155,17 @@ def _tagged(text: str, context: Context) -> Iterator[Slot]:
             yield slot
 
 
-def _called(text: str, context: Context) -> Iterator[Slot]:
-    tail = _tail(text)
-    for pattern in _CALLS:
-        for call in pattern.finditer(text, max(0, len(text) - _EDGE_CHARS)):
+def _called(text: str, tail: int, context: Context) -> Iterator[Slot]:
+    edge = max(0, len(text) - _EDGE_CHARS)
+    brackets = set(_OPENS_A_CALL.findall(text, edge))
+    for pattern in (pattern for bracket, pattern in _CALLS if bracket in brackets):
+        for call in pattern.finditer(text, edge):
+            if call.end("value") < tail and call["name"].lower() not in _BOXES:
+                continue
             is_asked = _is_spelt_out(text[call.start("name") : call.start("value")], context)
             slot = Slot(call["name"].lower(), *call.span("value"), is_asked, is_closed=True)
             ends_line = not re.search(r"\w", text[call.end() :].partition("\n")[0])
-            if slot.name in ("boxed", "fbox") or (is_asked and ends_line and slot.end >= tail and _is_marker(call)):
+            if slot.name in _BOXES or (is_asked and ends_line and _is_marker(call)):
                 yield slot
 
 
@@ -161,9 +178,9 @@ def _is_marker(call: re.Match[str]) -> bool:
     return _names_an_outcome(name) or not (is_in_code or is_in_sentence or "=" in before)
 
 
-def _wrapped(text: str, context: Context) -> Iterator[Slot]:
+def _wrapped(text: str, tail: int, context: Context) -> Iterator[Slot]:
     """Find slots between symbols and their mirror image, as in `<<42>>`. One not asked for must end a line."""
-    position = max(_tail(text), text.rfind("```") + len("```") if "```" in text else 0)
+    position = max(tail, text.rfind("```") + len("```") if "```" in text else 0)
     while opening := _SYMBOLS.search(text, position):
         closing, position = opening[0][::-1].translate(_MIRROR), opening.end()
         end = text.find(closing, position)
@@ -182,9 +199,9 @@ def _wrapped(text: str, context: Context) -> Iterator[Slot]:
         position = after
 
 
-def _enclosed(text: str, context: Context) -> Iterator[Slot]:
+def _enclosed(text: str, tail: int, context: Context) -> Iterator[Slot]:
     """Single brackets are everywhere, so they are a slot only where the request names them as the answer's place."""
-    if context.once(_asks_for_brackets) and (found := [*_IN_BRACKETS.finditer(text, _tail(text))]):
+    if (found := [*_IN_BRACKETS.finditer(text, tail)]) and context.once(_asks_for_brackets):
         yield Slot(found[-1][0][0], *found[-1].span(1), is_asked=True, is_closed=True)
 
 
@@ -193,12 +210,15 @@ def _asks_for_brackets(context: Context) -> bool:
     return any(_BRACKETS.search(it) and _names_an_outcome(it) and not _CITING.search(it) for it in sentences)
 
 
-def _labelled(text: str, context: Context) -> Iterator[Slot]:
-    first, tail = len(text) - len(text.lstrip()), _tail(text)
+def _labelled(text: str, tail: int, context: Context) -> Iterator[Slot]:
+    first = len(text) - len(text.lstrip())
     edges = {(0, min(len(text), first + _EDGE_CHARS)), (max(0, len(text) - _EDGE_CHARS), len(text))}
     for pattern in (_LABELLED, _IN_CAPITALS, _LED_BY_SYMBOLS):
         for label in (label for edge in edges for label in pattern.finditer(text, *edge)):
-            slot = Slot(label["name"].lower(), label.end(), _end_of_value(text, label.end()), _is_asked(label, context))
+            name, is_asked = label["name"].lower(), _is_asked(label, context)
+            if not (is_asked or _NAMES_THE_ANSWER.search(name)):
+                continue
+            slot = Slot(name, label.end(), _end_of_value(text, label.end()), is_asked)
             is_at_an_end = slot.end >= tail or label.start() <= first or (slot.is_asked and slot.is_final)
             if is_at_an_end and (slot.is_asked or _is_usual(label, slot)):
                 yield slot
@@ -212,11 +232,13 @@ def _is_asked(label: re.Match[str], context: Context) -> bool:
         return _is_spelt_out(name, context)
     if mark and _is_spelt_out(name + mark, context):
         return True
+    if name not in context.directions:
+        return False
     # Otherwise it is a heading or a word in capitals, which the request must write just so.
     written = name if mark else label[0].strip(" \t*.!。")
     is_set_off = written != name or (name.isupper() and _names_an_outcome(name))
-    is_quoted = re.search(rf"[\"'`“]{re.escape(name)}[\"'`”]", context.directions)
-    return bool((is_set_off and written in context.directions) or (is_quoted and label.re is _LABELLED))
+    is_quoted = any(left + name + right in context.directions for left, right in product("\"'`“", "\"'`”"))
+    return (is_set_off and written in context.directions) or (is_quoted and label.re is _LABELLED)
 
 
 def _is_usual(label: re.Match[str], slot: Slot) -> bool:
@@ -235,13 +257,30 @@ def _end_of_value(text: str, start: int) -> int:
     return following.end() if following else line_end
 
 
-def _phrased(text: str, context: Context) -> Iterator[Slot]:
-    for name, phrase in context.once(_set_phrases).items():
-        if found := [*phrase.finditer(text, _tail(text))]:
-            yield Slot(name, found[-1].end(), _end_of_value(text, found[-1].end()), True)
+def _phrased(text: str, tail: int, context: Context) -> Iterator[Slot]:
+    # Unlike casefold(), this keeps the offsets.
+    closing = text[tail:].replace("İ", "i").lower().replace("ς", "\u03c3")
+    for phrase in context.once(_set_phrases):
+        if end := _end_of_phrase(closing, *phrase.split()):
+            yield Slot(phrase, tail + end, _end_of_value(text, tail + end), True)
 
 
-def _set_phrases(context: Context) -> dict[str, re.Pattern[str]]:
+def _end_of_phrase(text: str, first: str, *rest: str) -> int | None:
+    """Find where the words last stand together, with no more than a few marks between them."""
+    start = len(text)
+    while (start := text.rfind(first, 0, start)) >= 0:
+        end = start + len(first)
+        for word in rest:
+            if not ((gap := _GAP.match(text, end)) and text.startswith(word, gap.end())):
+                break
+            end = gap.end() + len(word)
+        else:
+            if after := _AFTER_PHRASE.match(text, end):
+                return after.end()
+    return None
+
+
+def _set_phrases(context: Context) -> list[str]:
     """Find the words that the request puts before a placeholder, or quotes as the way to give the answer."""
 
     def directed(pattern: re.Pattern[str]) -> list[str]:
@@ -252,7 +291,4 @@ def _set_phrases(context: Context) -> dict[str, re.Pattern[str]]:
     quoted = map(_PLACEHOLDER.split, directed(_QUOTED))
     phrases = [parts[0] for parts in quoted if len(parts) > 1 or _NAMES_THE_ANSWER.search(parts[0])]
     spelt = sorted({plain_words(phrase).strip() for phrase in (*phrases, *directed(_TEMPLATE))})
-    return {
-        name: re.compile(name.replace(" ", r"[^\w\n]{0,4}") + r"(?![a-z])[ *]{0,3}:?", re.I)
-        for name in [name for name in spelt if " " in name][:_MAX_PHRASES]
-    }
+    return [phrase for phrase in spelt if " " in phrase][:_MAX_PHRASES]

@@ -1,13 +1,14 @@
 """Finds the final answer of a reply that has no slot for it: one that is announced, or the end of its working."""
 
 import re
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 
 from gateway.scoring.kinds.finals.markers import ANSWER_WORDS
 from gateway.scoring.reading import Reading
 from gateway.text.courtesies import is_courtesy
 from gateway.text.cues import cue
 from gateway.text.markdown import stressed
+from gateway.text.prose import Sentence
 
 Span = tuple[int, int]
 
@@ -40,20 +41,20 @@ def announced(reading: Reading) -> Span | None:
 
 
 def is_worked(reading: Reading) -> bool:
-    text, sentences = reading.text, reading.prose.sentences
+    text = reading.text
     if "=" in text and _FORMULA.search(text) and not reading.prose.code:
         return True
-    if not any(map(str.isdigit, text)) or reading.prose.code:
+    if not any(map(str.isdigit, set(text))) or reading.prose.code:
         return False
-    concludes = any(_CONCLUDES.match(sentence.text) for sentence in sentences[1:])
+    concludes = any(_CONCLUDES.match(sentence.text) for sentence in reading.prose.sentences[1:])
     return bool(concludes or _CALCULATION.search(text) or _ARITHMETIC.search(text))
 
 
 def results_of(reading: Reading) -> list[Span]:
     """Find the places that may hold the result of a reply's working, the likeliest first."""
-    steps = [it for it in reading.prose.sentences if not _ASIDE.match(it.text)]
-    steps = [it for it in steps if "=" in it.text or not is_courtesy(it.text)]
-    steps = [it for it in steps if re.search(r"[\d=$]", it.text) or it is steps[-1]]
+    sentences = reading.prose.sentences
+    closing = next(filter(_is_step, reversed(sentences)), None)
+    steps = [it for it in sentences if it is closing or (re.search(r"[\d=$]", it.text) and _is_step(it))]
     text = reading.prose.text
     # Models that put every step's result in bold end on the final one, and those that stress one stress the answer.
     bold = [
@@ -62,10 +63,15 @@ def results_of(reading: Reading) -> list[Span]:
         for part in reversed(stressed(text[it.start : it.end]))
         if any(map(str.isdigit, part[1]))
     ]
-    last = [(it.start, it.end) for it in reversed(steps) if it.terms.values or re.search(r"[=$]", it.text)][:1]
+    valued = ((it.start, it.end) for it in reversed(steps) if re.search(r"[=$]", it.text) or it.terms.values)
+    last = [*islice(valued, 1)]
     concludes = steps and _CONCLUDES.match(steps[-1].text) and not stressed(steps[-1].text)
     spans = [*last, *bold] if concludes else bold or last
     return [after_working(text, *_ending(text, *span)) for span in spans]
+
+
+def _is_step(sentence: Sentence) -> bool:
+    return not _ASIDE.match(sentence.text) and ("=" in sentence.text or not is_courtesy(sentence.text))
 
 
 def last_formula(reading: Reading) -> Span | None:

@@ -86,21 +86,25 @@ def _answer_line(readings: Readings, context: Context) -> Slots:
     if named:
         is_answer = all(len(text) <= _MAX_SHORT_CHARS for text in texts)
     else:
-        has_code = any(reading.prose.code for reading in readings.values()) and context.intent.closed < 0.8
-        is_answer = all(map(_is_bare_line, texts)) and not has_code and context.intent.closed > 0.5
-        is_answer = is_answer and not any(
-            len(found) > 1 and _is_bare_value(found[-2]["text"]) for found in lines.values()
+        is_answer = (
+            all(map(_is_bare_line, texts))
+            and not any(len(found) > 1 and _is_bare_value(found[-2]["text"]) for found in lines.values())
+            and context.intent.closed > 0.5
+            and (context.intent.closed >= 0.8 or not any(reading.prose.code for reading in readings.values()))
         )
+    if not is_answer:
+        return {}
     # What the lines have in common, up to a mark, is the format.
     opening = re.match(r"(?:.*[^\w\s+,-] )?", os.path.commonprefix(texts))  # noqa: RUF071
     skipped = opening.end() if opening else 0
-    return {at: Slot("", it.start("text") + skipped, it.end(), True) for at, it in chosen.items() if is_answer}
+    return {at: Slot("", it.start("text") + skipped, it.end(), True) for at, it in chosen.items()}
 
 
 def _is_bare_line(text: str) -> bool:
+    if len(text) > _MAX_SHORT_CHARS // 2 or len(text.split()) > _MAX_LINE_WORDS:
+        return False
     is_sentence = text.rstrip("*").endswith((".", "!", "?", "。", "\uff01", "\uff1f")) or is_pleasantry(text)
-    is_plain = not is_sentence and not _IN_A_LIST.match(text) and any(map(str.isalnum, text))
-    return is_plain and len(text.split()) <= _MAX_LINE_WORDS and len(text) <= _MAX_SHORT_CHARS // 2
+    return not is_sentence and not _IN_A_LIST.match(text) and any(map(str.isalnum, text))
 
 
 def _is_bare_value(text: str) -> bool:
