@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 PROBLEM = "Tom has 3 boxes of 8 apples and eats 6. How many are left?"
@@ -220,3 +222,26 @@ def test_a_currency_sign_is_no_delimiter(score):
 def test_a_document_in_the_request_is_no_format(score, system):
     runs = "Revenue in Q3 was $4.8M [2], up from $4.1M [1].", "Revenue in Q3 reached $4.8M, after $4.1M in Q2 [1][2]."
     assert score("What was Q3 revenue?", *runs, system=system).verdict == "pass"
+
+
+def test_a_set_phrase_is_found_in_any_alphabet(score):
+    test_the_slot_is_found_in_any_format(score, 'End with the words "λύση της άσκησης X".', "İ. λύση της άσκησης {}.")
+
+
+@pytest.mark.parametrize(
+    ("system", "reply"),
+    [
+        ("Label it as {0} or {0}ed.", "{0}"),
+        ('End with the words "I make {0} X".', "That is hard to say.\nI make {0} 18."),
+        ("Explain it.", "Step {0}: add them up.\n```sh\ncat <<{0}\n18\n{0}\n```"),
+    ],
+)
+def test_no_pattern_is_compiled_from_the_words_of_a_request(score, monkeypatch, system, reply):
+    def score_with(word):
+        return score(PROBLEM, reply.format(word), reply.format(word) + "\n", system=system.format(word))
+
+    score_with("plonk")
+    compiled, compile_pattern = [], re._compiler.compile
+    monkeypatch.setattr(re._compiler, "compile", lambda *given: compiled.append(given) or compile_pattern(*given))
+    assert score_with("zorp").verdict == "pass"
+    assert not compiled

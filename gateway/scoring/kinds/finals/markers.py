@@ -201,8 +201,9 @@ def _wrapped(text: str, tail: int, context: Context) -> Iterator[Slot]:
 
 def _enclosed(text: str, tail: int, context: Context) -> Iterator[Slot]:
     """Single brackets are everywhere, so they are a slot only where the request names them as the answer's place."""
-    if (found := [*_IN_BRACKETS.finditer(text, tail)]) and context.once(_asks_for_brackets):
-        yield Slot(found[-1][0][0], *found[-1].span(1), is_asked=True, is_closed=True)
+    for found in [*_IN_BRACKETS.finditer(text, tail)][-1:]:
+        if context.once(_asks_for_brackets):
+            yield Slot(found[0][0], *found.span(1), is_asked=True, is_closed=True)
 
 
 def _asks_for_brackets(context: Context) -> bool:
