@@ -50,8 +50,9 @@ class Context:
         # A brief request may show no language, and then it is likeliest that of the turn before, or of the replies.
         replied = language_of(" ".join(sorted(answer.text[:_OPENING_CHARS] for answer in answers)))
         self._usual = language_of(self._before, replied if replied in SPACED else "en")
+        self._lasting = models.lasting(question)
         self.readings = {
-            at: _kept(models.lasting, (answer, self.ask.language), read_answer, answer, self.ask.language)
+            at: _kept(self._lasting, (answer, self.ask.language), read_answer, answer, self.ask.language)
             for at, answer in enumerate(answers)
         }
         self._kept: dict[Hashable, Any] = {}
@@ -61,8 +62,8 @@ class Context:
         return _kept(self._kept, (work, *arguments), work, *arguments, self)
 
     def lasting(self, work: Callable[..., T], *arguments: Hashable) -> T:
-        """Like `once`, but also for later rounds. So `work` may use the models and `language`, and nothing else."""
-        return _kept(self.models.lasting, (work, self.language, *arguments), work, *arguments, self)
+        """Like `once`, but also for later rounds. So `work` may not use `intent` or `readings`."""
+        return _kept(self._lasting, (work, self.language, self.ask.language, *arguments), work, *arguments, self)
 
     def vectors(self, texts: Sequence[str], wholes: Iterable[str]) -> Matrix:
         """Embed parts of the `wholes`. Brief texts are worth the whole model, and longer ones are skimmed."""

@@ -12,6 +12,7 @@ from gateway.models import algebra
 from gateway.models.interfaces import CONTRADICTION, ENTAILMENT, Embedder, Matrix, Models
 from gateway.models.turns import aside
 from gateway.text.language import Language
+from gateway.wire.types import Question
 
 _ALGEBRA_S = 2.0
 """The time that one request may spend on formulas that turn out not to be comparable."""
@@ -23,8 +24,14 @@ class ModelCache:
         self._vectors: defaultdict[int, dict[str, Matrix]] = defaultdict(dict)
         self._inferences: dict[tuple[str, str], tuple[float, float]] = {}
         self._algebra_left_s = _ALGEBRA_S
-        self.lasting: dict[Hashable, Any] = {}
-        """What scoring has worked out from the samples, and further samples cannot change."""
+        self._question: Question | None = None
+        self._lasting: dict[Hashable, Any] = {}
+
+    def lasting(self, question: Question) -> dict[Hashable, Any]:
+        """Holds what scoring has worked out for this question, and further samples cannot change."""
+        if question is not self._question:
+            self._question, self._lasting = question, {}
+        return self._lasting
 
     def reads(self, *languages: Language) -> bool:
         """An English NLI model gives confident nonsense on other languages, so it is not asked about them."""

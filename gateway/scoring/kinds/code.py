@@ -53,7 +53,7 @@ def read_code(source: str, label: str = "", start: int | None = None) -> Code:
 
 
 def compare(readings: Readings, context: Context) -> list[Ballot]:
-    blocks = {at: context.once(_code_of, reading) for at, reading in readings.items()}
+    blocks = {at: context.lasting(_code_of, reading) for at, reading in readings.items()}
     holders = [at for at in readings if blocks[at]]
     if not holders:
         return []

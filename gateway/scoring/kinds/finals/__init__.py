@@ -64,7 +64,7 @@ def _form(final: Final, reading: Reading, slot: Slot | None, context: Context) -
     """A reply that picks from what is offered, or reasons its way to a marked answer, seldom had a free choice."""
     if final.chosen:
         # A user's "cats or dogs?" may be a matter of taste. An application's own labels are not.
-        is_set = final.chosen <= context.once(options_of).keys() or classifies(context)
+        is_set = final.chosen <= context.lasting(options_of).keys() or classifies(context)
         return "exact" if is_set or all(label in context.instructed_words for label in final.chosen) else "firm"
     if final.is_marked and ("\\boxed" in reading.text or is_formula(final.said.value) or is_worked(reading)):
         return "exact"

@@ -54,7 +54,7 @@ def options_of(context: Context) -> dict[str, str]:
 
 def pick_at(text: str, start: int, end: int, context: Context) -> Pick | None:
     """Find the options that a part of a text picks, by opening with their keys or by giving their words."""
-    options = context.once(options_of)
+    options = context.lasting(options_of)
     if not options:
         return None
     part = text[start:end]
@@ -73,7 +73,7 @@ def pick_at(text: str, start: int, end: int, context: Context) -> Pick | None:
 
 def pick_of(reading: Reading, context: Context) -> Pick | None:
     """Find the pick of a reply that marks no answer. Walking through the options in turn picks none of them."""
-    text, options = reading.text, context.once(options_of)
+    text, options = reading.text, context.lasting(options_of)
     if not (options and (sentences := reading.prose.sentences)):
         return None
     lines = [line for line in _KEYED_LINE.finditer(text) if line[1].upper() in options]
@@ -110,7 +110,7 @@ def _opening(sentence: Sentence, reading: Reading, context: Context) -> Pick | N
 def _named_in(sentence: Sentence, reading: Reading, context: Context) -> Pick | None:
     if sentence.terms.negations or re.search(r"\b(?:incorrect|wrong)\b", sentence.text):
         return None
-    options, words = context.once(options_of), plain_words(sentence.text)
+    options, words = context.lasting(options_of), plain_words(sentence.text)
     by_key = {"".join(groups).upper() for groups in _NAMED_KEY.findall(sentence.text)} & options.keys()
     by_words = {key for key, it in options.items() if it in words and len(it) >= _MIN_NAMED_CHARS}
     chosen = frozenset(by_key or by_words)

@@ -127,7 +127,7 @@ def _ticked(reading: Reading, context: Context) -> Pick | None:
     if not lines or any(_UNTICKED.search(line[0]) for line in lines):
         return None
     said = [plain_words(_TICKED.sub("", line[0])) for line in lines]
-    options = context.once(options_of)
+    options = context.lasting(options_of)
     keys = [next((key for key, words in options.items() if words in it), it) for it in said]
     is_offered = all(key in options or context.mentions(key) for key in keys)
     return Pick(frozenset(keys), lines[0].start(), lines[-1].end()) if is_offered else None

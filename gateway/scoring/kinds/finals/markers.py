@@ -119,7 +119,7 @@ def _names_an_outcome(name: str) -> bool:
 
 
 def _is_spelt_out(marker: str, context: Context) -> bool:
-    return marker.casefold().replace(" ", "") in context.once(_format_text)
+    return marker.casefold().replace(" ", "") in context.lasting(_format_text)
 
 
 def _format_text(context: Context) -> str:
@@ -261,7 +261,7 @@ def _end_of_value(text: str, start: int) -> int:
 def _phrased(text: str, tail: int, context: Context) -> Iterator[Slot]:
     # Unlike casefold(), this keeps the offsets.
     closing = text[tail:].replace("İ", "i").lower().replace("ς", "\u03c3")
-    for phrase in context.once(_set_phrases):
+    for phrase in context.lasting(_set_phrases):
         if end := _end_of_phrase(closing, *phrase.split()):
             yield Slot(phrase, tail + end, _end_of_value(text, tail + end), True)
 

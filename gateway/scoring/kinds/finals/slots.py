@@ -38,7 +38,7 @@ def is_aside(slot: Slot) -> bool:
 
 def shared_slots(readings: Readings, context: Context) -> list[Slots]:
     """Find the slots that the samples share. The first is the likeliest to hold the answer."""
-    found = {at: context.once(marked_slots, reading) for at, reading in readings.items()}
+    found = {at: context.lasting(marked_slots, reading) for at, reading in readings.items()}
     names = sorted({name for slots in found.values() for name in slots})
     shared = [{at: slots[name] for at, slots in found.items() if name in slots} for name in names]
 
@@ -66,7 +66,7 @@ def shared_slots(readings: Readings, context: Context) -> list[Slots]:
 
 def usual_slot(reading: Reading, context: Context) -> Slot | None:
     """Find a slot that models use without being asked, such as `\\boxed{}` or `Answer:`."""
-    slots = [slot for slot in context.once(marked_slots, reading).values() if slot.is_final]
+    slots = [slot for slot in context.lasting(marked_slots, reading).values() if slot.is_final]
     return max(slots, key=lambda slot: (slot.name == "boxed", slot.start), default=None)
 
 
