@@ -27,11 +27,11 @@ class SampleVotes:
         self.details = [ballot.rows[sample] for ballot in self.ballots if ballot.is_detail]
         self.refused = any(ballot.is_refusal for ballot in self.deciding)
 
-    @property
+    @cached_property
     def rows(self) -> list[Row]:
         return [ballot.rows[self.sample] for ballot in self.deciding]
 
-    @property
+    @cached_property
     def weakest(self) -> Row:
         return min(self.rows, key=lambda row: (backing(row), -count(row, "conflict"), count(row, "same")))
 

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gateway.models.turns import checkpoint
 from gateway.scoring.context import Context
@@ -16,8 +15,7 @@ ABSENT = object()
 _MAX_REFERENCES = 8
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     path: str
     name: str
     """The field's key. An item of a list has the list's key."""
@@ -45,7 +43,9 @@ def walk(field: Field, root: Json, context: Context) -> Iterator[Field]:
     checkpoint()
     if is_ignored(field.path, field.name, context.policy.ignore_fields):
         return
-    field, given = replace(field, schema=_resolved(field.schema, root)), field.given
+    if field.schema:
+        field = field._replace(schema=_resolved(field.schema, root))
+    given = field.given
     if given and all(isinstance(value, dict) for value in given) and any(given):
         children = _members(field)
     elif all(isinstance(it, list) for it in given) and any(isinstance(item, dict | list) for item in field.items):
@@ -57,18 +57,25 @@ def walk(field: Field, root: Json, context: Context) -> Iterator[Field]:
         yield from walk(child, root, context)
 
 
-def _child(field: Field, step: str, name: str, values: Mapping[int, Any], schema: object) -> Field:
+def _child(
+    field: Field,
+    step: str,
+    name: str,
+    values: Mapping[int, Any],
+    schema: object,
+    siblings: frozenset[str] = frozenset(),
+) -> Field:
     inside = field.in_commentary or (roles.is_commentary(field.name) and field.name != "summary")
-    return Field(f"{field.path}.{step}" if field.path else step, name, values, as_object(schema), in_commentary=inside)
+    return Field(f"{field.path}.{step}" if field.path else step, name, values, as_object(schema), siblings, inside)
 
 
 def _members(field: Field) -> Iterator[Field]:
     keys = frozenset(key for value in field.given for key in value)
+    objects = {at: as_object(value) for at, value in field.values.items()}
+    schemas = as_object(field.schema.get("properties"))
     for key in sorted(keys):
-        values = {at: as_object(value).get(key, ABSENT) for at, value in field.values.items()}
-        yield replace(
-            _child(field, key, key, values, as_object(field.schema.get("properties")).get(key)), siblings=keys
-        )
+        values = {at: members.get(key, ABSENT) for at, members in objects.items()}
+        yield _child(field, key, key, values, schemas.get(key), keys)
 
 
 def _items(field: Field, context: Context) -> Iterator[Field]:
@@ -95,12 +102,14 @@ def identities(lists: Mapping[int, list[Any]]) -> dict[int, list[Hashable]]:
     size = 0
     for at, items in sorted(lists.items(), key=lambda entry: (-len(entry[1]), repr(entry[1]))):
         marks = [_item_features(item) for item in items]
-        votes = [Counter(slot for mark in own for slot in index.get(mark, [])[:_MAX_REFERENCES]) for own in marks]
+        placed = _sole_twins(marks, index)
+        taken = set(placed.values())
         claims = sorted(
-            (-times, abs(slot - number), number, slot) for number, it in enumerate(votes) for slot, times in it.items()
+            (-times, abs(slot - number), number, slot)
+            for number, own in enumerate(marks)
+            if index and number not in placed
+            for slot, times in Counter(it for mark in own for it in index.get(mark, [])[:_MAX_REFERENCES]).items()
         )
-        placed: dict[int, int] = {}
-        taken: set[int] = set()
         for _, _, number, slot in claims:
             checkpoint()
             if number not in placed and slot not in taken:
@@ -117,8 +126,16 @@ def identities(lists: Mapping[int, list[Any]]) -> dict[int, list[Hashable]]:
     return keys
 
 
+def _sole_twins(marks: list[list[Hashable]], index: Mapping[Hashable, list[int]]) -> dict[int, int]:
+    """Find the slot of each item that is, apart from its free text, like no other in its list and like one before."""
+    times = Counter(own[1] for own in marks)
+    twins = {number: index.get(own[1], []) for number, own in enumerate(marks) if times[own[1]] == 1}
+    claimed = Counter(slot for slots in twins.values() if len(slots) == 1 for slot in slots)
+    return {number: slots[0] for number, slots in twins.items() if len(slots) == 1 and claimed[slots[0]] == 1}
+
+
 def _item_features(item: Any) -> list[Hashable]:
-    """List what an item can be recognised by. The whole item comes first, so that equal items are always paired."""
+    """List what an item can be recognised by: all of it, all but its free text, and each of its short values."""
     checkpoint()
     members = as_object(item).items()
     short = [

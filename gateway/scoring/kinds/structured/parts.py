@@ -10,6 +10,7 @@ from gateway.scoring.kinds.code import is_code
 from gateway.scoring.kinds.structured import roles
 from gateway.scoring.kinds.structured.fields import Field
 from gateway.scoring.kinds.structured.values import SCALES
+from gateway.text.code.sql import read_sql
 from gateway.text.documents import is_free_text
 from gateway.wire.codec import as_number
 
@@ -17,6 +18,8 @@ FieldRole = Literal["commentary", "estimate", "grade", "copy", "wording", "code"
 """A `copy` has the name of an estimate or of free wording, but a sample takes its value from the material."""
 
 _SYNTAX = re.compile(r"[{}=<>|\\^]|\w\(|\w:\w|\n[ \t]+\S")
+_OPENS_AS_PROSE = re.compile(r"[A-Z][a-z]*[,:]? [^\n{]*")
+"""Of all code, only SQL may be one line that starts with a capitalised word."""
 _FILE_KEYS = re.compile(r"(?i)path|file")
 _SENTENCE_WORDS = 6
 _EXTRACTS = re.compile(r"(?i)extra[ck]t|extra[ií]|pars[ei]|提取|抽出")
@@ -52,18 +55,21 @@ def role_of(field: Field, context: Context, *, acts: bool) -> FieldRole:
 
 def _is_source(text: str, name: str) -> bool:
     may_hold_code = roles.is_verbatim(name) or name in ("q", "query", "input")
-    return is_code(text) or (may_hold_code and bool(_SYNTAX.search(text)))
+    is_source = bool(read_sql(text)) if _OPENS_AS_PROSE.fullmatch(text) else is_code(text)
+    return is_source or (may_hold_code and bool(_SYNTAX.search(text)))
 
 
 def _is_on_a_scale(field: Field, context: Context) -> bool:
     """Whether the request gives a range for the number, as in `"clarity": 1-10`."""
     if any(as_number(value) is None for value in field.given) or len(set(field.given)) == 1:
         return False
-    stated = f"{field.name} {field.schema.get('description', '')}\n{context.directions}"
     is_bounded = {"minimum", "maximum"} <= field.schema.keys() and field.schema["maximum"] in SCALES
-    return is_bounded or bool(
-        re.search(rf"(?i){re.escape(field.name)}[^,\n]{{0,40}}?\b[01] ?(?:-|\u2013|to) ?(?:1|5|10|100)\b", stated)
-    )
+    return is_bounded or context.once(_states_a_range, field.name, str(field.schema.get("description", "")))
+
+
+def _states_a_range(name: str, description: str, context: Context) -> bool:
+    stated = f"{name} {description}\n{context.directions}"
+    return bool(re.search(rf"(?i){re.escape(name)}[^,\n]{{0,40}}?\b[01] ?(?:-|\u2013|to) ?(?:1|5|10|100)\b", stated))
 
 
 def _are_shares(field: Field, context: Context) -> bool:
@@ -87,7 +93,11 @@ def is_extracted(field: Field, context: Context) -> bool:
 
 def _is_copied(field: Field, context: Context) -> bool:
     """Whether the request asks for an extraction, and some sample takes its value from the material."""
-    return bool(_EXTRACTS.search(context.directions)) and any(in_material(field, context))
+    return context.once(_asks_to_extract) and any(in_material(field, context))
+
+
+def _asks_to_extract(context: Context) -> bool:
+    return bool(_EXTRACTS.search(context.directions))
 
 
 def in_material(field: Field, context: Context) -> Iterator[bool]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from gateway.text.cues import cue
 
@@ -12,7 +13,8 @@ _SELF_ASSESSMENT = r"\b(?:confidence|certainty|konfidenz|confianza|confiance|con
 def _name_test(pattern: str) -> Callable[[str], bool]:
     """Make a test of a field's name, which is searched as words: `orderId` and `order_id` both have "order"."""
     words = cue(pattern)
-    return lambda name: bool(words.search(_WORD_BREAK.sub(" ", name[:200]).strip()))
+    test = lru_cache(maxsize=256)(lambda name: bool(words.search(_WORD_BREAK.sub(" ", name).strip())))
+    return lambda name: test(name[:200])
 
 
 is_commentary = _name_test(

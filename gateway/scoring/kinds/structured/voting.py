@@ -1,16 +1,18 @@
 """Puts each field on which the samples' documents differ to the vote."""
 
 import json
-from collections.abc import Mapping
-from itertools import islice
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import chain, combinations, islice
 from typing import Any
 
+from gateway.errors import TooLongError
 from gateway.scoring.ballots import AGAINST, CONFLICT, DIFFER, SAME, Ballot, Relation, Said, ballot_of
-from gateway.scoring.context import MAX_PARTS, Context, limit_parts
+from gateway.scoring.context import Context, limit_parts
 from gateway.scoring.intent import Form
 from gateway.scoring.kinds import prose
 from gateway.scoring.kinds.code import read_code
-from gateway.scoring.kinds.prose.wording import compare_wording, swaps_a_word
+from gateway.scoring.kinds.prose.wording import Pair, compare_specifics, compare_wording, examples_for, swaps_a_word
 from gateway.scoring.kinds.structured import roles, values
 from gateway.scoring.kinds.structured.fields import ABSENT, Field, walk
 from gateway.scoring.kinds.structured.parts import FieldRole, in_material, is_extracted, role_of
@@ -19,25 +21,41 @@ from gateway.wire.codec import as_number
 from gateway.wire.types import Json
 
 _MIN_SCORE_NEARNESS = 0.4
+_MAX_FIELDS = 50_000
+"""Fields that are equal in all samples cost little, so there may be more of them than of those that are compared."""
+_DECIDING = ("code", "value", "grade", "copy")
 
 
 def field_ballots(
     documents: Mapping[int, Any], schema: Json, context: Context, root: str = "", *, acts: bool
 ) -> list[Ballot]:
     """Make a ballot for each field on which the samples differ. With `acts`, the documents are a tool's arguments."""
-    fields = list(islice(walk(Field(root, "", documents, schema), schema, context), MAX_PARTS + 1))
-    limit_parts(len(fields))
-    parts = [(field, role_of(field, context, acts=acts)) for field in fields if field.given]
-    found = {role for _, role in parts}
+    fields = list(islice(walk(Field(root, "", documents, schema), schema, context), _MAX_FIELDS + 1))
+    if len(fields) > _MAX_FIELDS:
+        raise TooLongError(f"The samples hold more than {_MAX_FIELDS:,} fields.")
+    equal: list[Field] = []
+    unequal: list[Field] = []
+    for field in fields:
+        if field.given:
+            (unequal if _varies(field) else equal).append(field)
+    if not unequal:
+        return []
+    limit_parts(len(unequal))
+    varied = [(field, role_of(field, context, acts=acts)) for field in unequal]
+    found: set[FieldRole] = set()
+    for role in chain((role for _, role in varied), (role_of(field, context, acts=acts) for field in equal)):
+        found.add(role)
+        if role in _DECIDING:
+            break
     # Commentary is compared only where it is all that the answer has, and confidence only where nothing else decides.
-    decides = found & {"code", "value", "grade", "copy"}
-    idle = {"commentary"} if found - {"commentary"} or acts else set()
-    varied = [(field, role) for field, role in parts if role not in idle and _varies(field)]
+    decides = not found.isdisjoint(_DECIDING)
+    if found != {"commentary"} or acts:
+        varied = [(field, role) for field, role in varied if role != "commentary"]
     if decides:
         varied = [(field, role) for field, role in varied if role != "estimate" or _are_poles_apart(field)]
     # Invented records differ in their names and figures too. Where labels alone do, the model was deciding something.
     only_labels = all(_is_label(field) for field, role in varied if role not in ("wording", "estimate"))
-    mostly_agree = 2 * len(varied) <= len(parts)
+    mostly_agree = 2 * len(varied) <= len(equal) + len(unequal)
 
     def form(field: Field, role: FieldRole) -> Form:
         """Invented data may differ. A label, what the material states, or one figure of a record is seldom invented."""
@@ -47,7 +65,13 @@ def field_ballots(
         is_firm = role in ("grade", "copy") or is_figure or _is_label(field) or is_extracted(field, context)
         return "firm" if is_firm else "plain"
 
-    return [_ballot(*part, form(*part), context, acts=acts, is_alone=not decides) for part in varied]
+    pairs = (pair for field, role in varied if role == "wording" for pair in _pairs_of_texts(field))
+    examples = examples_for(pairs, context) if decides and not acts else {}
+    return [_ballot(*it, partial(form, *it), examples, context, acts=acts, is_alone=not decides) for it in varied]
+
+
+def _pairs_of_texts(field: Field) -> Iterator[Pair]:
+    return combinations(sorted({value for value in field.given if isinstance(value, str)}), 2)
 
 
 def _varies(field: Field) -> bool:
@@ -72,7 +96,16 @@ def _is_label(field: Field) -> bool:
     )
 
 
-def _ballot(field: Field, role: FieldRole, form: Form, context: Context, *, acts: bool, is_alone: bool) -> Ballot:
+def _ballot(
+    field: Field,
+    role: FieldRole,
+    form: Callable[[], Form],
+    examples: Mapping[Pair, Pair],
+    context: Context,
+    *,
+    acts: bool,
+    is_alone: bool,
+) -> Ballot:
     spelt = {at: _value_key(value) for at, value in field.values.items()}
     found: dict[frozenset[Any], Relation] = {frozenset([it]): SAME for it in spelt.values()}
 
@@ -80,16 +113,24 @@ def _ballot(field: Field, role: FieldRole, form: Form, context: Context, *, acts
         pair = frozenset((spelt[i], spelt[j]))
         if pair not in found:
             one, other = sorted((field.values[i], field.values[j]), key=_shown)
-            relation = _relate(one, other, field, role, context, acts=acts, is_alone=is_alone)
+            relation = _relate(one, other, field, role, examples, context, acts=acts, is_alone=is_alone)
             may_excuse = not acts and relation.stance in AGAINST
-            found[pair] = context.intent.excuse(relation, form) if may_excuse else relation
+            found[pair] = context.intent.excuse(relation, form()) if may_excuse else relation
         return found[pair]
 
     return ballot_of(field.path or "$", {at: Said(_shown(value)) for at, value in field.values.items()}, relate)
 
 
 def _relate(
-    one: Any, other: Any, field: Field, role: FieldRole, context: Context, *, acts: bool, is_alone: bool
+    one: Any,
+    other: Any,
+    field: Field,
+    role: FieldRole,
+    examples: Mapping[Pair, Pair],
+    context: Context,
+    *,
+    acts: bool,
+    is_alone: bool,
 ) -> Relation:
     if values.is_empty(one) or values.is_empty(other):
         is_optional = role in ("wording", "commentary") and not is_alone
@@ -109,13 +150,16 @@ def _relate(
         return found.at_worst("differ") if role in ("commentary", "copy") else found
     if is_alone and not acts and not roles.is_wording(field.name) and role == "wording":
         return prose.relate_texts(one, other, context)
-    found = context.once(compare_wording, one, other)
+    if is_alone or acts:
+        found = context.once(compare_wording, one, other)
+    else:  # Beside a field that decides, two texts need only not clash, whatever each is about.
+        found = compare_specifics(one, other, context, is_harmless=(one, other) in examples)
     if role == "commentary":
         return found.at_worst("differ")
     is_named = acts and roles.is_heading(field.name) and any(in_material(field, context))
-    if found.stance == "same" and (is_named or not roles.is_wording(field.name)) and swaps_a_word(one, other, context):
-        return DIFFER
-    return found._replace(stance="same") if found.stance == "free" and not is_alone and not acts else found
+    if found.stance == "same" and (is_named or not roles.is_wording(field.name)):
+        return DIFFER if swaps_a_word(*examples.get((one, other), (one, other)), context) else found
+    return found
 
 
 def _value_key(value: Any) -> Any:
