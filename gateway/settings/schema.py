@@ -213,7 +213,7 @@ class Limits(Section):
     """The largest request body, after decompression."""
     max_reply_bytes: Positive = 64 * MIB
     """The largest upstream completion."""
-    max_score_chars: Positive = 500_000
+    max_score_chars: Positive = 1_000_000
     """The most text in the samples of one scoring."""
     scoring_queue: Positive = 256
     """Scorings that may run or wait in each worker. Past it, a large waiting one or the new one is `overloaded`."""
