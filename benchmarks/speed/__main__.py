@@ -1,4 +1,4 @@
-"""Measure the gateway and its peers side by side, on loopback, and print a table of ratios. Needs Linux and wrk.
+"""Measure the gateway beside its peers, on loopback, and print a table of ratios. Needs Linux, git and wrk.
 
 Exits with 1 if a target is missed, and with 2 if an entry could not run or its run was not valid.
 QUORUM_MODELS__* picks the models; every other setting is the default.
@@ -17,7 +17,7 @@ from pathlib import Path
 import aiohttp
 import uvloop
 
-from benchmarks.speed import capacity, footprint, scoring, tails, throughput
+from benchmarks.speed import capacity, cases, footprint, release, scoring, tails, throughput
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.peers import Peers
 from benchmarks.speed.processes import ROOT
@@ -29,8 +29,9 @@ ENTRIES = {
     entry.__name__: entry
     for entry in (
         *(throughput.equal, throughput.fanout, throughput.paraphrase),
+        *(release.answers, release.lists, release.reply),
         *(scoring.nq, scoring.wikibio, scoring.long),
-        *(tails.stalls, tails.hits, footprint.start),
+        *(tails.stalls, tails.hits, tails.short, footprint.start),
         *(capacity.prompt, capacity.workers, capacity.sizing),
     )
 }
@@ -38,7 +39,8 @@ ENTRIES = {
 
 async def measure(args, folder):
     lines, failed = [], False
-    async with Bench(folder, Peers(args.peers), data=args.data, seconds=args.seconds, rows=args.rows) as bench:
+    options = {"data": args.data, "seconds": args.seconds, "rows": args.rows, "commit": args.release}
+    async with Bench(folder, Peers(args.peers), **options) as bench:
         await bench.start()
         for name in args.only or ENTRIES:
             started = time.perf_counter()
@@ -55,7 +57,8 @@ async def measure(args, folder):
 def describe(bench):
     named = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
     models = ", ".join(f"{model['name']} in {model['precision']}" for model in bench.models.values())
-    peers = ", ".join(f"{name} {version}" for name, version in bench.peers.versions.items())
+    versions = bench.peers.versions | ({"the release": bench.commit} if bench.release_tree else {})
+    peers = ", ".join(f"{name} {version}" for name, version in versions.items())
     return (
         f"- Hardware: {usable_cpus()} CPUs, {named[1] if named else platform.machine()}, shared with wrk and the "
         f"upstream; Python {platform.python_version()}\n- Models: {models}\n- Peers: {peers or 'none used'}"
@@ -64,10 +67,17 @@ def describe(bench):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("data", type=Path, metavar="DATA_FOLDER", help="holds answers-nq.jsonl and long-wikibio.jsonl")
+    parser.add_argument("data", type=Path, metavar="DATA_FOLDER", help="holds the sets that docs/quality.md describes")
     parser.add_argument("--only", nargs="+", choices=ENTRIES, metavar="NAME", help=f"any of: {', '.join(ENTRIES)}")
     parser.add_argument("--seconds", type=int, default=3, metavar="S", help="the length of each load; default: 3")
-    parser.add_argument("--rows", type=int, metavar="N", help="rows of each set; default: all of nq, 10 of wikibio")
+    parser.add_argument(
+        "--rows",
+        type=int,
+        metavar="N",
+        help=f"rows of each set; default: all of nq, 10 of wikibio, and {cases.ROWS} of technical answers and of chat, "
+        "with exams, lists and `reply` in proportion",
+    )
+    parser.add_argument("--release", default="a547748", metavar="COMMIT", help="the release; default: %(default)s")
     parser.add_argument(
         "--peers",
         type=Path,

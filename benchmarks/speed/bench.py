@@ -8,11 +8,12 @@ import secrets
 import sys
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 from benchmarks.speed.client import run_to_the_end
-from benchmarks.speed.processes import Server, serving
-from benchmarks.speed.validity import check_answered, check_verified, tally_when_idle
+from benchmarks.speed.processes import ROOT, Server, output_of, serving
+from benchmarks.speed.validity import check_answered, check_verified, require, tally_when_idle
 from benchmarks.speed.wordings import SAMPLES
 from benchmarks.speed.workloads import PATH
 from benchmarks.speed.wrk import run_wrk
@@ -33,6 +34,15 @@ def our_environ():
     return {name: os.environ[name] for name in kept}
 
 
+async def unpack(commit, tree):
+    tree.mkdir(exist_ok=True)
+    await output_of("git", "archive", "--output", tree / "tree.tar", "--end-of-options", commit)
+    await output_of("tar", "-xf", "tree.tar", cwd=tree)
+    found = await output_of(sys.executable, "-c", "import gateway; print(gateway.__file__, end='')", cwd=tree)
+    require(Path(found).is_relative_to(tree.resolve()), f"{commit} would run {found}, and not its own code")
+    return tree
+
+
 @dataclass
 class Side:
     server: Server
@@ -42,29 +52,44 @@ class Side:
 
 
 class Bench(contextlib.AsyncExitStack):
-    def __init__(self, folder, peers, *, data, seconds, rows):
+    def __init__(self, folder, peers, *, data, seconds, rows, commit):
         super().__init__()
         self.folder, self.peers, self.data, self.seconds, self.rows = folder, peers, data, seconds, rows
         self._numbered = Counter()
         self._litellm = None
+        self.commit = commit
+        self.release_tree = None
 
     async def start(self):
         """Starts the upstream, and the gateway once: that exports the models, so that later starts are warm."""
         port = free_port()
-        upstream = self._serving("upstream", port, "/", sys.executable, "-m", "benchmarks.speed.upstream", port)
+        command = (sys.executable, "-m", "benchmarks.speed.upstream", port, self.folder)
+        upstream = self._serving("upstream", port, "/", *command)
         self.direct = Side(await self.enter_async_context(upstream), calls_each=1)
         async with self.ours() as ours:
             self.models = (await ours.server.send("GET", "/health")).body["models"]
 
+    def ours(self, *flags, policy=None):
+        return self._gateway("quorum", ROOT, *flags, policies={"default": {"runs": SAMPLES, **(policy or {})}})
+
+    def at_defaults(self):
+        return self._gateway("defaults", ROOT)
+
     @contextlib.asynccontextmanager
-    async def ours(self, *flags, policy=None, **settings):
+    async def release(self):
+        self.release_tree = self.release_tree or await unpack(self.commit, self.folder / "release")
+        async with self._gateway("release", self.release_tree) as side:
+            yield side
+
+    @contextlib.asynccontextmanager
+    async def _gateway(self, name, tree, *flags, **settings):
+        """Each name has an audit store of its own, since the release cannot open a newer one."""
         port = free_port()
-        config = self._config(port, policies={"default": {"runs": SAMPLES, **(policy or {})}}, **settings)
+        config = self._config(port, **settings)
         flags = ("--config", config, "--port", port, "--upstream", f"{self.direct.server.url}/v1", *flags)
         command = (sys.executable, "-m", "gateway", "serve", *flags)
-        async with self._serving(
-            "quorum", port, "/ready", *command, env=our_environ() | {"XDG_DATA_HOME": str(self.folder)}
-        ) as server:
+        environ = our_environ() | {"XDG_DATA_HOME": str(self.folder / f"{name}-data")}
+        async with self._serving(name, port, "/ready", *command, env=environ, cwd=tree) as server:
             yield Side(server, SAMPLES, Counter())
 
     @contextlib.asynccontextmanager
@@ -137,17 +162,17 @@ class Bench(contextlib.AsyncExitStack):
         """Raises `InvalidRun` unless every request of the run got the side's whole work."""
         is_ours = side.verdicts is not None
         before = await tally_when_idle(side.server) if is_ours else None
-        calls_before = await self._upstream_calls()
+        calls_before = await self.upstream_calls()
         run = await running
         await asyncio.sleep(_SETTLE_S)
         if is_ours:
             tally = await tally_when_idle(side.server) - before
             check_verified(tally, run.requests, abandoned=run.abandoned)
             side.verdicts += tally.verdicts
-        check_answered(run, await self._upstream_calls() - calls_before, side.calls_each)
+        check_answered(run, await self.upstream_calls() - calls_before, side.calls_each)
         return run
 
-    async def _upstream_calls(self):
+    async def upstream_calls(self):
         return (await self.direct.server.send("GET", "/")).body
 
     def _config(self, port, **settings):

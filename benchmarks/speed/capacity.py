@@ -1,8 +1,11 @@
 """Figures for sizing a deployment. They have no target."""
 
+from benchmarks.speed import cases
 from benchmarks.speed.bench import FEW_CONNECTIONS
+from benchmarks.speed.replay import replay
 from benchmarks.speed.table import Line, shares
-from benchmarks.speed.workloads import EQUAL, LONG, SHORT, Workload
+from benchmarks.speed.validity import require
+from benchmarks.speed.workloads import EQUAL, SHORT, Workload
 
 _PROMPT_BYTES = 10**6
 
@@ -28,18 +31,24 @@ async def workers(bench):
 
 
 async def sizing(bench):
-    loads = {
-        "equal short answers": (EQUAL, {}),
-        "reworded short answers": (SHORT, {}),
-        "reworded answers of about 200 words": (LONG, {"connections": FEW_CONNECTIONS}),
-    }
+    rows = bench.rows or cases.ROWS
+    sets = cases.exams(bench.data, 2 * rows), cases.chat(rows), cases.technical(bench.data, rows)
     lines = []
     async with bench.ours() as ours:
-        for answers, (workload, options) in loads.items():
+        for answers, workload in (("equal short answers", EQUAL), ("reworded short answers", SHORT)):
             await bench.warm(workload, ours)
             ours.verdicts.clear()
             before_s = ours.server.cpu_s()
-            run = await bench.finished_load(ours, workload, **options)
-            rate = run.requests / (ours.server.cpu_s() - before_s)
-            lines.append(Line(f"k=3, {answers} ({shares(ours.verdicts)})", f"{rate:,.1f} requests a CPU-second"))
+            run = await bench.finished_load(ours, workload)
+            lines.append(_size(f"k=3, {answers}", ours.verdicts, run.requests / (ours.server.cpu_s() - before_s)))
+    async with bench.at_defaults() as ours:
+        for traffic in (*sets, cases.json_lists(100, rows / 4)):
+            (account,) = await replay(bench, traffic, ours, connections=FEW_CONNECTIONS)
+            require(not account.verdicts["unverified"], f"{traffic.name}: {shares(account.verdicts)}")
+            work = f"{traffic.name}, {account.calls / account.verdicts.total():.1f} calls"
+            lines.append(_size(work, account.verdicts, 1 / account.cpu_s_each))
     return lines
+
+
+def _size(work, verdicts, rate):
+    return Line(f"{work} ({shares(verdicts)})", f"{rate:,.1f} requests a CPU-second")

@@ -49,7 +49,8 @@ class Server(Gateway):
         return sum(int(stat[21]) for stat in self._tree()) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
     def cpu_s(self):
-        return sum(int(stat[11]) + int(stat[12]) for stat in self._tree()) / os.sysconf("SC_CLK_TCK")
+        """User and system time, with that of children that have ended."""
+        return sum(int(ticks) for stat in self._tree() for ticks in stat[11:15]) / os.sysconf("SC_CLK_TCK")
 
     def _tree(self):
         """The fields after the name in /proc/PID/stat, for the process and all below it."""

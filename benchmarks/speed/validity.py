@@ -27,6 +27,10 @@ class Tally:
     samples: int
     upstream_errors: int
 
+    @property
+    def fresh(self):
+        return self.verdicts.total() - self.hits
+
     def __sub__(self, earlier):
         return Tally(
             self.verdicts - earlier.verdicts,
@@ -62,20 +66,22 @@ def check_answered(run, upstream_calls, calls_each):
     require(least <= upstream_calls <= most, f"{upstream_calls} upstream calls for {run.requests} requests")
 
 
-def check_verified(tally, answered, *, abandoned=0, hits=0):
+def check_fresh(tally, answered, *, abandoned=0, hits=0):
     """`answered` requests were sampled afresh, up to `abandoned` more were begun, and `hits` came from the cache."""
-    fresh = tally.verdicts.total() - tally.hits
     require(tally.hits == hits, f"{tally.hits} cache hits, where {hits} were meant")
-    require(not tally.verdicts["unverified"], f"{tally.verdicts['unverified']} requests were unverified")
     require(not tally.upstream_errors, f"{tally.upstream_errors} upstream calls failed")
-    require(answered <= fresh <= answered + abandoned, f"{fresh} verdicts for {answered} requests")
+    require(answered <= tally.fresh <= answered + abandoned, f"{tally.fresh} verdicts for {answered} requests")
+
+
+def check_verified(tally, answered, *, abandoned=0, hits=0, least_samples=SAMPLES):
+    require(not tally.verdicts["unverified"], f"{tally.verdicts['unverified']} requests were unverified")
+    check_fresh(tally, answered, abandoned=abandoned, hits=hits)
     require(
-        SAMPLES * fresh <= tally.samples <= SAMPLES * (answered + abandoned),
-        f"{tally.samples} samples for {fresh} verdicts, not {SAMPLES} each",
+        least_samples * tally.fresh <= tally.samples <= SAMPLES * (answered + abandoned),
+        f"{tally.samples} samples for {tally.fresh} verdicts, not {SAMPLES} each",
     )
 
 
-def check_saturated(scoring_jobs, cpus):
-    """`scoring_jobs` holds readings of the gauge from throughout the measurement."""
-    least = min(scoring_jobs, default=0)
-    require(least >= cpus, f"scoring did not saturate {cpus} CPUs: its jobs fell to {least:.0f}")
+def check_saturated(busy_cpus, cpus):
+    """The client and the upstream take the rest."""
+    require(busy_cpus >= 0.7 * cpus, f"scoring did not saturate {cpus} CPUs: the gateway used {busy_cpus:.2f}")

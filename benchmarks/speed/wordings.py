@@ -158,6 +158,10 @@ def long(number, paragraphs=2):
     return Item(f"Tell me about the buildings on tour {number}.", ["\n\n".join(sample) for sample in samples])
 
 
+def person(draw):
+    return f"{draw.choice(_FIRST_NAMES)} {draw.choice(_SURNAMES)}"
+
+
 def _landmark(number, draw):
     rest, surname = divmod(number * _STRIDE % _LANDMARKS, len(_SURNAMES))
     building, site = divmod(rest, len(_SITES))
@@ -165,8 +169,8 @@ def _landmark(number, draw):
     return {
         "it": f"the {name}",
         "It": f"The {name}",
-        "person": f"{draw.choice(_FIRST_NAMES)} {draw.choice(_SURNAMES)}",
-        "director": f"{draw.choice(_FIRST_NAMES)} {draw.choice(_SURNAMES)}",
+        "person": person(draw),
+        "director": person(draw),
         "year": draw.randrange(1750, 2020),
         "month": draw.choice(_MONTHS),
         "town": draw.choice(_TOWNS),

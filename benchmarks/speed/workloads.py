@@ -9,10 +9,10 @@ from benchmarks.speed import wordings
 PATH = "/v1/chat/completions"
 NUMBER, QUESTION = "@number@", "@question@"
 """Stand in a template for a request's number, of nine digits, and its question."""
-TICKET = re.compile(rb"Ticket (equal|stalls|short|long)-(\d{9})")
+TICKET = re.compile(rb"Ticket (equal|stalls|short|long|replayed)-(\d{9})")
 REWORDED = {"short": wordings.short, "long": wordings.long}
 
-_MAX_RATES = {"short": 5000, "long": 500}
+_MAX_RATES = {"short": 5000}
 _FILLER = 'The clerk noted that the "blue" crates had left the depot before noon, and signed the form.\n'
 
 
@@ -40,4 +40,4 @@ class Workload:
         return self.template().replace(NUMBER, f"{number:09}").replace(QUESTION, question).encode()
 
 
-EQUAL, STALLS, SHORT, LONG = map(Workload, ("equal", "stalls", "short", "long"))
+EQUAL, STALLS, SHORT, LONG, REPLAYED = map(Workload, ("equal", "stalls", "short", "long", "replayed"))

@@ -2,17 +2,23 @@
 
 import asyncio
 import contextlib
+import itertools
+import json
 import random
 import shutil
+import time
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 
+from benchmarks.speed import cases, lists, wordings
 from benchmarks.speed import upstream as speed_upstream
-from benchmarks.speed import wordings
+from benchmarks.speed.bench import Bench, Side, unpack
 from benchmarks.speed.client import post
 from benchmarks.speed.footprint import unused_models
+from benchmarks.speed.release import cpu_line
+from benchmarks.speed.replay import Account, ask, script
 from benchmarks.speed.table import Line, at_least, at_most, render
 from benchmarks.speed.validity import (
     InvalidRun,
@@ -24,12 +30,13 @@ from benchmarks.speed.validity import (
 )
 from benchmarks.speed.workloads import EQUAL, LONG, SHORT, STALLS, Workload
 from benchmarks.speed.wrk import Run, run_wrk
-from tests.support.gateway import connect
+from gateway.settings.schema import Limits
+from tests.support.gateway import QUESTION, YEARS, connect
 
 
 @pytest.fixture
-async def direct():
-    with contextlib.closing(await speed_upstream.listen(0)) as server:
+async def direct(tmp_path):
+    with contextlib.closing(await speed_upstream.listen(0, tmp_path)) as server:
         async with connect(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}") as client:
             yield client
 
@@ -106,11 +113,84 @@ def test_errors_and_a_wrong_number_of_upstream_calls_spoil_a_run(changes, calls,
         check_answered(replace(run, **changes), calls, calls_each=3)
 
 
-@pytest.mark.parametrize("readings", [[], [16, 1, 16]])
-def test_scoring_must_stay_saturated(readings):
-    check_saturated([16, 2], cpus=2)
+def test_scoring_must_fill_the_cpus():
+    check_saturated(1.7, cpus=2)
     with pytest.raises(InvalidRun, match="did not saturate"):
-        check_saturated(readings, cpus=2)
+        check_saturated(1.1, cpus=2)
+
+
+def case_of(samples, delays_s=None):
+    return cases.Case([{"role": "user", "content": QUESTION}], samples, delays_s)
+
+
+async def test_the_own_call_gets_the_first_sample_and_probes_the_rest_in_order(direct, tmp_path):
+    own = script(tmp_path, 7, case_of(["own", 'a "probe"', "another"]))
+    probe = own.replace(b'"seed": 0, ', b"")
+    started = time.monotonic()
+    assert [(await post(direct, body)).answer for body in (probe, own, probe)] == ['a "probe"', "own", "another"]
+    assert (await post(direct, probe)).status == 400
+    written = (await direct.send("GET", "/000000007")).body
+    assert len(written) == 3
+    assert started < min(written) <= max(written) < time.monotonic()
+
+
+@pytest.mark.parametrize(
+    ("samples", "verdict", "calls"), [(["Paris."] * 5, "pass", 2), (["Paris.", "Rome.", "Oslo."], "block", 3)]
+)
+async def test_a_replayed_request_draws_what_it_needs_of_its_samples(direct, start, tmp_path, samples, verdict, calls):
+    bench, account = Bench(tmp_path, None, data=None, seconds=1, rows=1, commit=None), Account()
+    bench.direct = Side(direct, 1)
+    gateway = Side(await start(upstreams=[{"url": f"{direct.url}/v1"}]), 3)
+    for _ in range(2):
+        await ask(bench, gateway, case_of(samples, [0.02] * len(samples)), account)
+    assert account.verdicts == {verdict: 2}
+    assert await bench.upstream_calls() == 2 * calls
+    assert 0 < account.after_last_sample_s[0] < account.whole_s[0] - 0.01
+
+
+def test_a_list_keeps_ids_and_labels_rewords_every_text_and_can_be_scored():
+    samples = lists.samples(0, 1000)
+    rows = list(zip(*(json.loads(sample)["tickets"] for sample in samples), strict=True))
+    assert {len({(item["id"], item["label"]) for item in row}) for row in rows} == {1}
+    assert len({item["text"] for row in rows for item in row}) == 5 * 1000
+    assert sum(map(len, samples)) < Limits().max_score_chars
+
+
+@pytest.mark.parametrize(("rows", "measured"), [(0.25, 1), (40, 40), (1000, 40)])
+def test_warming_up_takes_other_rows(rows, measured):
+    traffic = cases.chat(rows)
+    assert len(traffic.cases) == measured
+    assert traffic.warm_up
+    assert not [case for case in traffic.warm_up if case in traffic.cases]
+
+
+def test_samples_are_scripted_to_arrive_apart_and_alike_for_both_sides():
+    delays = [cases.arriving_apart(case).delays_s for case in cases.chat(40).cases]
+    assert delays == [cases.arriving_apart(case).delays_s for case in cases.chat(40).cases]
+    assert sorted(abs(own - probe) for own, probe, _ in delays)[20] > 0.1
+
+
+def test_long_answers_do_not_repeat(tmp_path):
+    with pytest.raises(InvalidRun, match=r"there is no .*traffic-technical"):
+        cases.endless_long_answers(tmp_path)
+    rows = (json.dumps({"messages": [], "samples": [text]}) for text in (f"Of the two: {year}" for year in YEARS))
+    (tmp_path / "traffic-technical.jsonl").write_text("\n".join(rows))
+    drawn = itertools.islice(cases.endless_long_answers(tmp_path), 200)
+    assert len({tuple(case.samples) for case in drawn}) == 200
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "met"), [("pass", "pass", True), ("unverified", "pass", False), ("pass", "unverified", True)]
+)
+def test_a_request_that_got_no_score_is_shown_and_wins_us_nothing(ours, theirs, met):
+    line = cpu_line("Lists", Account(0.1, 2, Counter([ours])), Account(1, 3, Counter([theirs])), 5)
+    assert line.target.met == met
+    assert ["not scored" in text for text in (line.ours, line.peer)] == [ours != "pass", theirs != "pass"]
+
+
+async def test_an_unknown_release_is_refused(tmp_path):
+    with pytest.raises(InvalidRun, match="git exited"):
+        await unpack("no-such-commit", tmp_path / "release")
 
 
 def test_equal_samples_would_not_count_as_using_the_models(models):
