@@ -51,4 +51,4 @@ async def sizing(bench):
 
 
 def _size(work, verdicts, rate):
-    return Line(f"{work} ({shares(verdicts)})", f"{rate:,.1f} requests a CPU-second")
+    return Line(f"{work} ({shares(verdicts)})", f"{rate:,.2f} requests a CPU-second")

@@ -48,6 +48,9 @@ class Server(Gateway):
     def resident_mb(self):
         return sum(int(stat[21]) for stat in self._tree()) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
+    def processes(self):
+        return len(self._tree())
+
     def cpu_s(self):
         """User and system time, with that of children that have ended."""
         return sum(int(ticks) for stat in self._tree() for ticks in stat[11:15]) / os.sysconf("SC_CLK_TCK")

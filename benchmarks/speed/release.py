@@ -74,7 +74,7 @@ def _memory_line(traffic, ours, release):
     ours_mb, theirs_mb = ours.server.resident_mb(), release.server.resident_mb()
     return Line(
         f"Resident memory after {traffic}",
-        f"{ours_mb:.0f} MB",
+        f"{ours_mb:.0f} MB{' with its child processes' if ours.server.processes() > 1 else ''}",
         f"the release: {theirs_mb:.0f} MB",
         *at_most(ours_mb / theirs_mb, 1.25),
     )
@@ -87,7 +87,8 @@ def _if_verified(ratio, target, *accounts):
 
 def _work(account):
     unscored = f"; **{account.verdicts['unverified']} not scored**" if account.verdicts["unverified"] else ""
-    return f"{account.calls / account.verdicts.total():.1f} calls ({shares(account.verdicts)}){unscored}"
+    started = "; includes a child process's start" if account.has_started_process else ""
+    return f"{account.calls / account.verdicts.total():.1f} calls ({shares(account.verdicts)}){unscored}{started}"
 
 
 def _ms(seconds):

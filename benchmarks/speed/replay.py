@@ -22,6 +22,8 @@ class Account:
     cpu_s: float = 0
     calls: int = 0
     verdicts: Counter = field(default_factory=Counter)
+    has_started_process: bool = False
+    """The process for formulas starts on first use. If the warm-up did not use it, a short run pays for that."""
     whole_s: list[float] = field(default_factory=list)
     after_last_sample_s: list[float] = field(default_factory=list)
 
@@ -72,8 +74,10 @@ async def _take_turn(bench, side, cases, account, connections):
 
     unasked, before = iter(cases), await tally_when_idle(side.server)
     calls_before, cpu_before_s = await bench.upstream_calls(), side.server.cpu_s()
+    processes = side.server.processes()
     await asyncio.gather(*(keep_asking() for _ in range(connections)))
     await asyncio.sleep(_SETTLE_S)
     account.cpu_s += side.server.cpu_s() - cpu_before_s
+    account.has_started_process |= side.server.processes() > processes
     account.calls += await bench.upstream_calls() - calls_before
     check_fresh(await tally_when_idle(side.server) - before, len(cases))
