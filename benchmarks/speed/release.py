@@ -87,6 +87,7 @@ def _if_verified(ratio, target, *accounts):
 
 def _work(account):
     unscored = f"; **{account.verdicts['unverified']} not scored**" if account.verdicts["unverified"] else ""
+    unscored += ", and still scoring, so its cost is higher" if account.is_still_scoring else ""
     started = "; includes a child process's start" if account.has_started_process else ""
     return f"{account.calls / account.verdicts.total():.1f} calls ({shares(account.verdicts)}){unscored}{started}"
 

@@ -24,6 +24,8 @@ class Account:
     verdicts: Counter = field(default_factory=Counter)
     has_started_process: bool = False
     """The process for formulas starts on first use. If the warm-up did not use it, a short run pays for that."""
+    is_still_scoring: bool = False
+    """The release goes on, for minutes, with a scoring that has timed out. Nothing can be measured beside that."""
     whole_s: list[float] = field(default_factory=list)
     after_last_sample_s: list[float] = field(default_factory=list)
 
@@ -64,6 +66,8 @@ async def replay(bench, traffic, *sides, connections=1):
     for start in range(0, len(traffic.cases), size):
         for side, account in zip(sides, accounts, strict=True):
             await _take_turn(bench, side, traffic.cases[start : start + size], account, connections)
+        if any(account.is_still_scoring for account in accounts):
+            break
     return accounts
 
 
@@ -80,4 +84,7 @@ async def _take_turn(bench, side, cases, account, connections):
     account.cpu_s += side.server.cpu_s() - cpu_before_s
     account.has_started_process |= side.server.processes() > processes
     account.calls += await bench.upstream_calls() - calls_before
-    check_fresh(await tally_when_idle(side.server) - before, len(cases))
+    if account.verdicts["unverified"] and await side.server.metric("quorum_scoring_jobs"):
+        account.is_still_scoring = True
+    else:
+        check_fresh(await tally_when_idle(side.server) - before, len(cases))
