@@ -44,8 +44,11 @@ def test_checkpoints_are_spread_through_the_work_and_change_nothing(models, monk
     monkeypatch.setattr("gateway.models.turns._TURN_S", -1)
     answers = [Answer(SAMPLES[kind](sample)) for sample in range(2)]
     judge = ModelCache(models)
-    work, job = functools.partial(assess, answers, Question("List them."), Policy(), judge), Counted()
-    alone, tracer = work(), sys.gettrace()
+
+    def work():  # The models' results are kept from the first time, and all else is worked out again.
+        return assess(answers, Question("List them."), Policy(), judge)
+
+    job, alone, tracer = Counted(), work(), sys.gettrace()
     sys.settrace(job.count)
     try:
         assert job.run(work) == alone

@@ -60,13 +60,7 @@ def test_each_sample_is_read_once_and_only_its_opening_meets_the_whole_embedder(
     assert len(whole.texts) <= 8
 
 
-def test_a_sample_that_surely_lost_a_detail_is_not_served_for_its_rivals_vague_doubts(judge):
-    others = [
-        "Port Avel was settled in 1605. The fort fell in 1713. A railway came in 1871. ",
-        "Montclair followed in 1642. The fort fell in 1759. A canal came in 1824. ",
-    ]
-    claim = "Captain Jean Marlow claimed the coast for the crown in {}. "
-    answers = [claim.format(1527) + "The colony lived on furs. It grew along the river. Winters were hard."]
-    answers += [claim.format(1534) + rest for rest in others]
+def test_a_sample_that_surely_lost_a_year_is_not_served_for_its_rivals_vague_doubts(models):
+    (own, *others), question = next(it for it in cases("everyday-chat", 1) if "Cartier" in it[0][0].text)
 
-    assert judge(*map(Answer, answers), prompt="Tell me the colony's history.")[0].served != 0
+    assert assess([Answer(own.text.replace("1534", "1527")), *others], question, Policy(), models).served != 0
