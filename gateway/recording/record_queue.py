@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+
+from propcache import cached_property
 
 from gateway.store.audit.writing import Entry, SpotEntry
 

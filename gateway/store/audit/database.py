@@ -6,7 +6,7 @@ import math
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sqlalchemy as sa
@@ -28,6 +28,8 @@ _MIGRATION_LOCK = 0x71756F72756D
 _PREFIX = re.compile(r"\bquorum_(?=records|details|totals|regressions)")
 _migrating = threading.Lock()
 
+MakeInsert = Callable[[sa.Table], sqlite.Insert | postgresql.Insert]
+
 
 class RefusedError(StoreError):
     """The store is working, but it refuses these particular values."""
@@ -42,6 +44,8 @@ class Database:
         self._reopening = threading.Lock()
         self.name = str(settings.file or "PostgreSQL")
         self.is_sqlite = bool(settings.file)
+        self.insert: MakeInsert = sqlite.insert if self.is_sqlite else postgresql.insert
+        """This makes the dialect's own INSERT, which has the `on_conflict_...` methods."""
         self.columns: dict[str, sa.ColumnElement[Any]] = dict(records.c.items())
         """These are the columns of `records` to read from."""
         self.is_closing = False
@@ -52,10 +56,6 @@ class Database:
         """It stays true until `erase` has worked, because an earlier process may have left deleted text."""
         self._engine = _sqlite_engine(settings, self._files) if self._files else _postgres_engine(settings)
         sa.event.listen(self._engine, "before_cursor_execute", self._with_its_names, retval=True)
-
-    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
-        """Return the dialect's own INSERT, which has the `on_conflict_...` methods."""
-        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     @contextlib.contextmanager
     def begin(self) -> Iterator[sa.Connection]:

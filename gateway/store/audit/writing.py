@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -10,7 +11,7 @@ import sqlalchemy as sa
 from gateway.errors import StoreError
 from gateway.store.audit import money
 from gateway.store.audit.content import spot_check_without_text
-from gateway.store.audit.database import WAIT_S, Database
+from gateway.store.audit.database import WAIT_S, Database, MakeInsert
 from gateway.store.audit.tables import BUCKET_S, OPTIONAL_COLUMNS, SUMS, details, records, regressions, totals
 from gateway.store.audit.tables import SHADOW_SUFFIX as SHADOW_SUFFIX
 from gateway.wire import codec
@@ -111,10 +112,16 @@ def _insert(database: Database, connection: sa.Connection, entries: Sequence[Ent
 
 
 def _add_sums(database: Database, connection: sa.Connection, sums: list[Json]) -> None:
-    upsert = database.insert(totals)
-    added = {name: totals.c[name] + upsert.excluded[name] for name in SUMS}
     if sums:
-        connection.execute(upsert.on_conflict_do_update(index_elements=list(totals.primary_key), set_=added), sums)
+        connection.execute(_adding_to_totals(database.insert), sums)
+
+
+@cache
+def _adding_to_totals(insert: MakeInsert) -> sa.Insert:
+    """It is built once for each dialect, since that takes as long as writing dozens of records."""
+    upsert = insert(totals)
+    added = {name: totals.c[name] + upsert.excluded[name] for name in SUMS}
+    return upsert.on_conflict_do_update(index_elements=list(totals.primary_key), set_=added)
 
 
 def _of_record(row: Json) -> dict[str, float]:
