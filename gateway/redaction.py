@@ -1,6 +1,5 @@
 """Takes secrets out of texts: error bodies, records, logs, labels and eval results."""
 
-import copy
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -15,13 +14,13 @@ _SECRET_NAME = re.compile(r"(?:key|token|secret|password|auth|authorization|cook
 
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        forms = {form for it in secrets if len(it) >= _SHORTEST for form in (it, json.dumps(it)[1:-1])}
-        # The longest go first, or a secret that contains another would be only partly removed.
-        self._secrets = sorted(forms, key=lambda it: (-len(it), it))
+        self._secrets = _longest_first(secrets)
 
     def also(self, secrets: Iterable[str]) -> "Redactor":
-        wider = copy.copy(self)
-        wider._secrets = sorted([*self._secrets, *Redactor(secrets)._secrets], key=len, reverse=True)
+        if not (added := _longest_first(secrets)):
+            return self
+        wider = Redactor()
+        wider._secrets = sorted(self._secrets + added, key=len, reverse=True)
         return wider
 
     def __call__(self, text: str, mark: str = "[redacted]") -> str:
@@ -40,6 +39,12 @@ class Redactor:
             secret[:_SHORTEST] in text or ("\\" in secret and json.dumps(secret)[1:-1] in text)
             for secret in self._secrets
         )
+
+
+def _longest_first(secrets: Iterable[str]) -> list[str]:
+    """In any other order, a secret that contains another would be only partly removed."""
+    forms = {form for it in secrets if len(it) >= _SHORTEST for form in (it, json.dumps(it)[1:-1])}
+    return sorted(sorted(forms), key=len, reverse=True)
 
 
 _NO_SECRETS = Redactor()

@@ -34,6 +34,9 @@ def tune_interpreter() -> None:
         ctypes.CDLL(None).malloc_trim(0)  # Loading the models frees up to 70 MB, which glibc would keep.
     # The event loop waits this long for a scoring thread each time that it wakes.
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    # No log line shows its thread, process or place in the source. These switches are those of the logging HOWTO.
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logging._srcfile = None
 
 
 def announce(url: str) -> None:

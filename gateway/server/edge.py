@@ -20,28 +20,31 @@ from gateway.wire.report import new_id
 log = logging.getLogger(__name__)
 
 _PROBES = frozenset({"/health", "/ready", "/metrics"})
+_SECRET_HEADERS = (*CREDENTIALS, "x-reliability-key")
 _CLIENT_LEFT = 499
 
 
 @web.middleware
 async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
-    request[REQUEST_ID] = new_id()
+    state, headers = request.app[STATE], request.headers
+    request_id = request[REQUEST_ID] = new_id()
     # Only a header's first value is redacted, since each secret costs a pass over the record and takes a word from it.
-    sent = [(name, request.headers.get(name, "")) for name in (*CREDENTIALS, "x-reliability-key")]
-    secrets = redaction.secrets_among([*sent, ("key", request.query.get("key", ""))])
-    redaction.of_request.set(request.app[STATE].redactor.also(secrets))
+    sent = [(name, headers[name]) for name in _SECRET_HEADERS if name in headers]
+    if request.rel_url.raw_query_string:
+        sent.append(("key", request.query.get("key", "")))
+    redaction.of_request.set(state.redactor.also(redaction.secrets_among(sent)))
     if request.path in _PROBES and request.match_info.http_exception is None:
         return await handler(request)
-    logs.request_id.set(request[REQUEST_ID])
+    logs.request_id.set(request_id)
     facts = request[FACTS] = {}
-    state, task = request.app[STATE], asyncio.current_task()
+    task = asyncio.current_task()
     assert task
     metrics = state.shared.metrics
     started, status = time.perf_counter(), _CLIENT_LEFT
     state.in_flight.add(task)
     metrics.api_requests.inc()
     metrics.in_flight.inc()
-    span = state.tracing.request(request.method, request.headers)
+    span = state.tracing.request(request.method, headers)
     try:
         try:
             with span.as_current():
@@ -68,7 +71,8 @@ async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
         if log.isEnabledFor(logging.INFO):
             # The query is left out: some providers take the key there.
             facts |= {"method": request.method, "path": request.path[:200], "status": status}
-            log.info("request", extra={"facts": {**facts, "ms": round(1000 * (time.perf_counter() - started), 1)}})
+            facts["ms"] = round(1000 * (time.perf_counter() - started), 1)
+            log.info("request", extra={"facts": facts})
 
 
 def _end_span(span: TraceSpan, request: web.Request, status: int) -> None:

@@ -23,6 +23,8 @@ async def read_body(request: web.Request) -> bytes:
     if (request.content_length or 0) > limit:
         raise RequestError(413, "body_too_large", too_large)
     try:
+        if request.content.is_eof():  # A small body comes with its headers, and needs no timer.
+            return await request.read()
         async with asyncio.timeout(_BODY_TIMEOUT_S):
             return await request.read()
     except web.HTTPRequestEntityTooLarge as error:
