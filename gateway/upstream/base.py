@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from gateway.settings.schema import UpstreamSettings
 from gateway.wire import sse
@@ -12,8 +12,7 @@ from gateway.wire.paths import Target
 from gateway.wire.types import Headers
 
 
-@dataclass(frozen=True, slots=True)
-class UpstreamCall:
+class UpstreamCall(NamedTuple):
     method: str
     target: Target
     headers: Headers
@@ -31,23 +30,26 @@ class Reply:
         return any(name == "content-type" and value.startswith(sse.CONTENT_TYPE) for name, value in self.headers)
 
     async def read(self, max_bytes: int) -> bytes:
-        return b"".join([chunk async for chunk in self._bounded(max_bytes)])
+        chunks, size = [], 0
+        async for chunk in self.chunks:
+            if (size := size + len(chunk)) > max_bytes:
+                raise _too_large(max_bytes)
+            chunks.append(chunk)
+        return b"".join(chunks)
 
     async def events(self, max_bytes: int) -> AsyncIterator[sse.Event]:
-        parser = sse.Parser()
-        async for chunk in self._bounded(max_bytes):
+        parser, size = sse.Parser(), 0
+        async for chunk in self.chunks:
+            if (size := size + len(chunk)) > max_bytes:
+                raise _too_large(max_bytes)
             for event in parser.feed(chunk):
                 yield event
         for event in parser.close():
             yield event
 
-    async def _bounded(self, max_bytes: int) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self.chunks:
-            size += len(chunk)
-            if size > max_bytes:
-                raise invalid_reply(f"it is larger than limits.max_reply_bytes ({max_bytes:,})")
-            yield chunk
+
+def _too_large(max_bytes: int) -> Failure:
+    return invalid_reply(f"it is larger than limits.max_reply_bytes ({max_bytes:,})")
 
 
 class Upstream(Protocol):

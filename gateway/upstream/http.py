@@ -3,7 +3,8 @@
 import contextlib
 import io
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 from urllib.request import getproxies, proxy_bypass
@@ -23,6 +24,8 @@ _CONNECT_TIMEOUT_S = 10
 _WRITE_AT_ONCE_BYTES = 2**18
 _MAX_ERROR_BYTES = 2**20
 _MAX_HEADER_BYTES = 2**16
+_REMEMBERED_URLS = 64
+_FAULTS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 
 def trusting(ca_file: Path) -> ssl.SSLContext:
@@ -53,8 +56,10 @@ class HttpUpstream:
         self._key = settings.api_key.get_secret_value() if settings.api_key else None
         self._added = [(name.lower(), value.get_secret_value()) for name, value in settings.headers.items()]
         self._replaced = {name for name, _ in self._added}
-        if settings.holds_key:
+        self._holds_key = settings.holds_key
+        if self._holds_key:
             self._replaced |= headers.CREDENTIALS | {"cookie", "openai-organization", "openai-project"}
+        self._remembered_url = lru_cache(_REMEMBERED_URLS)(self._url)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=trusting(settings.ca_file) if settings.ca_file else True),
             # `trust_env` is avoided: it reads the environment for every call, and sends passwords from ~/.netrc.
@@ -67,10 +72,11 @@ class HttpUpstream:
 
     @contextlib.asynccontextmanager
     async def open(self, call: UpstreamCall) -> AsyncIterator[Reply]:
-        url = self._url(call.target)
+        # A query may hold a key, so a URL that has one is not kept.
+        url = self._url(call.target) if call.target.query else self._remembered_url(call.target)
         if call.target.is_anthropics and url.host == "api.openai.com":  # The client's key must not reach it.
             raise cannot_speak_anthropic(self.name, "It is OpenAI's.")
-        with self._as_failure():
+        try:
             response = await self._session.request(
                 call.method,
                 url,
@@ -78,6 +84,8 @@ class HttpUpstream:
                 data=io.BytesIO(call.body) if len(call.body) > _WRITE_AT_ONCE_BYTES else call.body or None,
                 allow_redirects=False,
             )
+        except _FAULTS as error:
+            raise self._as_failure(error) from error
         async with response:
             reply = Reply(response.status, headers.to_client(response.headers.items()), self._chunks(response))
             if reply.status >= 300:
@@ -109,7 +117,7 @@ class HttpUpstream:
 
     def _headers(self, call: UpstreamCall, url: URL) -> Headers:
         sent = [(name, value) for name, value in call.headers if name not in self._replaced] + self._added
-        if not self.settings.holds_key and "/openai/" not in url.path and "authorization" not in dict(sent):
+        if not self._holds_key and "/openai/" not in url.path and "authorization" not in dict(sent):
             sent += [("authorization", f"Bearer {value}") for name, value in call.headers if name == "api-key"]
         if self._key and call.target.is_anthropics:
             sent.append(("x-api-key", self._key))
@@ -123,23 +131,21 @@ class HttpUpstream:
         return sent
 
     async def _chunks(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-        with self._as_failure():
-            async for chunk in response.content.iter_any():
-                yield chunk
-
-    @contextlib.contextmanager
-    def _as_failure(self) -> Iterator[None]:
-        """Messages name the kind of fault only: aiohttp's own text may hold a URL with a key in it."""
         try:
-            yield
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            while chunk := await response.content.readany():
+                yield chunk
+        except _FAULTS as error:
+            raise self._as_failure(error) from error
+
+    def _as_failure(self, error: Exception) -> Failure:
+        """Messages name the kind of fault only: aiohttp's own text may hold a URL with a key in it."""
+        if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             cause = getattr(error, "strerror", None) or type(error).__name__
             if isinstance(error, aiohttp.ClientConnectorCertificateError):
                 cause = "its certificate is not trusted; for a private authority, set `ca_file`"
             message = f"The gateway cannot connect to its upstream {self.name}: {cause}."
-            raise Failure.of(502, "upstream_unreachable", message) from error
-        except TimeoutError as error:
-            raise timed_out(self.settings.timeout_s) from error
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
-            message = f"The connection to the upstream {self.name} broke ({type(error).__name__})."
-            raise Failure.of(502, "upstream_disconnected", message) from error
+            return Failure.of(502, "upstream_unreachable", message)
+        if isinstance(error, TimeoutError):
+            return timed_out(self.settings.timeout_s)
+        message = f"The connection to the upstream {self.name} broke ({type(error).__name__})."
+        return Failure.of(502, "upstream_disconnected", message)

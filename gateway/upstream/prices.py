@@ -34,8 +34,10 @@ class Prices:
             if fnmatchcase(name, pattern.lower()):
                 return price.of(usage)
         minute = int(time.time() // 60)  # Some prices go by the date, or by the time of day.
-        costs = (self._by_table(upstream.provider, upstream.url, name, usage, minute) for name in reversed(names))
-        return next((cost for cost in costs if cost is not None), None)
+        for name in reversed(names):
+            if (cost := self._by_table(upstream.provider, upstream.url, name, usage, minute)) is not None:
+                return cost
+        return None
 
     def _calculate(self, provider: str | None, url: str, model: str, usage: Usage, _minute: int) -> float | None:
         import genai_prices

@@ -34,7 +34,7 @@ def loads(data: bytes | str) -> Any:
     try:
         # Parsing in a thread frees the event loop only if the parser calls back into Python now and then.
         value = json.loads(data, object_hook=(lambda found: found) if len(data) > LARGE_BYTES else None)
-        brackets = sum(map(data.count, "[{")) if isinstance(data, str) else sum(map(data.count, b"[{"))
+        brackets = data.count("[") + data.count("{") if isinstance(data, str) else data.count(b"[") + data.count(b"{")
         too_deep = brackets > MAX_DEPTH and _is_too_deep(value)
     except RecursionError:
         too_deep = True

@@ -70,12 +70,16 @@ def with_last_user_text(messages: list[object], text: str, part_type: str) -> li
 
 
 def cited_urls(annotations: object) -> tuple[str, ...] | None:
+    if not annotations:
+        return None
     notes = [as_object(note.get("url_citation")) or note for note in as_objects(annotations)]
     return tuple(source for note in notes if (source := as_text(note.get("url") or note.get("file_id")))) or None
 
 
 def has_media(content: object) -> bool:
     """Whether a reply's list of parts holds an image, a sound or a file."""
+    if not isinstance(content, list):
+        return False
     kinds = (as_text(part.get("type")) for part in as_objects(content))
     return any(medium in kind for kind in kinds for medium in ("image", "audio", "video", "file"))
 

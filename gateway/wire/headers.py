@@ -36,5 +36,4 @@ def about_the_account(headers: Headers) -> Headers:
 def _without(headers: Iterable[tuple[str, str]], names: frozenset[str], prefixes: tuple[str, ...]) -> Headers:
     lowered = [(name.lower(), value) for name, value in headers]
     named = {item.strip().lower() for name, value in lowered if name == "connection" for item in value.split(",")}
-    dropped = names | named
-    return [(name, value) for name, value in lowered if name not in dropped and not name.startswith(prefixes)]
+    return [it for it in lowered if not (it[0] in names or it[0] in named or it[0].startswith(prefixes))]

@@ -1,7 +1,7 @@
 """The paths under which clients address the API."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from gateway.errors import RequestError
@@ -16,8 +16,7 @@ _WITHOUT_TEXT = re.compile(
 _ONLY_OPENAIS = ("chat", "responses", "completions", "embeddings")
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(NamedTuple):
     path: str
     """It starts at `/v1` or Azure's `/openai`, and is encoded as the client sent it."""
     query: str

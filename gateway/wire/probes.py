@@ -26,7 +26,7 @@ _OPTION_GROUPS = frozenset(
     | {"extra_body", "google"}
 )
 """Some servers take their sampling options inside these objects."""
-_REPLAYING_HEADERS = ("idempotency", "helicone-cache-", "cf-aig-cache-", "x-openrouter-cache")
+_REPLAYING_HEADER = re.compile("idempotency|helicone-cache-|cf-aig-cache-|x-openrouter-cache")
 """With one of these, an upstream or a gateway before it would answer every probe with one stored reply."""
 
 
@@ -49,7 +49,7 @@ def probe_body(request: Json, min_temperature: float) -> Json:
 
 
 def probe_headers(headers: Headers) -> Headers:
-    return [(name, value) for name, value in headers if not any(mark in name for mark in _REPLAYING_HEADERS)]
+    return [(name, value) for name, value in headers if not _REPLAYING_HEADER.search(name)]
 
 
 def without_refused_tuning(request: Json, failure: Failure) -> Json | None:

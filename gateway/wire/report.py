@@ -34,7 +34,10 @@ Reason = Literal[
     "not_sampled",
 ]
 
-_IN_HEADERS = ("verdict", "reason", "score", "confidence", "agreed", "contradiction", "variance", "risk")
+_IN_HEADERS = {
+    name: f"X-Reliability-{name.title()}"
+    for name in ("verdict", "reason", "score", "confidence", "agreed", "contradiction", "variance", "risk")
+}
 
 
 def new_id() -> str:
@@ -123,7 +126,7 @@ class Report:
 
     def headers(self) -> Headers:
         facts = vars(self)
-        sent = [(f"X-Reliability-{name.title()}", str(facts[name])) for name in _IN_HEADERS if facts[name] is not None]
+        sent = [(header, str(facts[name])) for name, header in _IN_HEADERS.items() if facts[name] is not None]
         if self.answered_by:
             sent.append(("X-Reliability-Answered-By", quote(self.answered_by[:200], safe="/:@", errors="replace")))
         return [*sent, ("X-Reliability-Escalation", self.escalation.cause)] if self.escalation else sent

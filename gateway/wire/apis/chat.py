@@ -147,9 +147,11 @@ def tool_calls_of(message: Json) -> tuple[ToolCall, ...]:
     calls = [as_object(call.get("function") or call.get("custom")) for call in as_objects(message.get("tool_calls"))]
     if legacy := as_object(message.get("function_call")):
         calls.append(legacy)
-    return tuple(
-        ToolCall(as_text(it.get("name")), as_written(it.get("arguments", it.get("input", "")))) for it in calls
-    )
+    return tuple(map(_tool_call, calls))
+
+
+def _tool_call(call: Json) -> ToolCall:
+    return ToolCall(as_text(call.get("name")), as_written(call.get("arguments", call.get("input", ""))))
 
 
 CHAT = Chat()
