@@ -12,10 +12,15 @@ R = TypeVar("R")
 
 async def cancel_all(tasks: Iterable[asyncio.Future[Any]]) -> None:
     """Cancel the tasks and wait until they have let go of what they hold."""
-    if listed := list(tasks):
-        for task in listed:
+    running = []
+    for task in tasks:
+        if not task.done():
+            running.append(task)
             task.cancel()
-        await asyncio.gather(*listed, return_exceptions=True)
+        elif not task.cancelled():
+            task.exception()  # An error that nobody has read would be logged.
+    if running:
+        await asyncio.gather(*running, return_exceptions=True)
 
 
 async def off_loop_if_large(size: int, work: Callable[[A], R], argument: A) -> R:

@@ -14,10 +14,11 @@ from gateway.settings.schema import ClientKey
 from gateway.upstream.base import Upstream
 from gateway.wire import codec
 from gateway.wire.apis.base import Api
-from gateway.wire.content import BYTES_PER_TOKEN, estimate_tokens
+from gateway.wire.content import BYTES_PER_TOKEN, estimate_tokens, tools_of
 from gateway.wire.paths import Target
 from gateway.wire.report import Spend
 from gateway.wire.types import Headers, Json, Question
+from gateway.wire.written.calls import Tools
 
 _STREAM_FIELDS = ("stream", "stream_options")
 _LONG_PROMPT_TOKENS = 3_000
@@ -67,6 +68,10 @@ class ModelRequest:
         if counted <= _MAX_COUNTED_TOKENS:
             return counted
         return max(counted, min(len(self.raw) // BYTES_PER_TOKEN, _MAX_CONTEXT_TOKENS))
+
+    @cached_property
+    def tools(self) -> Tools:
+        return tools_of(self.body, self.route.api.messages(self.body))
 
     def with_body(self, body: Json) -> "ModelRequest":
         return replace(self, body=body, given_raw=self.raw if body == self.body else b"")

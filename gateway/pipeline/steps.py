@@ -55,7 +55,8 @@ CHECKS: list[Stage] = [
     claims.check_claims,  # Has the judge rule on the chosen answer's claims, and perhaps correct it.
 ]
 STAGES: list[Stage] = [
-    together(sample.draw_samples, other_models.ask_always),  # Draws and scores samples, and chooses one.
+    # Draws and scores samples, and chooses one.
+    together(sample.draw_samples, other_models.ask, when=other_models.are_always_asked),
     escalation.on_disagreement,  # If they differ or decline, asks the strong model and chooses its answer.
     other_models.let_them_vote,  # Under `serve: any`, chooses again among all models' samples.
     *CHECKS,

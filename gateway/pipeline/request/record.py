@@ -2,12 +2,11 @@
 
 import asyncio
 import hashlib
-from dataclasses import replace
 from functools import partial
 
 from gateway.pipeline.deliberation import Deliberation, Sample
 from gateway.pipeline.exchange import Exchange
-from gateway.pipeline.outcome import Finished, Handler, Outcome, Relay, when_finished
+from gateway.pipeline.outcome import CacheResult, Finished, Handler, Outcome, Relay, when_finished
 from gateway.pipeline.shared import Shared
 from gateway.recording.records import Course, Record, describe_answer
 from gateway.text.written_calls import with_written_calls
@@ -27,7 +26,7 @@ async def record(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Out
     async def write(finished: Finished) -> None:
         shared.metrics.request(exchange.labels, exchange.policy.sampling, finished.report, outcome.cache)
         if auditor:
-            made = record_of(exchange, replace(finished, cache=outcome.cache), was_relayed=isinstance(outcome, Relay))
+            made = record_of(exchange, finished, outcome.cache, was_relayed=isinstance(outcome, Relay))
             if is_required:
                 await auditor.commit(made)
             else:
@@ -36,14 +35,14 @@ async def record(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Out
     return await when_finished(outcome, write)
 
 
-def record_of(exchange: Exchange, finished: Finished, *, was_relayed: bool = False) -> Record:
+def record_of(exchange: Exchange, finished: Finished, cache: CacheResult, *, was_relayed: bool = False) -> Record:
     samples = finished.deliberation.samples if finished.deliberation else ()
     return Record(
         id=exchange.id,
         labels=exchange.labels,
         client=exchange.account.client,
         policy=exchange.policy,
-        cache=finished.cache,
+        cache=cache,
         duration_s=asyncio.get_running_loop().time() - exchange.started,
         request=exchange.asked,
         route=exchange.api.route,

@@ -41,7 +41,7 @@ async def _probe(exchange: Exchange, sample: Attempt, shared: Shared, verify: Ve
     finally:
         shared.deletions.start(exchange.account)
     if shared.auditor:
-        shared.auditor.record(record_of(exchange, finished))
+        shared.auditor.record(record_of(exchange, finished, finished.cache))
     report = finished.report
     shared.metrics.shadow(exchange.labels, report)
     facts = {"verdict": report.verdict, "reason": report.reason, "score": report.score, "agreed": report.agreed}

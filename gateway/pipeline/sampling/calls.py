@@ -5,7 +5,7 @@ import contextlib
 import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 from gateway import tracing
 from gateway.pipeline.deliberation import Sample
@@ -14,7 +14,6 @@ from gateway.pipeline.resources.ledger import Ledger
 from gateway.tasks import off_loop_if_large
 from gateway.upstream.base import Reply, UpstreamCall
 from gateway.wire import codec
-from gateway.wire.content import tools_of
 from gateway.wire.failures import Failure, invalid_reply, timed_out
 from gateway.wire.sse import Event
 from gateway.wire.types import Json
@@ -115,7 +114,7 @@ class OpenCall:
             span.note({"gen_ai.usage.input_tokens": used.prompt_tokens})
             span.note({"gen_ai.usage.output_tokens": used.completion_tokens})
         span.end()
-        tools, headers = cache(lambda: tools_of(request.body, route.api.messages(request.body))), self.reply.headers
+        tools, headers = lambda: request.tools, self.reply.headers
         make = partial(
             Sample, answer, request.origin, route.model, route.api, completion, headers, raw, cost_usd, tools
         )

@@ -107,9 +107,9 @@ class SampleSource:
         body = probe_body(own.body, min(policy.probe_temperature, own.route.api.max_temperature))
         if (self.rewords_probes or policy.sampling == "shadow") and own.route.api.is_stored(body):
             body["store"] = False  # The client can never be served such a probe.
-        return replace(
-            own.with_body(body), origin="probe", route=replace(own.route, headers=probe_headers(own.route.headers))
-        )
+        headers = probe_headers(own.route.headers)
+        route = own.route if headers == own.route.headers else replace(own.route, headers=headers)
+        return ModelRequest(route, "probe", body, own.raw if body == own.body else b"", own.stream_fields)
 
     async def _attempt(self, request: ModelRequest, fetch: Callable[[], Awaitable[Sample]]) -> Attempt:
         try:

@@ -29,7 +29,8 @@ class Decision:
 
 def decide(deliberation: Deliberation) -> Decision:
     policy, choice = deliberation.policy, deliberation.choice
-    verdict, reason = _ruling(deliberation)
+    agreement = by_votes(deliberation)
+    verdict, reason = _ruling(deliberation, agreement)
     is_withheld = deliberation.can_withhold and _withholds(deliberation, verdict)
     checks: Json = {
         name: {"status": finding.status, "action": getattr(policy.checks, name).action, **finding.facts}
@@ -39,8 +40,8 @@ def decide(deliberation: Deliberation) -> Decision:
     if deliberation.loop:
         checks["loop"] = deliberation.loop.facts
     scored: Json = {}
-    advice, agreement = RemediationReport(), by_votes(deliberation)[0]
-    if choice and (found := choice.scored) and agreement != "unverified":
+    advice = None
+    if choice and (found := choice.scored) and agreement[0] != "unverified":
         # Rival values have not passed a blocking contract, so they are not quoted under one.
         quote = not is_withheld and not ("contract" in checks and policy.checks.guards_text)
         if (verdict, reason) != ("pass", "escalated"):  # There the samples' dispute has been settled.
@@ -53,9 +54,9 @@ def decide(deliberation: Deliberation) -> Decision:
             "variance": found.variance,
             "fields": list(found.fields),
             "evidence": [item.as_json(quote=quote) for item in found.evidence_behind(reason)],
-            "remediation": [item.model_dump() for item in advice.recommendations],
+            "remediation": [item.model_dump() for item in advice.recommendations] if advice else [],
         }
-        if calibration := _calibration_for(deliberation, agreement):
+        if calibration := _calibration_for(deliberation, agreement[0]):
             scored["risk"] = calibration.risk_at(found.score)
     has_strong_model = deliberation.escalates or policy.escalate_to
     replaced = bool(choice and choice.served.origin != "own")
@@ -70,11 +71,11 @@ def decide(deliberation: Deliberation) -> Decision:
         scorer_version=SCORER_VERSION,
         **scored,
     )
-    return Decision(deliberation, report, is_withheld, advice)
+    return Decision(deliberation, report, is_withheld, advice or RemediationReport())
 
 
 def will_be_withheld(deliberation: Deliberation) -> bool:
-    return _withholds(deliberation, _ruling(deliberation)[0])
+    return _withholds(deliberation, _ruling(deliberation, by_votes(deliberation))[0])
 
 
 def by_votes(deliberation: Deliberation) -> Ruling:
@@ -99,12 +100,12 @@ def by_votes(deliberation: Deliberation) -> Ruling:
 
 
 def cause_to_escalate(deliberation: Deliberation) -> Cause | None:
-    (verdict, _), found = by_votes(deliberation), deliberation.chosen.scored
-    if found and verdict != "unverified" and leaves_doubt(found, deliberation.policy):
+    agreement, found = by_votes(deliberation), deliberation.chosen.scored
+    if found and agreement[0] != "unverified" and leaves_doubt(found, deliberation.policy):
         return "abstained" if found.refused else "differ"
     if any(finding.status in ("fail", "warn") for finding in deliberation.findings.values()):
         return "check_failed"
-    return "below_threshold" if _ruling(deliberation)[1] == "below_threshold" else None
+    return "below_threshold" if _ruling(deliberation, agreement)[1] == "below_threshold" else None
 
 
 def _lacks_unanimous_runs(deliberation: Deliberation, found: Assessment) -> bool:
@@ -131,8 +132,8 @@ def calls_tool_that_needs_agreement(deliberation: Deliberation, choice: Choice) 
     )
 
 
-def _ruling(deliberation: Deliberation) -> Ruling:
-    loop, agreement = deliberation.loop, by_votes(deliberation)
+def _ruling(deliberation: Deliberation, agreement: Ruling) -> Ruling:
+    loop = deliberation.loop
     if loop and loop.action == "block":
         return "block", "loop" if loop.loop else "check_not_run"
     verdict, reason = _with_checks(deliberation, agreement)

@@ -17,9 +17,9 @@ from gateway.settings.checks import OtherModel, SecondModelCheck
 from gateway.wire.types import Answer
 
 
-async def ask_always(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
+def are_always_asked(deliberation: Deliberation) -> bool:
     settings = settings_of(deliberation)
-    return await ask(deliberation, exchange, shared) if settings and settings.when == "always" else deliberation
+    return settings is not None and settings.when == "always"
 
 
 async def let_them_vote(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
@@ -41,7 +41,7 @@ async def let_them_vote(deliberation: Deliberation, exchange: Exchange, shared: 
 
 
 async def compare(deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Deliberation:
-    if "second_model" not in checks_to_run(exchange):
+    if not exchange.policy.checks.second_model or "second_model" not in checks_to_run(exchange):
         return deliberation
     finding = await run_check("second_model", lambda: _compare(deliberation, exchange, shared))
     if exchange.policy.checks.guards_text:
