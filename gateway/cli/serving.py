@@ -8,6 +8,8 @@ import platform
 import sys
 from collections.abc import Awaitable, Callable
 
+from threadpoolctl import threadpool_limits
+
 from gateway.errors import ConfigError
 from gateway.settings.schema import Settings
 
@@ -32,6 +34,8 @@ def tune_interpreter() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)  # Loading the models frees up to 70 MB, which glibc would keep.
+    # After each product of two matrices, numpy's idle threads would spin for longer than a whole scoring takes.
+    threadpool_limits(1, "blas")
     # The event loop waits this long for a scoring thread each time that it wakes.
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     # No log line shows its thread, process or place in the source. These switches are those of the logging HOWTO.
