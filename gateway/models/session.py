@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -29,8 +28,8 @@ _SLOWER_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]
 """On x86 each of these fused operators takes longer than its parts."""
 
 MAX_BATCH_ROWS = 32
-MAX_BATCH_TOKENS = 512
-"""Larger batches are no faster on a CPU, and the memory that they take is kept."""
+MAX_BATCH_TOKENS = 192
+"""Larger batches outgrow a core's cache, and so take longer for each token."""
 # A padded token costs as much as a real one, so beyond this a further run is cheaper.
 _MAX_BATCH_PADDING = 32
 
@@ -50,17 +49,15 @@ def check_device(device: str) -> None:
 
 def _open_graph(graph: Path, hardware: Hardware) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = hardware.threads or usable_cpus()
-    # Spinning workers would take the CPU from the event loop and from the other model.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Threads that share a short batch take twice the CPU and save no time. Each gets a batch of its own instead.
+    options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # It plans one large block for each shape, and shapes seldom repeat.
     # Errors arrive as exceptions; onnxruntime's own log lines would break up the JSON log.
     options.log_severity_level = 4
     providers = [_PROVIDERS[hardware.device]]
-    start = partial(onnxruntime.InferenceSession, enable_fallback=False, disabled_optimizers=_SLOWER_FUSIONS)
-    # onnxruntime's threads take their priority from the thread that starts them.
-    with ThreadPoolExecutor(1, initializer=give_way) as starter:
-        return starter.submit(start, str(graph), options, providers).result()
+    return onnxruntime.InferenceSession(
+        str(graph), options, providers, enable_fallback=False, disabled_optimizers=_SLOWER_FUSIONS
+    )
 
 
 def batches(rows: Sequence[TokenRow]) -> Iterator[list[TokenRow]]:
@@ -97,13 +94,20 @@ class Session:
                 "check the GPU, its driver, and the CUDA and cuDNN libraries"
             )
         self._inputs = [value.name for value in self._session.get_inputs()]
+        self._width = hardware.threads or usable_cpus()
+        self._helpers = ThreadPoolExecutor(max(1, self._width - 1), "model", initializer=give_way)
 
     def run(self, rows: Sequence[TokenRow]) -> Matrix:
         """Return one output per row, of which there is at least one. Equal rows are computed once."""
         outputs: dict[TokenRow, Matrix] = {}
-        for batch in batches(list(set(rows))):
+        groups = list(batches(list(set(rows))))
+        for start in range(0, len(groups), self._width):
             checkpoint()
-            outputs.update(zip(batch, self._run_batch(batch), strict=True))
+            own, *others = groups[start : start + self._width]
+            offered = [(batch, self._helpers.submit(self._run_batch, batch)) for batch in others]
+            outputs.update(zip(own, self._run_batch(own), strict=True))
+            for batch, offer in offered:  # What no helper was free to take is done here.
+                outputs.update(zip(batch, self._run_batch(batch) if offer.cancel() else offer.result(), strict=True))
         return np.stack([outputs[row] for row in rows])
 
     def _run_batch(self, batch: Sequence[TokenRow]) -> Matrix:

@@ -25,7 +25,7 @@ def test_batches_are_bounded_and_ignore_input_order(lengths):
     assert found == list(batches(rows[::-1]))
     for batch in found:
         assert len(batch) <= MAX_BATCH_ROWS
-        assert len(batch) * max(len(row.ids) for row in batch) <= MAX_BATCH_TOKENS
+        assert len(batch) == 1 or len(batch) * max(len(row.ids) for row in batch) <= MAX_BATCH_TOKENS
 
 
 @pytest.mark.skipif("CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="this has the provider")
