@@ -14,6 +14,7 @@ from gateway.models.turns import aside
 from gateway.text.language import Language
 from gateway.wire.types import Question
 
+_FOLLOWS = 0.5
 _ALGEBRA_S = 2.0
 """The time that one request may spend on formulas that turn out not to be comparable."""
 
@@ -65,6 +66,10 @@ class ModelCache:
     def infer(self, premise: str, hypothesis: str) -> tuple[float, float]:
         """Return the probabilities of entailment and of contradiction."""
         return self.infer_all([(premise, hypothesis)])[0]
+
+    def has_cleared(self, one: str, other: str) -> bool:
+        """Whether the NLI model has read the two, in either order, and found that one follows from the other."""
+        return any(self._inferences.get(pair, (0, 0))[0] > _FOLLOWS for pair in ((one, other), (other, one)))
 
     def infer_all(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, float]]:
         if new := sorted({pair for pair in pairs if pair not in self._inferences}):

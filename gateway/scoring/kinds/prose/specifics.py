@@ -1,17 +1,21 @@
 """Finds where two texts state one thing differently: a figure, a name, a negation, or a word for its opposite."""
 
-from itertools import product
+from itertools import permutations, product
 
 from gateway.models.turns import checkpoint
 from gateway.scoring.context import Context
 from gateway.scoring.kinds.prose.alignment import Clash, Match, align, may_vary
 from gateway.scoring.kinds.prose.figures import MAX_FIGURES, swapped_figures
 from gateway.text import clashes
+from gateway.text.negation import denied_keys
 from gateway.text.prose import Prose, Sentence
 from gateway.text.terms import Term, overlap
 
 _RELATED, _SAME_SUBJECT = 0.5, 0.75
 """From these embedding similarities up, two sentences are related, or have the same subject."""
+_OF_ONE_SUBJECT = 0.15
+"""Opposites embed much alike, and more so than this."""
+_FEW_WORDS = 2
 _NAME_WORDS = 3
 _SOLE_NAME_STRENGTH = 0.2
 _SAME_STATEMENT, _SAME_BUT_FOR_NAMES = 0.6, 0.9
@@ -40,7 +44,7 @@ def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
             found.append(of_names)
         else:
             is_near = match.similarity >= _SAME_SUBJECT or overlap(ours.keys, theirs.keys) >= _SAME_STATEMENT
-            if is_near and _may_contradict(sentence, match.rival):
+            if is_near and _may_contradict(sentence, match.rival, context):
                 unsettled.append(Clash(sentence, match.rival))
             if not found or found[-1].sentence is not sentence:
                 found += filter(None, [_sole_names(sentence, match, one, other)])
@@ -106,18 +110,39 @@ def _own_names(sentence: Sentence, other: Prose) -> dict[int, Term]:
     return {at: term for at, term in named.items() if term.key in unmatched}
 
 
-def _may_contradict(sentence: Sentence, rival: Sentence) -> bool:
+def _may_contradict(sentence: Sentence, rival: Sentence, context: Context) -> bool:
     """A contradiction changes little. Sentences that differ in more are not worth the NLI model's time."""
     ours, theirs = sentence.terms, rival.terms
-    if ours.negations != theirs.negations:
-        return overlap(ours.keys, theirs.keys) >= _SAME_STATEMENT
     fewer, more = sorted((len(ours.words - theirs.words), len(theirs.words - ours.words)))
-    is_swapped = fewer == 1 and more <= 2 and bool(ours.keys & theirs.keys)
-    return is_swapped or (not more and not clashes.in_order(ours, theirs))
+    if ours.negations != theirs.negations:
+        is_close = overlap(ours.keys, theirs.keys) >= _SAME_STATEMENT
+        return is_close and (more <= _FEW_WORDS or _denies(sentence, rival) or _denies(rival, sentence))
+    if fewer == 1 and more <= _FEW_WORDS and ours.keys & theirs.keys:
+        return _takes_the_place(sentence, rival, context)
+    return not more and not clashes.in_order(ours, theirs)
+
+
+def _denies(sentence: Sentence, rival: Sentence) -> bool:
+    return not denied_keys(sentence.text, sentence.language).isdisjoint(rival.terms.keys)
+
+
+def _takes_the_place(sentence: Sentence, rival: Sentence, context: Context) -> bool:
+    """Whether the words that differ may be opposites: they have a neighbour in common, or a subject."""
+    beside: list[set[str]] = []
+    words: list[str] = []
+    for ours, theirs in permutations((sentence.terms, rival.terms)):
+        own = [at for at, term in enumerate(ours.all) if not term.value and term.key not in theirs.keys]
+        beside.append({key for at in own for _, key in ours.beside(at)})
+        words.append(" ".join(ours.all[at].written for at in own))
+    if beside[0] & beside[1] or not context.models.reads(context.language):
+        return True
+    one, other = context.models.skim(words, context.language)
+    return bool(one @ other >= _OF_ONE_SUBJECT)
 
 
 def _contradictions(unsettled: list[Clash], context: Context) -> list[Clash]:
     """Keep the clashes in which the NLI model finds a contradiction both ways. It gets them in batches."""
+    unsettled = [it for it in unsettled if not context.models.has_cleared(it.sentence.text, it.theirs.text)]
     for order in (min, max):
         texts = [(clash.sentence.text, clash.theirs.text) for clash in unsettled]
         found = context.models.infer_all([order(pair, pair[::-1]) for pair in texts])
