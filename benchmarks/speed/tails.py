@@ -18,8 +18,9 @@ from gateway.models.cpus import usable_cpus
 _STALLS_RATE, _HITS_RATE = 300, 200
 _STALLS_PER_LOAD_S = 2000
 """Two of three samples stall in 0.7% of requests. It takes thousands to keep that share steadily under 1%."""
-_SHORT_RATES = {"New paraphrases": (SHORT, 20), "Equal samples": (EQUAL, 33)}
-"""Sent side by side. The rates have no common factor, so that the two kinds seldom arrive together."""
+_SHORT_RATES = {"New paraphrases": (SHORT, 4), "Equal samples": (EQUAL, 33)}
+"""Sent side by side, and slowly enough not to queue behind each other.
+The rates have no common factor, so that the two kinds seldom arrive together."""
 _ADAPTIVE = {"mode": "adaptive"}
 _RAMP_S = 1
 _FILLED = 0.85

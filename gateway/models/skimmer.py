@@ -7,6 +7,7 @@ import numpy as np
 
 from gateway.models.interfaces import Matrix, unit
 from gateway.models.tokens import Tokenizer
+from gateway.models.turns import checkpoint
 
 MODEL = "all-MiniLM-L6-v2"
 """The weights below suit this model's vocabulary alone. With them, other models' tables stray far from their layers."""
@@ -31,5 +32,6 @@ class Skimmer:
         ids = {text: sorted(set(tokens)) or [0] for text, tokens in self._tokenizer.encode(texts).items()}
         vectors = np.empty((len(texts), _SHAPE[1]), np.float32)
         for vector, text in zip(vectors, texts, strict=True):
+            checkpoint()
             vector[:] = self._weights[ids[text]] @ self._table[ids[text]].astype(np.float32)
         return unit(vectors)

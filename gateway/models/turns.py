@@ -11,12 +11,14 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_SIZES_S = (0.03, 0.125, 0.5, 2.0, 8.0)
+_SIZES_S = (0.25, 0.5, 2.0, 8.0)
 """A job moves up a size when it has had so much CPU time. Those of one size go in order of arrival: if they shared
 the CPUs evenly, all would hold their memory at once, and all would finish late."""
 _LARGE_S = 2.0
-_S_PER_CHAR = 2e-5
-"""Scoring reworded text takes roughly this long for each character."""
+_S_PER_CHAR = 1e-4
+"""Scoring reworded text takes at most about this long for each character."""
+_SMALL_S = 0.1
+_LONGEST_PAUSE_S = 0.2
 _TURN_S = 0.01
 
 _current: ContextVar["Job | None"] = ContextVar("job", default=None)
@@ -49,10 +51,16 @@ def aside() -> contextlib.AbstractContextManager[None]:
 
 
 class Line:
-    """Lets `width` jobs run at once: half are the oldest, so that none starves, and the others the smallest."""
+    """Lets `width` jobs run at once: half are the oldest, so that none starves, and the others the smallest.
 
-    def __init__(self, width: int) -> None:
+    With `small_first`, jobs with little to read run by themselves, since Python runs one thread at a time. The oldest
+    job still gets a turn now and then.
+    """
+
+    def __init__(self, width: int, *, small_first: bool = False) -> None:
         self._width = width
+        self._small_first = small_first
+        self._small_since: float | None = None
         self._lock = threading.Lock()
         self._jobs: set[Job] = set()
         self._running: set[Job] = set()
@@ -82,6 +90,12 @@ class Line:
     def _deal(self) -> None:
         jobs, half = sorted(self._jobs, key=lambda job: job.arrival), self._width // 2
         due = [*jobs[:half], *sorted(jobs[half:], key=lambda job: job.size)][: self._width]
+        if self._small_first and (small := [job for job in jobs if job.is_small]):
+            self._small_since = self._small_since or monotonic()
+            is_overdue = max(self._small_since, jobs[0].turn_began) < monotonic() - _LONGEST_PAUSE_S
+            due = [*jobs[: int(is_overdue and not jobs[0].is_small)], *small][: self._width]
+        else:
+            self._small_since = None
         for job in due:
             if job not in self._running and len(self._running) < self._width:
                 self._running.add(job)
@@ -109,6 +123,10 @@ class Job:
     @property
     def size(self) -> int:
         return bisect(_SIZES_S, self.cost_s)
+
+    @property
+    def is_small(self) -> bool:
+        return self.expected_s < _SMALL_S and not self.size
 
     def run(self, work: Callable[[], T]) -> T:
         self._thread_time_before = thread_time()

@@ -27,8 +27,8 @@ def cast_ballots(context: Context) -> list[Ballot]:
 
 def read_ahead(answer: Answer, question: Question, policy: Policy, models: ModelCache) -> None:
     """Do what needs no second sample. Set against itself, a sample is read just as far as its kind requires."""
+    expect(2 * answer.size)
     context = Context([answer, answer], question, policy, models)
-    expect(len(context.readings[0].said.value))
     cast_ballots(context)
     context.vectors(parts_of(context.readings[0]), [context.readings[0].said.value])
 
@@ -43,8 +43,8 @@ def assess(
     with_sentences: bool = False,
 ) -> Assessment:
     """Score two or more answers, none empty."""
+    expect(sum(answer.size for answer in set(answers)))
     context = Context(answers, question, policy, models if isinstance(models, ModelCache) else ModelCache(models))
-    expect(sum(len(it.said.value) for it in set(context.readings.values())))
     ballots = cast_ballots(context)
     all_votes = [SampleVotes(sample, ballots) for sample in context.readings]
     shares = [round(votes.support(ANSWER_WEIGHTS), 4) for votes in all_votes]

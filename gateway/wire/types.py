@@ -64,6 +64,10 @@ class Answer:
     """Where `tool_calls` were read out of the text, the rest of it, at the same offsets."""
 
     @property
+    def size(self) -> int:
+        return len(self.text) + sum(len(call.arguments) for call in self.tool_calls)
+
+    @property
     def remarks(self) -> str:
         """What the text says, apart from any calls that it makes."""
         return self.text if self.beside_calls is None else self.beside_calls

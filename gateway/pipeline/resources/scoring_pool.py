@@ -39,7 +39,7 @@ class NotScored(QuorumError):
 
 
 def size_of(answers: Sequence[Answer]) -> int:
-    return sum(len(answer.text) + sum(len(call.arguments) for call in answer.tool_calls) for answer in answers)
+    return sum(answer.size for answer in answers)
 
 
 @contextlib.contextmanager
@@ -63,7 +63,7 @@ class ScoringPool:
         self._limits = limits
         self._metrics = metrics
         self._jobs: set[Job] = set()
-        self._line, self._side_line = Line(max(_MIN_TURNS, models.threads)), Line(1)
+        self._line, self._side_line = Line(max(_MIN_TURNS, models.threads), small_first=True), Line(1)
         # A job that waits for its turn keeps its thread. Threads start only as they are needed.
         self._executor = ThreadPoolExecutor(limits.scoring_queue, "scoring", initializer=give_way)
 
@@ -91,7 +91,7 @@ class ScoringPool:
 
     def can_spare(self, answer: Answer) -> bool:
         """Whether a sample that may never need scoring can be read now, at no cost to other requests."""
-        return not self._jobs and 2 * size_of([answer]) <= self._limits.max_score_chars
+        return not self._jobs and 2 * answer.size <= self._limits.max_score_chars
 
     async def run_for_check(self, job: Callable[[], T], deadline: float) -> T:
         """As `run`, but it raises `NotRun`."""

@@ -9,7 +9,7 @@ from gateway import tracing
 from gateway.pipeline.choosing import preference
 from gateway.pipeline.deliberation import Deliberation, Sample
 from gateway.pipeline.exchange import Exchange
-from gateway.pipeline.resources.scoring_pool import NotScored, ScoringPool, size_of
+from gateway.pipeline.resources.scoring_pool import NotScored, ScoringPool
 from gateway.scoring.assessment import Assessment
 from gateway.scoring.model_cache import ModelCache
 from gateway.scoring.scorer import read_ahead
@@ -33,7 +33,7 @@ class Scoring:
         self.waited_s = 0.0
 
     def came_early(self, sample: Sample) -> None:
-        if size_of([sample.answer]) >= _LONG_CHARS and self._exchange.question.temperature != 0:
+        if sample.answer.size >= _LONG_CHARS and self._exchange.question.temperature != 0:
             self._unread.append(sample.answer)
             if not self._reading or self._reading.done():
                 self._is_pausing = True

@@ -103,13 +103,35 @@ async def test_large_jobs_go_in_order_so_that_few_hold_memory(open_pool):
 
 
 async def test_smaller_jobs_cannot_starve_the_oldest(open_pool):
-    pool, large, release = await open_pool(), Endless(LARGE), threading.Event()
+    pool, large, release, small = await open_pool(), Endless(LARGE), threading.Event(), []
+
+    def stay_small():
+        small.append(True)
+        while not release.wait(0.02):
+            checkpoint()
+
     async with running(pool.run(large)):
         await eventually(lambda: large.steps)
-        async with running(*(pool.run(lambda: release.wait(30)) for _ in range(4))):
+        async with running(*(pool.run(stay_small) for _ in range(4))):
+            await eventually(lambda: small)
             before = large.steps
             await eventually(lambda: large.steps > before + 100)
             release.set()
+
+
+async def test_large_jobs_pause_for_a_small_one(open_pool, monkeypatch):
+    monkeypatch.setattr("gateway.models.turns._LONGEST_PAUSE_S", NEVER)
+    monkeypatch.setattr("gateway.models.turns._TURN_S", -1)
+    pool, jobs = await open_pool(), [Endless(LARGE) for _ in range(2)]
+
+    def steps_beside_it():
+        before = sum(job.steps for job in jobs)
+        threading.Event().wait(0.1)
+        return sum(job.steps for job in jobs) - before
+
+    async with running(*map(pool.run, jobs)):
+        await eventually(lambda: all(job.steps for job in jobs))
+        assert await pool.run(steps_beside_it) <= len(jobs)
 
 
 async def test_in_a_full_queue_the_newest_large_job_gives_up_its_place(open_pool):

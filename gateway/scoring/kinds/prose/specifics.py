@@ -102,7 +102,9 @@ def _abbreviates(one: Term, other: Term) -> bool:
 
 def _own_names(sentence: Sentence, other: Prose) -> dict[int, Term]:
     """Find the names that the other text lacks, by position. The first word's capital does not make it a name."""
-    terms = sentence.terms.all
+    terms, known = sentence.terms.all, other.terms.keys
+    if not any(term.key not in known and term.is_specific for term in terms):
+        return {}
     first = 1 if terms and sentence.text.lstrip("*").startswith(terms[0].written) and terms[0].key.isalpha() else 0
     named = {at: term for at, term in enumerate(terms) if term.is_specific and at >= first}
     may_be_own = any(term.key not in other.terms.keys for term in named.values())
