@@ -71,8 +71,10 @@ def load_models(
 
 
 def _skimmer(name: str, folder: Path, embedder: OnnxEmbedder) -> Embedder | None:
-    is_suited = Path(name).name == skimmer.MODEL
-    return skimmer.Skimmer(embedder.tokenizer, export_path(folder, "embedding", name) / TABLES) if is_suited else None
+    """A local folder of the model's name may hold another model, which the size of its tables gives away."""
+    tables = export_path(folder, "embedding", name) / TABLES
+    is_suited = Path(name).name == skimmer.MODEL and tables.stat().st_size == skimmer.TABLES_BYTES
+    return skimmer.Skimmer(embedder.tokenizer, tables) if is_suited else None
 
 
 class _LateEmbedder:

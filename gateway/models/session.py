@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -95,7 +96,9 @@ class Session:
             )
         self._inputs = [value.name for value in self._session.get_inputs()]
         self._width = hardware.threads or usable_cpus()
-        self._helpers = ThreadPoolExecutor(max(1, self._width - 1), "model", initializer=give_way)
+        # Each process gets helpers of its own. A forked one has no threads to empty its parent's queue.
+        count = max(1, self._width - 1)
+        self._helpers_of = cache(lambda _process: ThreadPoolExecutor(count, "model", initializer=give_way))
 
     def run(self, rows: Sequence[TokenRow]) -> Matrix:
         """Return one output per row, of which there is at least one. Equal rows are computed once."""
@@ -104,7 +107,7 @@ class Session:
         for start in range(0, len(groups), self._width):
             checkpoint()
             own, *others = groups[start : start + self._width]
-            offered = [(batch, self._helpers.submit(self._run_batch, batch)) for batch in others]
+            offered = [(batch, self._helpers_of(os.getpid()).submit(self._run_batch, batch)) for batch in others]
             outputs.update(zip(own, self._run_batch(own), strict=True))
             for batch, offer in offered:  # What no helper was free to take is done here.
                 outputs.update(zip(batch, self._run_batch(batch) if offer.cancel() else offer.result(), strict=True))

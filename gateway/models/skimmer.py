@@ -12,6 +12,8 @@ from gateway.models.turns import checkpoint
 MODEL = "all-MiniLM-L6-v2"
 """The weights below suit this model's vocabulary alone. With them, other models' tables stray far from their layers."""
 _SHAPE = (30522, 384)
+TABLES_BYTES = 2 * (_SHAPE[0] + 2) * _SHAPE[1]
+"""The model's file of tables holds its tokens and its two token types, at two bytes a number."""
 _FIRST_WORD = 1990
 """Ids below this are single characters. From here on, the words stand in order of frequency."""
 _LEAST_RANK, _HALF_WEIGHT_RANK = 10, 150

@@ -53,8 +53,8 @@ def aside() -> contextlib.AbstractContextManager[None]:
 class Line:
     """Lets `width` jobs run at once: half are the oldest, so that none starves, and the others the smallest.
 
-    With `small_first`, jobs with little to read run by themselves, since Python runs one thread at a time. The oldest
-    job still gets a turn now and then.
+    With `small_first`, jobs with little to read run by themselves, since Python runs one thread at a time. If they keep
+    coming without a gap, the others go on beside them.
     """
 
     def __init__(self, width: int, *, small_first: bool = False) -> None:
@@ -92,8 +92,8 @@ class Line:
         due = [*jobs[:half], *sorted(jobs[half:], key=lambda job: job.size)][: self._width]
         if self._small_first and (small := [job for job in jobs if job.is_small]):
             self._small_since = self._small_since or monotonic()
-            is_overdue = max(self._small_since, jobs[0].turn_began) < monotonic() - _LONGEST_PAUSE_S
-            due = [*jobs[: int(is_overdue and not jobs[0].is_small)], *small][: self._width]
+            if monotonic() - self._small_since < _LONGEST_PAUSE_S:
+                due = small[: self._width]
         else:
             self._small_since = None
         for job in due:

@@ -116,6 +116,12 @@ def test_a_damaged_export_is_rebuilt(tiny, file, damage):
     assert path.read_bytes() == sound
 
 
+def test_another_model_in_a_folder_of_the_default_name_is_not_skimmed(tiny, tmp_path):
+    namesake = write_source(tmp_path / "all-MiniLM-L6-v2", model_type="bert")
+
+    assert load_models(**tiny | {"embedding": namesake}).skimmer is None
+
+
 def test_changed_local_weights_are_exported_again(tiny):
     before = load_models(**tiny).info
     write_source(Path(tiny["embedding"]), seed=1)

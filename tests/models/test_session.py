@@ -53,6 +53,28 @@ def test_a_runtime_failure_is_a_model_error_with_its_cause(tiny):
     assert "onnxruntime" in type(caught.value.__cause__).__module__
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="this forks")
+def test_a_forked_process_gets_helper_threads_of_its_own(tiny):
+    script = """
+import os, sys, threading
+from pathlib import Path
+from gateway.models.session import Hardware, Session
+from gateway.models.tokens import TokenRow
+
+session = Session(Path(sys.argv[1]), name="tiny", pad_id=1, hardware=Hardware(threads=2))
+rows = [TokenRow((a, b, c), (0, 0, 0)) for a in range(4) for b in range(4) for c in range(4)]
+session.run(rows)
+if not os.fork():
+    session.run(rows)
+    print(threading.active_count(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    graph = export_models(**tiny)[0] / "fp32.onnx"
+
+    assert subprocess.check_output([sys.executable, "-c", script, graph], text=True) == "2\n"
+
+
 @pytest.mark.parametrize("module", ["loading", "export"])
 def test_telemetry_is_off_before_onnxruntime_is_imported(module):
     script = f"""

@@ -119,6 +119,22 @@ async def test_smaller_jobs_cannot_starve_the_oldest(open_pool):
             release.set()
 
 
+async def test_small_jobs_without_a_gap_leave_spare_cpus_to_large_ones(open_pool, monkeypatch):
+    monkeypatch.setattr("gateway.pipeline.resources.scoring_pool._MIN_TURNS", 4)
+    pool, jobs, release, small = await open_pool(), [Endless(LARGE) for _ in range(3)], threading.Event(), []
+
+    def stay_small():
+        while not release.wait(0.02):
+            small.append(True)
+            checkpoint()
+
+    async with running(*map(pool.run, jobs), pool.run(stay_small)):
+        await eventually(lambda: len(small) > 2)
+        before = [job.steps for job in jobs]
+        await eventually(lambda: all(job.steps > steps + 10 for job, steps in zip(jobs, before, strict=True)))
+        release.set()
+
+
 async def test_large_jobs_pause_for_a_small_one(open_pool, monkeypatch):
     monkeypatch.setattr("gateway.models.turns._LONGEST_PAUSE_S", NEVER)
     monkeypatch.setattr("gateway.models.turns._TURN_S", -1)

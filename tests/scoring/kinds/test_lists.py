@@ -85,6 +85,20 @@ def test_one_reversed_text_among_synonyms_is_found(judge, change):
     assert (verdict, len(found.fields)) == ("block", 1)
 
 
+@pytest.mark.parametrize(
+    ("harmless", "reversed_", "words"),
+    [
+        ("A worker {} the box onto the shelf.", "The state {} the tariff on steel.", ("lifted", "raised")),
+        ("A lamp of {} quality arrived.", "The fever of the patient is {}.", ("good", "high")),
+    ],
+)
+def test_a_swap_that_is_harmless_in_one_item_is_found_in_another(judge, harmless, reversed_, words):
+    texts = list(enumerate((harmless, reversed_)))
+    documents = [[{"id": n, "kind": "news", "description": it.format(word)} for n, it in texts] for word in words]
+    found, verdict, _ = judge(*documents, prompt=PROMPT)
+    assert (verdict, list(found.fields)) == ("block", ["1.description"])
+
+
 def test_only_fields_that_differ_count_as_parts(models):
     table = [dict.fromkeys("abcdef", n) for n in range(1000)]
     ballots = cast_ballots(context_of([table, [*table[:-1], table[-1] | {"f": 0}]], ModelCache(models)))

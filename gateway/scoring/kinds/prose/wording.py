@@ -51,16 +51,26 @@ def examples_for(pairs: Iterable[Pair], context: Context) -> dict[Pair, Pair]:
     """Find the pairs of sentences that differ by a harmless change of a word, each with an example of its change.
 
     A list repeats its changes, such as "buyer" for "customer", so the NLI model reads one example of each. Where it
-    finds any sign of a contradiction, the pairs are left out, to be read one by one.
+    finds any sign of a contradiction, the pairs are left out, to be read one by one. An example stands only for
+    sentences much like it: to lift a box is to raise it, but to lift a tariff is not.
     """
-    groups: dict[Hashable, list[Pair]] = {}
-    for pair in pairs:
+    by_change: dict[Hashable, dict[frozenset[str], Pair]] = {}
+    examples: dict[Pair, Pair] = {}
+    for pair in sorted(pairs):
         checkpoint()
-        if change := _change_between(context.once(_read, pair[0]), context.once(_read, pair[1]), context):
-            groups.setdefault(change, []).append(pair)
-    examples = {min(group): group for group in groups.values()}
-    found = zip(examples.items(), context.models.infer_all(list(examples)), strict=True)
-    return {pair: example for (example, group), (_, contradiction) in found if contradiction < 0.5 for pair in group}
+        one, other = (context.once(_read, text) for text in pair)
+        if change := _change_between(one, other, context):
+            known, setting = by_change.setdefault(change, {}), _plain_keys(one.terms) & other.terms.keys
+            like = next((it for it in known if overlap(it, setting) >= _NEAR), setting)
+            examples[pair] = known.setdefault(like, pair)
+    found = zip(examples.items(), context.models.infer_all(list(examples.values())), strict=True)
+    return {pair: example for (pair, example), (_, contradiction) in found if contradiction < 0.5}
+
+
+def _plain_keys(terms: Terms) -> frozenset[str]:
+    """Leave out the figures and names. The first word's capital makes it a name only if a name follows."""
+    first = terms.all[:1] if not any(it.is_name for it in terms.all[1:2]) else ()
+    return frozenset(it.key for it in terms.all if it.key.isalpha() and (not it.is_name or it in first))
 
 
 def _change_between(one: Prose, other: Prose, context: Context) -> Hashable:
