@@ -112,3 +112,21 @@ def test_a_texts_only_length_needs_no_like_wording(score):
         "Built for a fair, it was meant to go after a while. Radio saved it. Its height is 330 m. It has three levels."
     )
     assert score("Tell me about the Eiffel Tower.", own, other, other).answer == other
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("The plan was approved.", "The plan was rejected."),
+        ("The launch succeeded.", "The launch failed."),
+        ("The old bridge is safe.", "The old bridge is extremely dangerous."),
+    ],
+)
+def test_a_brief_sentence_and_its_opposite_are_found_in_skimmed_texts(judge, one, other):
+    text = (
+        "The committee met in the spring to review the matter in detail. Its members heard from engineers, residents "
+        "and officials over several weeks. The minutes were published afterwards and remain available at the library. "
+        "Several newspapers covered the hearings at length. {} A follow-up review is planned for the coming season."
+    )
+    answers = [Answer(text.format(it)) for it in (one, other)]
+    assert judge(*answers, prompt="Summarize what the committee found.")[1] == "flag"

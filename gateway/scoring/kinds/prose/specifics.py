@@ -43,8 +43,7 @@ def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
         elif of_names := _swapped_names(sentence, match.rival, one, other):
             found.append(of_names)
         else:
-            is_near = match.similarity >= _SAME_SUBJECT or overlap(ours.keys, theirs.keys) >= _SAME_STATEMENT
-            if is_near and _may_contradict(sentence, match.rival, context):
+            if _may_contradict(sentence, match.rival, context) and _are_near(sentence, match.rival, match, context):
                 unsettled.append(Clash(sentence, match.rival))
             if not found or found[-1].sentence is not sentence:
                 found += filter(None, [_sole_names(sentence, match, one, other)])
@@ -122,6 +121,14 @@ def _may_contradict(sentence: Sentence, rival: Sentence, context: Context) -> bo
     if fewer == 1 and more <= _FEW_WORDS and ours.keys & theirs.keys:
         return _takes_the_place(sentence, rival, context)
     return not more and not clashes.in_order(ours, theirs)
+
+
+def _are_near(sentence: Sentence, rival: Sentence, match: Match, context: Context) -> bool:
+    """Skimming sets "The plan was approved" far from "The plan was rejected", so the whole model has the last word."""
+    if match.similarity >= _SAME_SUBJECT or overlap(sentence.terms.keys, rival.terms.keys) >= _SAME_STATEMENT:
+        return True
+    models = context.models
+    return models.reads(context.language) and models.similarity(sentence.text, rival.text) >= _SAME_SUBJECT
 
 
 def _denies(sentence: Sentence, rival: Sentence) -> bool:
