@@ -52,11 +52,12 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
-# For one worker; docs/performance.md has the sizing rule. Inference threads follow the CPU limit, and without one they
-# follow the node's cores. The limit on memory covers a CPU on which the models fall back to fp32.
+# For one worker, whose Python fills one core while the models use a part of a second; docs/performance.md has the sizing
+# rule. Inference threads follow the CPU limit, and without one they follow the node's cores. The limit on memory covers
+# a CPU on which the models fall back to fp32.
 resources:
   requests:
-    cpu: 500m
+    cpu: "1"
     memory: 1Gi
   limits:
     cpu: "2"
@@ -135,8 +136,8 @@ autoscaling:
   enabled: false
   minReplicas: 2
   maxReplicas: 10
-  # Of resources.requests.cpu.
-  targetCPUUtilizationPercentage: 80
+  # Of resources.requests.cpu. Requests begin to queue when a worker nears one full core.
+  targetCPUUtilizationPercentage: 70
 
 podDisruptionBudget:
   enabled: false
