@@ -8,14 +8,23 @@ export function queryOf(values) {
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
-async function send(path, options) {
-  let response;
+function parsed(text) {
   try {
-    response = await fetch(root + path, options);
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+/** Returns `{response, text, body}`. The `body` is null if the text is not JSON. */
+async function send(path, options) {
+  try {
+    const response = await fetch(root + path, options);
+    const text = await response.text();
+    return { response, text, body: parsed(text) };
   } catch (error) {
     throw error.name === "AbortError" ? error : new Error("The gateway does not answer. Is it still running?");
   }
-  return { response, body: await response.json().catch(() => null) };
 }
 
 export function bodyOf({ response, body }) {

@@ -64,14 +64,18 @@ export const facts = (...items) =>
     nodesOf(items.map((item) => item && item[1] != null && item[1] !== "" && [h("dt", item[0]), h("dd", item[1])])),
   );
 
-/** A column is `[title, cell, classes]`. With `linkOf`, a click anywhere on a row follows its link. */
+/**
+ * A column is `[title, cell, classes]`. With `linkOf`, a click anywhere on a row follows its link. In a narrow window,
+ * a table of over three columns shows each row as a block, where each cell has its title before it. The title is left
+ * out for the first cell and the classes `wide` and `bare`, and a `spare` column is left out whole.
+ */
 export function table(columns, rows, linkOf) {
   const follow = (row) => (event) => {
-    if (!event.target.closest("a") && getSelection().isCollapsed) location.hash = linkOf(row);
+    if (!event.target.closest("a, button, summary") && getSelection().isCollapsed) location.hash = linkOf(row);
   };
-  const cells = (row) => columns.map(([, cell, classes]) => h("td", { class: classes }, cell(row)));
+  const cells = (row) => columns.map(([title, cell, classes]) => h("td", { class: classes, "data-title": title }, cell(row)));
   return h(
-    "div.table",
+    columns.length > 3 ? "div.table.stacks" : "div.table",
     h(
       "table",
       h("thead", h("tr", columns.map(([title, , classes]) => h("th", { class: classes, scope: "col" }, title)))),
