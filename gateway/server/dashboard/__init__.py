@@ -6,7 +6,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from gateway.server.admin import for_admins
-from gateway.server.dashboard import data, files
+from gateway.server.dashboard import data, evals, files, runs
 from gateway.store.audit import overview
 
 
@@ -18,10 +18,10 @@ def routes() -> list[web.RouteDef]:
         "/dashboard/api/setup": data.setup,
         "/dashboard/api/names": partial(data.from_store, overview.names),
         "/dashboard/api/trend": data.trend,
-        "/dashboard/api/runs": partial(data.from_store, overview.runs),
-        r"/dashboard/api/runs/{run:\w{1,64}}": data.run,
+        "/dashboard/api/runs": runs.listing,
+        r"/dashboard/api/runs/{run:\w{1,64}}": runs.one,
         "/dashboard/api/contracts": data.contracts,
         "/dashboard/api/advice": data.advice,
-        "/dashboard/api/evals": data.evals,
+        "/dashboard/api/evals": evals.listing,
     }
     return [web.get(path, for_admins(handler)) for path, handler in handlers.items()]

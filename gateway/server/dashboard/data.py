@@ -1,10 +1,8 @@
 """Serves the JSON that the dashboard reads. Its shapes are not a public interface."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from aiohttp import web
@@ -16,9 +14,7 @@ from gateway.server.admin import auditor_of
 from gateway.server.replies import json_reply
 from gateway.server.routes.audit import Text, read_query
 from gateway.server.state import STATE
-from gateway.settings.audit import AuditSettings
 from gateway.settings.section import Section
-from gateway.store import eval_history
 from gateway.store.audit import overview, reading
 from gateway.store.audit.database import Database
 from gateway.wire.types import Json
@@ -31,7 +27,6 @@ _RANGES_S = {
     "30d": (30 * 24 * _HOUR_S, 12 * _HOUR_S),
 }
 """Each range has its whole length, then the length of one step."""
-_MAX_EVAL_RUNS = 50
 _MAX_ADVISED_REQUESTS = 10_000
 
 
@@ -57,10 +52,6 @@ async def trend(request: web.Request) -> web.Response:
     return await from_store(lambda store: read(store, time.time(), *_RANGES_S[asked.range]), request)
 
 
-async def run(request: web.Request) -> web.Response:
-    return await from_store(partial(overview.run, run_id=request.match_info["run"]), request)
-
-
 async def contracts(request: web.Request) -> web.Response:
     return await from_store(partial(overview.contracts, policy=read_query(ContractQuery, request).policy), request)
 
@@ -76,32 +67,5 @@ async def advice(request: web.Request) -> web.Response:
     return await from_store(read, request)
 
 
-async def evals(request: web.Request) -> web.Response:
-    return await asyncio.to_thread(lambda: json_reply(_evals(_eval_folder(request.app[STATE].settings.audit))))
-
-
 async def from_store(job: Callable[[Database], Json], request: web.Request) -> web.Response:
     return await (await auditor_of(request)).use(lambda store: json_reply(job(store)))
-
-
-def _eval_folder(settings: AuditSettings) -> Path:
-    """Results beside the audit file win, so that a volume, or the demo's temporary folder, holds both."""
-    beside = settings.file and settings.file.with_name("evals")
-    return beside if beside and any(eval_history.kept_runs(beside)) else eval_history.default_folder()
-
-
-def _evals(folder: Path) -> Json:
-    """List each eval and target, the most recently run first, with its latest runs and each case's results."""
-    grouped: dict[tuple[str, str], list[eval_history.CaseSummary]] = {}
-    for summary in reversed(eval_history.list_summaries(folder)):
-        grouped.setdefault((summary.eval, summary.target), []).append(summary)
-    found = []
-    for (name, target), summaries in grouped.items():
-        times = sorted({summary.time.timestamp() for summary in summaries})[-_MAX_EVAL_RUNS:]
-        cases: dict[str, dict[float, Json]] = {}
-        for summary in reversed(summaries):
-            if (moment := summary.time.timestamp()) >= times[0]:
-                cases.setdefault(summary.case, {})[moment] = {"mean": summary.mean, "passed": summary.passed}
-        listed = [{"name": case, "results": list(map(results.get, times))} for case, results in cases.items()]
-        found.append({"name": name, "target": target, "times": times, "cases": listed})
-    return {"evals": found, "limit": _MAX_EVAL_RUNS}
