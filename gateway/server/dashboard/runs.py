@@ -1,16 +1,36 @@
 """Serves the list of agents' runs, and one run."""
 
 from functools import partial
+from typing import Literal
 
 from aiohttp import web
 
 from gateway.server.dashboard.data import from_store
+from gateway.server.routes.audit import Text, Time, read_query
+from gateway.settings.section import Section
 from gateway.store.audit import runs
 
 
+class RunsQuery(Section):
+    agent: Text | None = None
+    model: Text | None = None
+    since: Time | None = None
+    until: Time | None = None
+    looped: bool | None = None
+    cursor: Text | None = None
+
+
+class RunQuery(Section):
+    turn: Text | None = None
+    only: Literal["resets"] | None = None
+
+
 async def listing(request: web.Request) -> web.Response:
-    return await from_store(runs.runs, request)
+    wanted = runs.Wanted(**read_query(RunsQuery, request).model_dump())
+    return await from_store(partial(runs.page, wanted=wanted), request)
 
 
 async def one(request: web.Request) -> web.Response:
-    return await from_store(partial(runs.run, run_id=request.match_info["run"]), request)
+    asked = read_query(RunQuery, request)
+    read = partial(runs.one, run_id=request.match_info["run"], turn=asked.turn, only_resets=asked.only == "resets")
+    return await from_store(read, request)
