@@ -30,7 +30,7 @@ async function send(path, options) {
 export function bodyOf({ response, body }) {
   if (response.ok && body) return body;
   const message = body?.error?.message ?? `The gateway answered with status ${response.status}.`;
-  throw Object.assign(new Error(message), { status: response.status, code: body?.error?.code });
+  throw Object.assign(new Error(message), { status: response.status, code: body?.error?.code, param: body?.error?.param });
 }
 
 const posting = (body, headers) => ({
@@ -41,6 +41,16 @@ const posting = (body, headers) => ({
 
 export const get = async (path, query = {}, signal) => bodyOf(await send(path + queryOf(query), { signal }));
 export const getRecord = (id, signal) => get(`audit/${encodeURIComponent(id)}`, {}, signal);
+
+/** A cache hit gets `sourceRecord`, the record that holds its samples. That is null if it has been removed. */
+export async function getRecordWithSource(id, signal) {
+  const record = await getRecord(id, signal);
+  if (!record.source) return record;
+  const orNull = (error) => (error.status === 404 ? null : Promise.reject(error));
+  return { ...record, sourceRecord: await getRecord(record.source, signal).catch(orNull) };
+}
+
+/** A `correct` of null removes the label. */
 export const label = async (id, correct) => bodyOf(await send("feedback", posting({ id, correct })));
 
 /**

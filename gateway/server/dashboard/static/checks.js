@@ -8,6 +8,12 @@ const TITLES = { sources: "Sources", claims: "Claims", second_model: "Second mod
 const finding = (status, title, ...notes) =>
   h("li", badge(status), h("div", h("p.text", { dir: "auto" }, title), notes.map((note) => note && h("p.muted.text", note))));
 
+/** The passage of an unsupported claim is only the nearest one, and may be about something else. */
+function passageOf({ status, passage, reason }) {
+  if (status === "unsupported") return !reason && "No passage of the sources bears this out.";
+  return passage && `${status === "contradicted" ? "Contradicted by" : "Source"}: ${passage}`;
+}
+
 export const claimList = (claims) =>
   h(
     "ul.findings",
@@ -17,7 +23,7 @@ export const claimList = (claims) =>
         finding(
           claim.status,
           claim.text ?? muted("Text not recorded"),
-          claim.passage && `Source: ${claim.passage}`,
+          passageOf(claim),
           claim.reason && `Judge: ${claim.reason}`,
           `Confidence ${format.score(claim.confidence)}` +
             (claim.vss_score == null ? "" : `, stability ${format.score(claim.vss_score)}`) +
@@ -31,12 +37,20 @@ export const correction = (text, title = "Suggested correction") =>
 
 export const leftOut = (count) => count > 0 && h("p.muted", `Not checked: at least ${format.plural(count, "more claim")}.`);
 
+const resultList = (results) =>
+  h(
+    "ul.findings",
+    results.map((it) =>
+      finding(it.status, [it.commitment, it.decided_by && muted(` by the ${it.decided_by}`)], it.terms && `Terms: ${it.terms}`, it.reason),
+    ),
+  );
+
 const BODIES = {
   sources: (check) => claimList(check.sentences ?? []),
-  claims: (check) => [
+  claims: (check, wasCorrected) => [
     claimList(check.claims ?? []),
     leftOut(check.claims_left_out),
-    correction(check.corrected_response, check.corrected ? "Correction, served in its place" : undefined),
+    correction(check.corrected_response, check.corrected && wasCorrected ? "Correction, served in its place" : undefined),
   ],
   second_model: (check) =>
     h(
@@ -49,10 +63,7 @@ const BODIES = {
     const unread = (unexamined?.tool_calls ?? []).map((call) => call.name ?? `call ${call.index + 1}`);
     if (unexamined?.output) unread.push("the text");
     return [
-      h(
-        "ul.findings",
-        results.map((it) => finding(it.status, [it.commitment, it.decided_by && muted(` by the ${it.decided_by}`)], it.reason)),
-      ),
+      resultList(results),
       unread.length > 0 && h("p.muted", `No commitment read: ${unread.join(", ")}.`),
     ];
   },
@@ -74,12 +85,23 @@ export const faultsOf = ({ checks }) =>
     .filter((name) => name !== "loop" && ["warn", "fail"].includes(checks[name].status))
     .map(titleOf);
 
-export const checksOf = ({ checks }) =>
+/** Why a sample was passed over. */
+export const sampleFaults = (faults) =>
+  Object.entries(faults).map(([name, check]) =>
+    h(
+      "div.faults",
+      h("h3", `It failed the check: ${titleOf(name)}`),
+      check.error && h("p", check.error),
+      check.results ? resultList(check.results.filter(({ status }) => !["pass", "skipped"].includes(status))) : BODIES[name]?.(check),
+    ),
+  );
+
+export const checksOf = ({ checks }, wasCorrected = true) =>
   Object.entries(checks).map(([name, check]) =>
     card(
       [titleOf(name), badge(check.status), check.action && muted(`action: ${check.action}`)],
       check.error && h("p", check.error),
-      BODIES[name]?.(check),
+      BODIES[name]?.(check, wasCorrected),
     ),
   );
 

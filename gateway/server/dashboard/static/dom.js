@@ -36,7 +36,7 @@ const TONES = new Map(
   Object.entries({
     good: ["pass", "supported", "same", "right", "recovered"],
     warn: ["flag", "warn", "warning", "unsupported", "differ", "HIGH", "verification_error"],
-    bad: ["block", "fail", "violation", "critical", "contradicted", "conflict", "wrong", "CRITICAL", "regressed"],
+    bad: ["block", "fail", "failed", "violation", "critical", "contradicted", "conflict", "wrong", "CRITICAL", "regressed"],
     info: ["abstain", "MEDIUM"],
     calm: ["open"],
   }).flatMap(([tone, names]) => names.map((name) => [name, tone])),

@@ -35,7 +35,7 @@ export const claimMarks = (text, claims) =>
     .map((claim) => ({
       ...spanOf(text, claim),
       kind: claim.status === "contradicted" ? "contradicted" : "unsupported",
-      note: claim.reason ?? claim.passage,
+      note: claim.reason ?? (claim.status === "contradicted" ? claim.passage : null),
     }));
 
 /** The text as nodes. Marks may overlap. */

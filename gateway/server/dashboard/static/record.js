@@ -1,10 +1,11 @@
 // One record, as the request view, the review queue and the playground show it.
 
 import { checksOf, faultsOf, remediationOf } from "./checks.js";
+import { deliveryOf } from "./delivery.js";
 import { badge, card, facts, h, href, muted, preview, table, toneOf } from "./dom.js";
 import * as format from "./format.js";
 import { spanOf } from "./highlight.js";
-import { chosenOf, samplesOf, toolCall } from "./samples.js";
+import { chosenOf, isCorrected, samplesOf, toolCall } from "./samples.js";
 
 const NEVER_KEPT = "No text was recorded: audit.content is none, or the request said no-store.";
 const NO_LONGER_KEPT = "The text has passed audit.retention_days or audit.max_bytes. The label and the scores are kept.";
@@ -55,15 +56,43 @@ export function evidenceOf({ evidence = [] }, text) {
   return evidence.length > 0 && [h("h3", "Evidence"), h("ul.evidence", evidence.map(row))];
 }
 
+const turn = (who, text) => h("li", h("b", who), text == null ? muted("Text not recorded") : h("p.text", { dir: "auto" }, text));
+
+function conversationOf({ conversation, turns_left_out: leftOut }) {
+  const note = leftOut > 0 && h("p.muted", `${format.plural(leftOut, "earlier turn")} not recorded.`);
+  if (!conversation?.length) return note;
+  const turns = h("ol.conversation", conversation.map(({ role, text }) => turn(role, text)));
+  return h("details", { open: conversation.some(({ role }) => role === "assistant") }, h("summary", "The conversation before"), note, turns);
+}
+
+const toolResultsOf = ({ tool_results: results }) =>
+  results?.length > 0 &&
+  h("details", { open: true }, h("summary", "Tool results that came with it"), h("ol.conversation", results.map(({ name, text }) => turn(name ?? "tool", text))));
+
+const failureOf = ({ reason }) =>
+  h("div.verdict.bad", h("div.conclusion", h("strong", "failed"), h("span", "The request got no verdict: ", h("code", reason))));
+
+function passedOver({ samples }) {
+  const faulty = samples.filter(({ faults }) => faults);
+  const results = faulty.flatMap(({ faults }) => faults.contract?.results ?? []);
+  const broken = [...new Set(results.filter(({ status }) => status === "violation").map(({ commitment }) => commitment))];
+  const why = broken.length ? ["breaking ", h("b", broken.join(", "))] : "failing a check";
+  return faulty.length > 0 && h("p.passed-over", `${format.plural(faulty.length, "sample")} passed over for `, why, ".");
+}
+
 export const questionOf = (record) =>
   h(
     "section.card.question",
     h("p.muted", `${format.pair(record)} · ${format.second(record.time)}`),
+    conversationOf(record),
     record.question === null
       ? h("p.muted", record.answer_digest === undefined ? NEVER_KEPT : NO_LONGER_KEPT)
       : h("p.text.asked", { dir: "auto" }, preview(record.question)),
-    verdictOf(record.reliability),
-    evidenceOf(record.reliability, chosenOf(record)?.text),
+    toolResultsOf(record),
+    deliveryOf(record),
+    record.reliability
+      ? [verdictOf(record.reliability), passedOver(record), evidenceOf(record.reliability, chosenOf(record.sourceRecord ?? record)?.text)]
+      : failureOf(record),
   );
 
 const asJson = (title, value) => h("details", h("summary", title), h("pre", JSON.stringify(value, null, 2)));
@@ -101,7 +130,7 @@ function detailsOf(record) {
     "Details",
     facts(
       ["Model", link("model")],
-      ["Answered by", record.answered_by ?? versions],
+      [record.probed && record.answered_by ? "Would be answered by" : "Answered by", record.answered_by ?? versions],
       record.answered_by && ["Model versions", versions],
       ["Agent", link("agent")],
       ["Run", record.run && h("a", { href: href(`runs/${record.run}`) }, "Step by step")],
@@ -111,7 +140,7 @@ function detailsOf(record) {
       ["Cost", costOf(record)],
       record.strong_alone_usd != null && ["Strong model alone", `About ${format.usd(record.strong_alone_usd)}`],
       ["Latency", `${format.duration(record.duration_ms)}, cache ${record.cache}`],
-      record.reliability.replaced && ["Replaced", "The chosen answer is not the client's own sample"],
+      record.reliability?.replaced && ["Chosen", "Not the client's own sample"],
       ["Id", h("code", record.id)],
     ),
     asJson("Policy settings that differ from the defaults", record.settings),
@@ -123,26 +152,30 @@ function detailsOf(record) {
 
 export function groundsOf(record) {
   const spotCheck = record.spot_check && spotCheckOf(record.spot_check);
-  const findings = [spotCheck, remediationOf(record.reliability), ...checksOf(record.reliability)].filter(Boolean);
+  const report = record.reliability;
+  const findings = [spotCheck, report && [remediationOf(report), checksOf(report, isCorrected(record))]].flat(2).filter(Boolean);
   return [samplesOf(record), h("div.columns", findings.length > 0 && h("div.stack", findings), detailsOf(record))];
 }
 
 const asides = ({ loop, reason, cache }) => [loop && reason !== "loop" ? " · loop" : null, cache === "hit" && muted(" · cached")];
 
+/** A block does not say whether the client got the answer, and other verdicts suggest that it did. */
+const fateOf = ({ verdict, delivered }) => (delivered === "withheld" ? "withheld" : verdict === "block" && "served");
+
 export function recordTable(records) {
   const linkOf = (record) => href(`requests/${record.id}`);
   return table(
     [
-      ["Verdict", (record) => badge(record.verdict)],
+      ["Verdict", (record) => [badge(record.verdict), fateOf(record) && h("span.muted.fate", fateOf(record))]],
       ["Question", (record) => h("a.plain", { href: linkOf(record), dir: "auto" }, preview(record.preview)), "wide"],
-      ["Reason", (record) => [format.words(record.reason), ...asides(record)], "roomy"],
+      ["Reason", (record) => [format.words(record.reason), ...asides(record)], "bare"],
       ["Score", (record) => format.score(record.score), "number"],
-      ["Agent and model", (record) => h("span.name", { title: format.pair(record) }, format.pair(record)), "roomy"],
-      ["Tokens", (record) => format.count(format.tokens(record)), "number roomy"],
-      ["Cost", (record) => format.usd(record.cost_usd), "number roomy"],
-      ["Latency", (record) => format.duration(record.duration_ms), "number roomy"],
-      ["Label", (record) => labelOf(record.correct), "roomy"],
-      ["Time", (record) => muted(format.second(record.time)), "roomy"],
+      ["Agent and model", (record) => h("span.name", { title: format.pair(record) }, format.pair(record)), "bare"],
+      ["Tokens", (record) => format.count(format.tokens(record)), "number spare"],
+      ["Cost", (record) => format.usd(record.cost_usd), "number spare"],
+      ["Latency", (record) => format.duration(record.duration_ms), "number spare"],
+      ["Label", (record) => labelOf(record.correct)],
+      ["Time", (record) => muted(format.second(record.time)), "bare"],
     ],
     records,
     linkOf,

@@ -1,19 +1,41 @@
 // A record's samples side by side, in groups that say the same.
 
-import { badge, h, muted } from "./dom.js";
+import { sampleFaults } from "./checks.js";
+import { badge, h, href, muted } from "./dom.js";
 import * as format from "./format.js";
 import { callDifferences, claimMarks, fieldMarks, leaves, legend, marked, spanOf, wordDifferences } from "./highlight.js";
 
 export const chosenOf = (record) => record.samples.find((sample) => sample.chosen);
 
-/** What became of the chosen sample. */
-export function fateOf({ verdict, mode, settings, reliability, is_error }) {
-  const isHeld =
-    verdict === "block"
-      ? settings.on_block !== "serve"
-      : (is_error ?? (verdict === "unverified" && settings.on_unverified === "error" && mode !== "off"));
-  if (mode === "shadow") return "Served";
-  return isHeld ? "Withheld" : reliability.checks.claims?.corrected ? "Corrected" : "Served";
+/** A probing may have corrected the answer too, but its client had the first one by then. */
+export const isCorrected = (record) => record.delivered === "answer" && !record.probed && Boolean(record.reliability?.checks.claims?.corrected);
+
+/** Older records do not mark the sample that was served. */
+const isServed = (sample, { delivered, probed }) => sample.served ?? (delivered === "answer" && (probed ? sample.number === 0 : sample.chosen));
+
+/** A cache hit is shown with the samples of its source, but with what its own client got. */
+function withSamples(record) {
+  const { sourceRecord: source, delivered } = record;
+  if (!source) return record;
+  if (source.delivered === delivered) return source;
+  return { ...source, delivered, samples: source.samples.map(({ served, ...sample }) => sample) };
+}
+
+/** The sample that a label is about: the one that the client got, or else the one that was withheld. */
+export function judgedOf(record) {
+  if (record.verdict === "failed") return undefined;
+  const holder = withSamples(record);
+  return holder.samples.find((sample) => isServed(sample, holder)) ?? chosenOf(holder);
+}
+
+export const subjectOf = (record) => (record.delivered === "withheld" ? "withheld answer" : "served answer");
+
+function fatesOf(copies, record) {
+  const [wasServed, wasChosen] = [copies.some((sample) => isServed(sample, record)), copies.some(({ chosen }) => chosen)];
+  if (wasChosen && isCorrected(record)) return h("span.badge.accent", "Corrected");
+  if (wasServed) return h("span.badge.accent", "Served");
+  if (!wasChosen) return copies.some(({ faults }) => faults) && h("span.badge.warn", "Passed over");
+  return record.delivered === "answer" ? h("span.badge.plain", "Chosen afterwards, not served") : h("span.badge.bad", "Withheld");
 }
 
 /** The chosen sample's group first, then by size. Samples that had no vote are left out. */
@@ -42,7 +64,7 @@ const numbersOf = (samples) =>
   `Sample${samples.length > 1 ? "s" : ""} ${samples.map(({ number }) => number + 1).sort((a, b) => a - b).join(", ")}`;
 
 function marksOf(sample, record) {
-  const { fields, checks } = record.reliability;
+  const { fields, checks } = record.reliability ?? { fields: [], checks: {} };
   const marks = fieldMarks(sample.text, fields);
   for (const dispute of chosenOf(record)?.disputes ?? []) {
     const start = dispute.theirs ? sample.text.indexOf(dispute.theirs) : -1;
@@ -85,14 +107,15 @@ export function highlighter(record) {
   return { said, shown };
 }
 
-export function samplesOf(record) {
-  if (!record.samples.length) {
-    const cause = record.cache === "hit" ? "The verdict came from the cache, so no sample was drawn." : "No sample was kept.";
-    const isStopped = record.verdict === "block" && record.cache !== "hit" && !record.calls;
-    return h("section.card", h("h2", "Samples"), h("p.muted", isStopped ? "The request was stopped before any call." : cause));
-  }
+function whyNoSamples({ cache, source, verdict, calls }) {
+  if (source || cache === "hit") return "The verdict is an earlier request's, whose samples are not at hand.";
+  return calls || !["block", "failed"].includes(verdict) ? "No sample was kept." : "The request ended before any call.";
+}
+
+export function samplesOf(opened) {
+  const record = withSamples(opened);
+  if (!record.samples.length) return h("section.card", h("h2", "Samples"), h("p.muted", whyNoSamples(record)));
   const { said, shown } = highlighter(record);
-  const fate = fateOf(record);
   const groups = groupsOf(record.samples);
   const voters = groups.flat().length;
   const others = record.samples.filter(({ group }) => group == null);
@@ -103,12 +126,13 @@ export function samplesOf(record) {
         "header",
         muted(record.cache === "hit" ? "From the cache" : numbersOf(copies)),
         isStrong(sample) && h("span.badge.info", { title: sample.asked_model }, "Strong model"),
-        sample.chosen && h(fate === "Withheld" ? "span.badge.bad" : "span.badge.accent", record.mode === "shadow" && sample.number > 0 ? "Chosen afterwards" : fate),
+        fatesOf(copies, record),
         sample.complete === false && badge("warn", "cut off"),
         sample.status && badge("fail", "failed"),
         sample.support != null && h("span.support", `support ${format.score(sample.support)}`),
       ),
       said(sample),
+      sampleFaults(copies.find(({ faults }) => faults)?.faults ?? {}),
     );
   const column = (title, note, samples) => h("div.group", h("h3", title, muted(note)), copiesOf(samples).map((copies) => one(copies)));
   const columns = [
@@ -117,7 +141,7 @@ export function samplesOf(record) {
   ];
   return h(
     "section.samples",
-    h("div.bar-title", h("h2", "Samples"), legend(shown)),
+    h("div.bar-title", h("h2", "Samples", opened.sourceRecord && h("a.muted", { href: href(`requests/${record.id}`) }, "of the earlier request")), legend(shown)),
     h(groups.length === 1 && !others.length ? "div.groups.single" : "div.groups", columns),
   );
 }

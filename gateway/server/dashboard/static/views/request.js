@@ -1,25 +1,30 @@
-import { getRecord, label } from "../api.js";
+import { getRecordWithSource, label } from "../api.js";
 import { failure, fill, h, heading, muted } from "../dom.js";
 import { groundsOf, questionOf } from "../record.js";
-import { fateOf } from "../samples.js";
+import { judgedOf, subjectOf } from "../samples.js";
+
+function labelling(record, problem) {
+  const button = (kind, name, correct) => h(kind, { onclick: () => set(correct) }, name);
+  const [right, wrong, remove] = [button("button.good", "Right", true), button("button.bad", "Wrong", false), button("button", "Remove label", null)];
+  function show(correct) {
+    [right.ariaPressed, wrong.ariaPressed, remove.ariaDisabled] = [correct === true, correct === false, correct === null];
+  }
+  async function set(correct) {
+    try {
+      await label(record.id, correct);
+      fill(problem);
+      show(correct);
+    } catch (error) {
+      fill(problem, failure(error));
+    }
+  }
+  show(record.correct);
+  return [muted(`The ${subjectOf(record)} is`), right, wrong, remove];
+}
 
 export default async function request({ id, signal }) {
-  const record = await getRecord(id, signal);
+  const record = await getRecordWithSource(id, signal);
   const problem = h("div");
-  const buttons = [true, false].map((correct) => {
-    async function onclick() {
-      try {
-        await label(record.id, correct);
-        fill(problem);
-        for (const other of buttons) other.ariaPressed = other === button;
-      } catch (error) {
-        fill(problem, failure(error));
-      }
-    }
-    const pressed = String(record.correct === correct);
-    const button = h(correct ? "button.good" : "button.bad", { "aria-pressed": pressed, onclick }, correct ? "Right" : "Wrong");
-    return button;
-  });
-  const subject = fateOf(record) === "Withheld" ? "The withheld answer is" : "The served answer is";
-  return [heading("Request", null, muted(subject), buttons), problem, questionOf(record), groundsOf(record)];
+  const takesLabel = record.correct !== null || judgedOf(record);
+  return [heading("Request", null, takesLabel && labelling(record, problem)), problem, questionOf(record), groundsOf(record)];
 }
