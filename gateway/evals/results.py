@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from gateway.evals.schema import Method
-from gateway.store.eval_history import FORMAT
+from gateway.store.eval_history import FORMAT, trend_score
 
 
 class RunResult(BaseModel):
@@ -47,6 +47,7 @@ class CaseResult(Statistics):
     target: str
     case: str
     min_similarity: float
+    ignore_fields: list[str] = []
     similarity: Method | None = None
     passed: bool = False
     failures: list[str] = []
@@ -57,7 +58,7 @@ class CaseResult(Statistics):
     """The few pairs of runs that differ most."""
     baseline: BaselineChange | None = None
     trend: list[float | None] = []
-    """The means of the kept runs before this one, oldest first."""
+    """The scores of the kept runs before this one, oldest first."""
     runs: list[RunResult]
 
     @property
@@ -67,6 +68,10 @@ class CaseResult(Statistics):
     @property
     def outputs(self) -> list[str]:
         return [run.output for run in self.runs if run.output is not None]
+
+    @property
+    def score(self) -> float | None:
+        return trend_score(self.mean, len(self.runs), len(self.runs) - len(self.outputs))
 
     @property
     def outcome(self) -> str:

@@ -71,11 +71,11 @@ def run_suite(
 
 
 def _add_trends(cases: Sequence[CaseResult], history: Path, project: str | None) -> None:
-    means = defaultdict(list)
+    scores = defaultdict(list)
     for kept in list_summaries(history, project):
-        means[kept.eval, kept.target, kept.case].append(kept.mean)
+        scores[kept.eval, kept.target, kept.case].append(kept.score)
     for case in cases:
-        case.trend = means[case.key][-_TREND_RUNS:]
+        case.trend = scores[case.key][-_TREND_RUNS:]
 
 
 def _progress(title: str, unit: str, total: int) -> "tqdm[NoReturn]":

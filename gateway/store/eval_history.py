@@ -4,11 +4,12 @@ import contextlib
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from math import comb
 from pathlib import Path
 from typing import NamedTuple
 
 from platformdirs import user_data_path
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from gateway.wire import codec
 from gateway.wire.types import Json
@@ -16,6 +17,7 @@ from gateway.wire.types import Json
 FORMAT = 1
 MAX_RUNS = 200
 MAX_BYTES = 128 * 2**20
+_MAX_REASON_CHARS = 1000
 _FILES = "run-????????T????????????Z-*.json"
 
 
@@ -24,12 +26,44 @@ class CaseSummary(NamedTuple):
     eval: str
     target: str
     case: str
-    mean: float | None
-    """This is None if fewer than two runs could be compared."""
+    score: float | None
+    """See `trend_score`."""
     passed: bool
+    reasons: list[str]
+    """Why it did not pass."""
 
 
-_SUMMARIES = TypeAdapter(list[CaseSummary])
+class _KeptCase(BaseModel):
+    eval: str
+    target: str
+    case: str
+    mean: float | None = None
+    passed: bool
+    failures: list[str] = []
+    error: str | None = None
+    runs: list[Json] = []
+
+    def summary(self, time: datetime) -> CaseSummary:
+        score = trend_score(self.mean, len(self.runs), sum(run.get("output") is None for run in self.runs))
+        reasons = [reason[:_MAX_REASON_CHARS] for reason in (*self.failures, self.error) if reason]
+        return CaseSummary(time, self.eval, self.target, self.case, score, self.passed, reasons)
+
+
+class _KeptRun(BaseModel):
+    time: datetime
+    cases: list[_KeptCase]
+
+
+def trend_score(mean: float | None, runs: int, failed: int) -> float | None:
+    """The mean over all pairs, where a pair with a failed run counts as 0. Without those, a crash could raise a trend.
+
+    It is None if there were outputs to compare, and they could not be compared.
+    """
+    if not failed:
+        return mean
+    if runs - failed < 2:
+        return 0.0
+    return None if mean is None else round(mean * comb(runs - failed, 2) / comb(runs, 2), 4)
 
 
 def default_folder() -> Path:
@@ -40,9 +74,9 @@ def list_summaries(folder: Path, project: str | None = None) -> list[CaseSummary
     """Summarise each case of each kept run, oldest first. This reads files, so a server calls it in a thread."""
     runs = []
     for run in kept_runs(folder, project):
-        rows = [(run.get("time"), *map(case.get, CaseSummary._fields[1:])) for case in codec.as_objects(run["cases"])]
         with contextlib.suppress(ValidationError):
-            runs.append(_SUMMARIES.validate_python(rows))
+            kept = _KeptRun.model_validate(run)
+            runs.append([case.summary(kept.time) for case in kept.cases])
     return [summary for run in reversed(runs) for summary in run]
 
 

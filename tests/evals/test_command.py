@@ -81,10 +81,43 @@ async def test_a_run_shows_its_trend(project, upstream):
     upstream.script("", "1", "1", "2")
     outcome = await project.run()
     assert (outcome.case["trend"], "-0.667" in outcome.out) == ([1], True)
-    assert [(it.eval, it.target, it.mean, it.passed) for it in list_summaries(Path("history"))] == [
+    assert [(it.eval, it.target, it.score, it.passed) for it in list_summaries(Path("history"))] == [
         ("refunds", "support", 1, True),
         ("refunds", "support", 0.3333, False),
     ]
+
+
+async def test_the_trend_falls_when_runs_crash_and_the_rest_agree(project, upstream):
+    project.write()
+    upstream.script("", "1", "1", "1")
+    await project.run()
+    upstream.script("", "1", "1", error(400))
+    assert "-0.667" in (await project.run()).out
+    upstream.script(error(400))
+    outcome = await project.run()
+    assert (outcome.case["trend"], "-0.333" in outcome.out) == ([1, 0.3333], True)
+
+
+async def test_every_report_shows_a_changed_number_far_into_long_outputs(project, upstream):
+    project.write(LOOSE, iterations=2)
+    filler = "Keep the receipt in a safe place. " * 200
+    outputs = [f"{hello} {filler}Refunds take {days} days. {filler}" for hello, days in [("Hi.", 14), ("Hello.", 30)]]
+    upstream.script("", *outputs)
+    outcome = await project.run("--junit", "junit.xml", "--html", "report.html")
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert re.findall("<mark>(.*?)</mark>", page) == ["14", "30", "Hi", "Hello"]
+    assert outputs[1].strip() in page
+    for report in (outcome.out, Path("junit.xml").read_text(encoding="utf-8")):
+        assert re.findall(r"take (\d+) days", report) == ["14", "30"]
+
+
+@pytest.mark.parametrize("form", ["{}", "Here it is.\n```json\n{}\n```"])
+async def test_ignored_fields_are_not_marked(project, upstream, form):
+    project.write(f'{LOOSE}\nignore_fields = ["id", "items.*.time"]', iterations=2)
+    documents = [{"id": "a", "items": [{"time": 1, "total": 5}]}, {"items": [{"total": 6, "time": 2}]}]
+    upstream.script("", *(form.format(json.dumps(document)) for document in documents))
+    await project.run("--html", "report.html")
+    assert re.findall("<mark>(.*?)</mark>", Path("report.html").read_text(encoding="utf-8")) == ["5", "6"]
 
 
 @pytest.mark.parametrize("flags", [["--baseline"], ["--baseline", "good.json"]])

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import combinations
 
+import numpy as np
+
 from gateway.errors import ModelError, TooLongError
 from gateway.evals.comparing.conflicts import find_conflicts
 from gateway.evals.comparing.similarity import Similarities, group, method_for, similarities
@@ -23,6 +25,7 @@ def compare_runs(job: EvalJob, runs: list[RunResult], embedder: Embedder, models
         target=job.target_name,
         case=job.case_name,
         min_similarity=job.case.min_similarity,
+        ignore_fields=list(job.case.ignore_fields),
         runs=runs,
     )
     for error, count in Counter(run.error for run in runs if run.output is None).most_common(_SHOWN_PAIRS):
@@ -47,14 +50,20 @@ def _explain(result: CaseResult, matrix: Similarities, conflicts: Conflicts, pla
     runs, means = [run for run in result.runs if run.output is not None], run_means(matrix)
     for run, mean in zip(runs, means, strict=True):
         run.similarity = rounded(mean)
-    opposed = Counter(index for pair in conflicts for index in pair)
-    typical = min(range(len(runs)), key=lambda index: (opposed[index], -round(float(means[index]), 9)))
-    apart = {index for index in range(len(runs)) if matrix[typical, index] < result.min_similarity}
-    apart |= {index for pair in conflicts if typical in pair for index in pair}
-    result.outliers = [runs[index].number for index in sorted({*apart, *far_below(means)} - {typical})]
+    agrees = matrix >= result.min_similarity
+    for i, j in conflicts:
+        agrees[i, j] = agrees[j, i] = False
+    # Agreement is weighed by similarity, since a run that is off topic conflicts with no other.
+    backing = np.where(agrees, matrix, 0).sum(axis=1).round(9)
+    typical = max(range(len(runs)), key=lambda index: (backing[index], round(float(means[index]), 9)))
+    apart = {*np.flatnonzero(~agrees[typical]), *far_below(means)}
+    result.outliers = [runs[index].number for index in sorted(apart) if places[index] != places[typical]]
 
-    firsts = sorted(places.index(place) for place in set(places))
-    worst = sorted(combinations(firsts, 2), key=lambda pair: (pair not in conflicts, matrix[pair]))[:_SHOWN_PAIRS]
+    pairs = list(combinations(sorted(places.index(place) for place in set(places)), 2))
+    ranked = sorted(pairs, key=lambda pair: (pair not in conflicts, matrix[pair]))
+    # The first conflict and the least similar pair can each fail the case, so neither may crowd out the other.
+    least_similar = sorted(pairs, key=lambda pair: matrix[pair])[:1]
+    worst = list(dict.fromkeys([*ranked[:1], *least_similar, *ranked]))[:_SHOWN_PAIRS]
     result.differences = [
         Difference(runs=(runs[i].number, runs[j].number), similarity=matrix[i, j], conflict=conflicts.get((i, j)))
         for i, j in worst

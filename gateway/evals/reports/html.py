@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from gateway.evals.reports import text
+from gateway.evals.reports import differences, text
 from gateway.evals.results import SuiteResult
 
 
@@ -16,4 +16,4 @@ def render(suite: SuiteResult) -> str:
         lstrip_blocks=True,
         finalize=lambda value: text.visible(value) if isinstance(value, str) and type(value) is not Markup else value,
     )
-    return environment.get_template("report.html.jinja").render(suite=suite, text=text)
+    return environment.get_template("report.html.jinja").render(suite=suite, text=text, differences=differences)

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from gateway.evals.reports.differences import passages
 from gateway.evals.reports.text import caption, cut, figure, interval, problems, visible
 from gateway.evals.results import CaseResult, SuiteResult
 
-_MAX_OUTPUT_CHARS = 4000
+_MAX_PASSAGES = 20
+_MAX_PASSAGE_CHARS = 4000
 
 
 def render(suite: SuiteResult) -> str:
@@ -43,5 +45,6 @@ def _details(case: CaseResult) -> Iterator[str]:
     yield from problems(case)
     for difference in case.differences:
         yield f"\n{caption(difference)}"
-        for number in difference.runs:
-            yield f"Run {number}: {cut(case.runs[number - 1].output or '', _MAX_OUTPUT_CHARS)}"
+        for passage in passages(case, difference)[:_MAX_PASSAGES]:
+            for number, side in zip(difference.runs, passage, strict=True):
+                yield f"Run {number}: {cut(''.join(text for text, _ in side).rstrip(), _MAX_PASSAGE_CHARS)}"

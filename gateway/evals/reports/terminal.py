@@ -8,12 +8,14 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from gateway.evals.reports.text import caption, cut, figure, interval, problems, side_by_side, tally, visible
+from gateway.evals.reports.differences import WHOLE_CHARS, passages
+from gateway.evals.reports.text import caption, cut, figure, interval, problems, tally, visible
 from gateway.evals.results import CaseResult, SuiteResult
 
 _COLOURS = {"pass": "green", "fail": "bold red", "error": "bold yellow"}
 _BARS = "▁▂▃▄▅▆▇█"
 _TREND_RUNS = 8
+_SHOWN_PASSAGES = 3
 _LOG_WIDTH = 140
 
 
@@ -46,9 +48,15 @@ def show(suite: SuiteResult, stream: TextIO) -> None:
         for difference in case.differences[:1]:
             columns = (Column(f"Run {number}", ratio=1, overflow="fold") for number in difference.runs)
             table = Table(*columns, expand=True, box=box.SQUARE, caption=plain(visible(caption(difference))))
-            sides = side_by_side(case, difference, 600)
-            table.add_row(*(Text().join(plain(it, "reverse" if own else "") for it, own in side) for side in sides))
+            found = passages(case, difference)
+            for passage in found[:_SHOWN_PASSAGES]:
+                sides = [Text().join(plain(it, "reverse" if own else "") for it, own in side) for side in passage]
+                for side in sides:
+                    side.rstrip()
+                table.add_row(*(side if len(side) <= WHOLE_CHARS else side[:WHOLE_CHARS] + "..." for side in sides))
             console.print(table)
+            if len(found) > _SHOWN_PASSAGES:
+                console.print(f"  {len(found)} passages differ. The report from --html shows them all.")
         console.print()
     console.print(tally(suite), style=_COLOURS["pass" if suite.passed else "fail"])
 
@@ -58,10 +66,10 @@ def _title(case: CaseResult) -> str:
 
 
 def _trend(case: CaseResult, *, with_bars: bool) -> str:
-    """Draw the recent means as bars, followed by the change from the baseline or else from the run before."""
-    earlier = [mean for mean in case.trend if mean is not None]
-    if case.mean is None or not (earlier or case.baseline):
+    """Draw the recent scores as bars, followed by the change from the baseline or else from the run before."""
+    earlier = [score for score in case.trend if score is not None]
+    if case.score is None or not (earlier or case.baseline):
         return "-"
-    means = [*earlier, case.mean][-_TREND_RUNS:]
-    bars = "".join(_BARS[int(mean * (len(_BARS) - 1))] for mean in means) if with_bars and earlier else ""
-    return f"{bars} {case.baseline.change if case.baseline else case.mean - earlier[-1]:+.3f}".strip()
+    scores = [*earlier, case.score][-_TREND_RUNS:]
+    bars = "".join(_BARS[int(score * (len(_BARS) - 1))] for score in scores) if with_bars and earlier else ""
+    return f"{bars} {case.score - (case.baseline.baseline_mean if case.baseline else earlier[-1]):+.3f}".strip()

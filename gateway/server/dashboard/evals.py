@@ -35,7 +35,9 @@ def _evals(folder: Path) -> Json:
         cases: dict[str, dict[float, Json]] = {}
         for summary in reversed(summaries):
             if (moment := summary.time.timestamp()) >= times[0]:
-                cases.setdefault(summary.case, {})[moment] = {"mean": summary.mean, "passed": summary.passed}
+                result = {"score": summary.score, "passed": summary.passed}
+                reasons = {"reasons": summary.reasons} if moment == times[-1] else {}
+                cases.setdefault(summary.case, {})[moment] = result | reasons
         listed = [{"name": case, "results": list(map(results.get, times))} for case, results in cases.items()]
         found.append({"name": name, "target": target, "times": times, "cases": listed})
     return {"evals": found, "limit": _MAX_EVAL_RUNS}

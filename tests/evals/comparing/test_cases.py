@@ -130,6 +130,18 @@ def test_a_run_far_from_the_rest_is_an_outlier_even_in_a_passing_case(decide):
     assert (case.passed, case.outliers) == (True, [5])
 
 
+@pytest.mark.parametrize("threshold", [0, 0.8, 1])
+def test_a_run_that_is_off_topic_is_never_the_typical_one(decide, threshold):
+    outputs = ["I like turtles.", "Refunds take 10 days.", *["Refunds take 5 business days."] * 8]
+    assert decide(*outputs, min_similarity=threshold).outliers == [1, 2]
+
+
+def test_the_least_similar_pair_is_shown_beside_many_conflicts(decide):
+    case = decide(*(f"Refunds take {days} days." for days in (5, 7, 9)), "I like turtles.", min_similarity=0.5)
+    assert case.differences[0].conflict
+    assert case.minimum in [difference.similarity for difference in case.differences]
+
+
 documents = st.recursive(
     st.sampled_from([None, True, False, 0, 1, 2.5, "1", "a", "A", "it takes some five days", "it takes about a week"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "b", "a.b", "0"]), inner),
