@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from aiohttp import web
 from pydantic import BaseModel, BeforeValidator, Field, StrictBool
@@ -17,7 +17,8 @@ from gateway.settings.audit import read_time
 from gateway.settings.loading import read_fields
 from gateway.settings.section import Keyword, Section, Share
 from gateway.store.audit import reading, writing
-from gateway.wire.report import Verdict, first_id_at
+from gateway.store.audit.tables import Delivered, RecordVerdict
+from gateway.wire.report import first_id_at
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -27,7 +28,8 @@ _LONGEST_REQUEST_S = 600
 
 Time = Annotated[float, BeforeValidator(read_time, json_schema_input_type=str)]
 Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
-_Verdicts = Annotated[list[Annotated[Verdict, Keyword]], BeforeValidator(lambda text: text.split(","))]
+_WithCommas = BeforeValidator(lambda text: text.split(","))
+_Verdicts = Annotated[list[Annotated[RecordVerdict, Keyword]], _WithCommas]
 
 
 class AuditQuery(Section):
@@ -41,11 +43,34 @@ class AuditQuery(Section):
     labelled: bool | None = None
     escalated: bool | None = None
     """Whether the strong model answered."""
+    q: Text | None = None
+    """A text in the question or a sample, in any letter case. A page may then be short or empty and have a `next`."""
+    commitment: Text | None = None
+    commitment_status: Annotated[list[Text], _WithCommas] = Field(default_factory=list)
+    """One, or several with commas. `replaced` means that a sample broke the commitment and was passed over."""
+    contract: Annotated[reading.ContractState, Keyword] | None = None
+    tool: Text | None = None
+    """A tool whose call no commitment examined."""
+    loop: bool | None = None
+    delivered: Annotated[Delivered, Keyword] | None = None
+    """What the client got."""
+    cache: Text | None = None
+    scored: bool | None = None
+    """Whether the record's score is in the mean."""
+    probed: bool | None = None
+    """Whether mode `shadow` verified the request afterwards."""
+    spot_result: Annotated[Literal["confirmed", "overruled", "undecided"], Keyword] | None = None
+    priced: bool | None = None
+    source: Text | None = None
+    """The id of a record, to list the cache hits that repeated its answer."""
+    original: bool | None = None
+    """True leaves out the cache hits."""
     min_score: Share | None = None
     max_score: Share | None = None
     since: Time | None = None
     """An age such as `30d`, or an ISO time."""
     until: Time | None = None
+    """The moment itself is left out."""
     cursor: Annotated[str, Field(pattern=_ID)] | None = None
     """The `next` of the page before."""
     limit: Annotated[int, Field(ge=1, le=1000)] = 50
@@ -59,7 +84,8 @@ class Deletion(Section):
 class Feedback(BaseModel, use_attribute_docstrings=True):
     id: Text
     """A reply's `X-Reliability-Id`."""
-    correct: StrictBool
+    correct: StrictBool | None
+    """Null removes the label."""
 
 
 def routes() -> list[web.RouteDef]:
@@ -80,9 +106,8 @@ def read_query(kind: type[M], request: web.Request) -> M:
 async def _list(request: web.Request) -> web.Response:
     asked = read_query(AuditQuery, request)
     wanted = reading.Filter(**asked.model_dump(exclude={"limit"}))
-    found = await (await auditor_of(request)).use(partial(reading.page, wanted=wanted, limit=asked.limit + 1))
-    shown = found[: asked.limit]
-    return json_reply({"records": shown, "next": shown[-1]["id"] if len(found) > len(shown) else None})
+    found = await (await auditor_of(request)).use(partial(reading.find, wanted=wanted, limit=asked.limit))
+    return json_reply(found._asdict())
 
 
 async def _get(request: web.Request) -> web.Response:

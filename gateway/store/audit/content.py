@@ -6,22 +6,33 @@ from gateway.wire import codec
 from gateway.wire.types import Json
 
 _NAMES = frozenset(
-    {"status", "action", "kind", "commitment", "decided_by", "agreed", "stance", "origin", "asked_model"}
+    {"status", "action", "kind", "commitment", "decided_by", "agreed", "stance", "origin", "asked_model", "terms"}
 )
+_WITHOUT_TEXT = ("version", "models", "settings", "is_error", "turns_left_out", "answer_digest")
 VERSION = ("model", "system_fingerprint")
 
 
 def without_text(detail: Json) -> Json:
     """Keep only the scores and statuses, in the same shape as a whole detail."""
-    report = codec.as_object(detail.get("reliability"))
+    kept: Json = {name: detail[name] for name in _WITHOUT_TEXT if name in detail}
+    if error := detail.get("error"):  # An upstream's message may quote the prompt.
+        kept["error"] = {"status": error["status"], "code": error["code"], "message": None}
+    if shadow := detail.get("shadow"):
+        kept["shadow"] = {**shadow, "client_report": _bare_report(shadow["client_report"])}
+    if "spot_check" in detail:
+        kept["spot_check"] = spot_check_without_text(detail["spot_check"])
+    kept["reliability"] = _bare_report(detail.get("reliability"))
+    return {**kept, "question": None, "samples": _figures(detail.get("samples", []))}
+
+
+def _bare_report(report: Json | None) -> Json | None:
+    if report is None:  # A failed request has none.
+        return None
     bare = {**report, "fields": [], "remediation": [], "checks": _figures(report.get("checks", {}))}
     bare["evidence"] = [_counts_only(item) for item in report.get("evidence", ())]
     if (escalation := report.get("escalation")) and escalation["error"]:  # An upstream's error may quote the prompt.
         bare["escalation"] = {**escalation, "error": "The cause is not recorded."}
-    kept: Json = {name: detail[name] for name in ("version", "models", "settings", "is_error") if name in detail}
-    if "spot_check" in detail:
-        kept["spot_check"] = spot_check_without_text(detail["spot_check"])
-    return {**kept, "question": None, "samples": _figures(detail.get("samples", [])), "reliability": bare}
+    return bare
 
 
 def spot_check_without_text(check: Json) -> Json:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from gateway.store.audit.tables import SHADOW_SUFFIX, SPENT, SPOT_RESULTS
+from gateway.store.audit.tables import SPENT, SPOT_RESULTS
 from gateway.wire.types import Json
 
 _Z = 1.96
@@ -11,13 +11,11 @@ _Z = 1.96
 
 
 def of_record(row: Json) -> dict[str, float]:
-    """Return what a record adds to the sums. Each call is in one record only, also in mode `shadow`."""
-    is_request, cost_usd = not row["id"].endswith(SHADOW_SUFFIX), row["cost_usd"]
+    """Return what a record adds to the sums."""
+    cost_usd = row["cost_usd"]
     sums: dict[str, float] = {name: row[name] for name in SPENT}
-    if cost_usd is None:
-        sums["unpriced_afterwards"] = not is_request
-    else:
-        sums |= {"priced": is_request, "cost_usd": cost_usd, "added_cost_usd": row["added_cost_usd"] or 0}
+    if cost_usd is not None:
+        sums |= {"priced": 1, "cost_usd": cost_usd, "added_cost_usd": row["added_cost_usd"] or 0}
     if _is_compared(row):
         sums |= {"compared": 1, "compared_cost_usd": cost_usd, "strong_alone_usd": row["strong_alone_usd"]}
     if row["answered_by"] and row["cache"] != "hit" and row["reason"] != "not_sampled":

@@ -1,6 +1,5 @@
 """Keeps the store within its retention time and its size. Labels are people's work, so they go last."""
 
-import json
 import logging
 import math
 import time
@@ -11,10 +10,9 @@ import sqlalchemy as sa
 
 from gateway.settings.audit import AuditSettings
 from gateway.store.audit import writing
-from gateway.store.audit.content import answer_digest, without_text
+from gateway.store.audit.content import answer_digest
 from gateway.store.audit.database import Database
 from gateway.store.audit.tables import details, records
-from gateway.wire import codec
 from gateway.wire.report import first_id_at
 
 log = logging.getLogger(__name__)
@@ -76,14 +74,10 @@ def _free(database: Database, way: _Way, among: Condition, wanted_bytes: float, 
 
 
 def _remove_text(connection: sa.Connection, wanted: Condition) -> list[int]:
-    freed = []
-    for record in connection.execute(sa.select(records).where(wanted).order_by(records.c.id)).mappings().all():
-        is_its = details.c.id == record["id"]
-        if stored := connection.scalar(sa.select(details.c.detail).where(is_its)):
-            detail = json.loads(stored)
-            bare = codec.dumps(without_text(detail) | {"answer_digest": answer_digest({**record, **detail})})
-            size = writing.size_of(None, bare)
-            connection.execute(records.update().where(records.c.id == record["id"]).values(size=size))
-            connection.execute(details.update().where(is_its).values(preview=None, detail=bare))
-            freed.append(record["size"] - size)
+    # This changes nothing, but it locks the records, so that no label or probing that comes meanwhile is lost.
+    locking, freed = records.update().where(wanted).values(size=records.c.size), []
+    for record in connection.execute(locking.returning(records)).mappings().all():
+        _, detail = writing.detail_of(connection, record["id"])
+        detail["answer_digest"] = answer_digest({**record, **detail})
+        freed.append(record["size"] - writing.rewrite(connection, dict(record), None, detail))
     return freed

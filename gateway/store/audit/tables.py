@@ -1,24 +1,42 @@
 """The schema as it is now. A change needs a migration in `migrations/versions`, and a new `REVISION`."""
 
-from typing import get_args
+from typing import Literal, get_args
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, String, Table
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    false,
+)
 
 from gateway.wire.report import Verdict
 
-REVISION = "3"
+REVISION = "4"
 
 COSTS = ("cost_usd", "added_cost_usd", "strong_alone_usd")
 _OF_STRONG_MODEL = ("answered_by", "escalation_cause", "spot_result")
 MONEY_COLUMNS = (*COSTS, *_OF_STRONG_MODEL)
-OPTIONAL_COLUMNS = (*MONEY_COLUMNS, "loop")
-MISSING_COLUMNS = {"1": OPTIONAL_COLUMNS, "2": OPTIONAL_COLUMNS, REVISION: ()}
+OUTCOME_COLUMNS = ("delivered", "status", "probed", "source")
+OPTIONAL_COLUMNS = (*MONEY_COLUMNS, "loop", *OUTCOME_COLUMNS)
+MISSING_COLUMNS = {"1": OPTIONAL_COLUMNS, "2": OPTIONAL_COLUMNS, "3": OUTCOME_COLUMNS, REVISION: ()}
 """A store of these revisions can be read without a migration. The columns that its `records` lacks read as null."""
 
 SHADOW_SUFFIX = "s"
 """In mode `shadow`, the record of a request's probing has the request's id with this suffix."""
 
-VERDICTS: tuple[str, ...] = get_args(Verdict)
+RecordVerdict = Literal[Verdict, "failed"]
+"""A request that ended in an error has no verdict, and its record says `failed`."""
+Delivered = Literal["answer", "withheld", "error"]
+
+VERDICTS: tuple[str, ...] = get_args(RecordVerdict)
 SPOT_RESULTS = ("confirmed", "overruled", "undecided")
 BUCKET_S = 300
 
@@ -48,6 +66,10 @@ records = Table(
     *(Column(name, Double) for name in COSTS),
     *(Column(name, String) for name in _OF_STRONG_MODEL),
     Column("loop", String),  # The loop's kind, whatever the verdict.
+    Column("delivered", String),  # It is null in an earlier release's record, until `upgrading` has seen to that.
+    Column("status", Integer),  # The HTTP status that the client got.
+    Column("probed", Boolean, nullable=False, server_default=false()),
+    Column("source", _ID),  # A cache hit names the record that holds its samples.
     # Each index holds every filter, so that a rare combination of common values reads one index and no rows.
     *(
         Index(f"quorum_records_by_{first}", first, "id", *(name for name in _FILTERS if name != first))
@@ -55,9 +77,11 @@ records = Table(
     ),
     sqlite_with_rowid=False,
 )
-for _name in ("run", "correct", "escalation_cause", "loop"):
+for _name in ("run", "correct", "escalation_cause", "loop", "source", "spot_result"):
     _set = records.c[_name].is_not(None)
     Index(f"quorum_records_by_{_name}", records.c[_name], records.c.id, sqlite_where=_set, postgresql_where=_set)
+_is_old = records.c.delivered.is_(None)
+Index("quorum_records_to_upgrade", records.c.id, sqlite_where=_is_old, postgresql_where=_is_old)
 
 # The large values have a table of their own, so that `records` stays narrow enough to scan.
 details = Table(
@@ -68,6 +92,35 @@ details = Table(
     Column("detail", LargeBinary, nullable=False),  # The JSON is bytes, as it may hold characters that SQL text cannot.
 )
 
+# The next three tables repeat what the details say of contracts, so that it can be counted and filtered.
+# They have no rows for a cache hit, which was not checked again. The database removes a record's rows with it.
+contract_checks = Table(
+    "quorum_contract_checks",
+    metadata,
+    Column("id", _ID, ForeignKey(records.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("state", String, nullable=False),  # It is `checked`, `broken` (which was checked too) or `not_run`.
+    Column("tool_calls", Integer, nullable=False),
+    Column("unread_output", Boolean, nullable=False),
+    sqlite_with_rowid=False,
+)
+commitments = Table(
+    "quorum_commitments",
+    metadata,
+    Column("id", _ID, ForeignKey(records.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("commitment", String, primary_key=True),
+    Column("status", String, primary_key=True),  # It is `replaced` if a sample that was passed over broke it.
+    Index("quorum_commitments_by_name", "commitment", "status", "id"),
+    sqlite_with_rowid=False,
+)
+unread_calls = Table(
+    "quorum_unread_calls",
+    metadata,
+    Column("id", _ID, ForeignKey(records.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("tool", String, primary_key=True),  # It is empty where the record has no text, as the model wrote it.
+    Column("calls", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 SPENT = ("calls", "prompt_tokens", "completion_tokens")
 _MONEY_SUMS = (
     *("priced", "unpriced_afterwards", "cost_usd", "added_cost_usd"),
@@ -75,7 +128,7 @@ _MONEY_SUMS = (
     *SPOT_RESULTS,
 )
 SUMS = (*VERDICTS, "scored", "score_sum", "score_squares", *SPENT, "duration_ms", *_MONEY_SUMS)
-_WITH_DEFAULT = ("open", *_MONEY_SUMS)
+_WITH_DEFAULT = ("open", "failed", *_MONEY_SUMS)
 
 # This table holds sums for each period of `BUCKET_S`, so that a trend reads no records.
 totals = Table(

@@ -1,18 +1,16 @@
 """Adds, labels and removes records."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from gateway.errors import StoreError
-from gateway.store.audit import money
-from gateway.store.audit.content import spot_check_without_text
-from gateway.store.audit.database import WAIT_S, Database, MakeInsert
-from gateway.store.audit.tables import BUCKET_S, OPTIONAL_COLUMNS, SUMS, details, records, regressions, totals
+from gateway.store.audit import contract_rows, money, probings, sums
+from gateway.store.audit.content import spot_check_without_text, without_text
+from gateway.store.audit.database import WAIT_S, Database
+from gateway.store.audit.tables import OPTIONAL_COLUMNS, details, records, regressions, totals
 from gateway.store.audit.tables import SHADOW_SUFFIX as SHADOW_SUFFIX
 from gateway.wire import codec
 from gateway.wire.report import first_id_at
@@ -21,7 +19,7 @@ from gateway.wire.types import Json
 _INDEX_BYTES = 700
 """A record takes about this much on disk, apart from its preview and detail."""
 DELETE_AT_ONCE = 2000
-_UNKNOWN = dict.fromkeys(OPTIONAL_COLUMNS)
+_DEFAULTS = dict.fromkeys(OPTIONAL_COLUMNS) | {"delivered": "answer", "probed": False}
 
 
 class Entry(NamedTuple):
@@ -46,8 +44,7 @@ class Selection(NamedTuple):
 
     def holds(self, record_id: str, agent: str) -> bool:
         is_early = self.before is None or record_id < first_id_at(self.before)
-        is_named = self.record_id in (None, record_id, record_id.removesuffix(SHADOW_SUFFIX))
-        return is_early and is_named and self.agent in (None, agent)
+        return is_early and self.record_id in (None, record_id) and self.agent in (None, agent)
 
     def conditions(self) -> Iterator[sa.ColumnElement[bool]]:
         if self.record_id is not None:
@@ -65,14 +62,59 @@ def size_of(preview: str | None, detail: bytes) -> int:
 def add(database: Database, entries: Sequence[Entry]) -> int:
     """Return the bytes added. A record that is there already is skipped, so a write in doubt can be repeated."""
     with database.begin() as connection:
-        added = _insert(database, connection, entries)
-        _add_sums(database, connection, _sums((row, _of_record(row)) for row in added.values()))
+        added, changes = _insert(database, connection, entries), sums.Changes()
+        checked = (it for it in entries if it.row["id"] in added and b'"contract"' in it.detail)
+        contract_rows.add(connection, ((it.row, json.loads(it.detail)) for it in checked))
+        for row in added.values():
+            changes.count(row)
+        changes.write(database, connection)
     return sum(row["size"] for row in added.values())
+
+
+def add_probings(database: Database, entries: Sequence[Entry]) -> int:
+    """Merge each probing into the record with its id, and return the bytes added.
+
+    A probing is skipped if its record is gone, or has it already from a write in doubt.
+    """
+    changes, grown = sums.Changes(), 0
+    with database.begin() as connection:
+        for probing, _, found in sorted(entries, key=lambda entry: entry.row["id"]):
+            # This comes first because it locks the record, which then cannot go or lose its text meanwhile.
+            marking = records.update().where(records.c.id == probing["id"], ~records.c.probed).values(probed=True)
+            if stored := connection.execute(marking.returning(records)).mappings().first():
+                before = dict(stored)
+                preview, detail = detail_of(connection, before["id"])
+                detail = probings.merged_detail(before["id"], detail, json.loads(found))
+                after = probings.merged_row(before, probing)
+                grown += rewrite(connection, after, preview, detail) - before["size"]
+                changes.count(before, -1)
+                changes.count(after)
+        changes.write(database, connection)
+    return grown
+
+
+def detail_of(connection: sa.Connection, record_id: str) -> tuple[str | None, Json]:
+    """Return a record's preview and its detail."""
+    query = sa.select(details.c.preview, details.c.detail).where(details.c.id == record_id)
+    preview, stored = connection.execute(query).one()
+    return preview, json.loads(stored)
+
+
+def rewrite(connection: sa.Connection, row: Json, preview: str | None, detail: Json) -> int:
+    """Store a changed record, and return its size. A record with no preview keeps no text."""
+    kept = without_text(detail) if preview is None else detail
+    written = codec.dumps(kept)
+    size = size_of(preview, written)
+    columns = {name: value for name, value in row.items() if name != "id"} | {"size": size}
+    connection.execute(records.update().where(records.c.id == row["id"]), columns)
+    connection.execute(details.update().where(details.c.id == row["id"]), {"preview": preview, "detail": written})
+    contract_rows.replace(connection, row, kept)
+    return size
 
 
 def add_spot_checks(database: Database, entries: Sequence[SpotEntry]) -> int:
     """Return the bytes added. A check is skipped if its record is gone, or has it already from a write in doubt."""
-    parts, grown = [], 0
+    changes, grown = sums.Changes(), 0
     with database.begin() as connection:
         for record_id, check in sorted(entries, key=lambda entry: entry.record_id):
             update, is_its = records.update().where(records.c.id == record_id), details.c.id == record_id
@@ -84,9 +126,9 @@ def add_spot_checks(database: Database, entries: Sequence[SpotEntry]) -> int:
                 detail = codec.dumps({**json.loads(stored), "spot_check": kept})
                 connection.execute(details.update().where(is_its).values(detail=detail))
                 connection.execute(update.values(size=size_of(preview, detail)))
-                parts.append((dict(row), money.of_spot_check(dict(row), check)))
+                changes.add(sums.key_of(dict(row)), money.of_spot_check(dict(row), check))
                 grown += len(detail) - len(stored)
-        _add_sums(database, connection, _sums(parts))
+        changes.write(database, connection)
     return grown
 
 
@@ -96,8 +138,10 @@ def withdraw(database: Database, entries: Sequence[Entry]) -> None:
         # Inserting waits for a commit that is still under way, which a deletion would not see.
         new = _insert(database, connection, [Entry(entry.row, None, b"{}") for entry in entries])
         remove(connection, records.c.id.in_([entry.row["id"] for entry in entries]))
-        sums = _sums((row, _of_record(row)) for row, _, _ in entries if row["id"] not in new)
-        _add_sums(database, connection, [row | {name: -row[name] for name in SUMS} for row in sums])
+        changes = sums.Changes()
+        for row in (entry.row for entry in entries if entry.row["id"] not in new):
+            changes.count(_DEFAULTS | row, -1)
+        changes.write(database, connection)
     database.erase()
 
 
@@ -105,50 +149,27 @@ def _insert(database: Database, connection: sa.Connection, entries: Sequence[Ent
     """Insert the new entries and return their rows by id. `details` is narrow, so it finds the duplicates cheaply."""
     texts = [{"id": row["id"], "preview": preview, "detail": detail} for row, preview, detail in entries]
     new = set(connection.scalars(database.insert(details).on_conflict_do_nothing().returning(details.c.id), texts))
-    rows = {row["id"]: {**row, "size": size_of(preview, text)} for row, preview, text in entries if row["id"] in new}
+    kept = (entry for entry in entries if entry.row["id"] in new)
+    rows = {row["id"]: {**_DEFAULTS, **row, "size": size_of(preview, text)} for row, preview, text in kept}
     if rows:
-        connection.execute(records.insert(), [_UNKNOWN | row for row in rows.values()])
+        connection.execute(records.insert(), list(rows.values()))
     return rows
 
 
-def _add_sums(database: Database, connection: sa.Connection, sums: list[Json]) -> None:
-    if sums:
-        connection.execute(_adding_to_totals(database.insert), sums)
+def label(database: Database, record_id: str, correct: bool | None) -> bool:
+    """Return whether there is such a record. None removes the label.
 
-
-@cache
-def _adding_to_totals(insert: MakeInsert) -> sa.Insert:
-    """It is built once for each dialect, since that takes as long as writing dozens of records."""
-    upsert = insert(totals)
-    added = {name: totals.c[name] + upsert.excluded[name] for name in SUMS}
-    return upsert.on_conflict_do_update(index_elements=list(totals.primary_key), set_=added)
-
-
-def _of_record(row: Json) -> dict[str, float]:
-    sums = money.of_record(_UNKNOWN | row)
-    if not row["id"].endswith(SHADOW_SUFFIX):  # The request itself is counted already.
-        sums |= {row["verdict"]: 1, "duration_ms": row["duration_ms"]}
-    # Where many answers are right, a low score says nothing about the model.
-    if (score := row["score"]) is not None and row["cache"] != "hit" and row["verdict"] != "open":
-        sums |= {"scored": 1, "score_sum": score, "score_squares": score**2}
-    return sums
-
-
-def _sums(parts: Iterable[tuple[Json, Mapping[str, float]]]) -> list[Json]:
-    """Add up what each record brings to `totals`. The result is sorted, so that all replicas lock rows in one order."""
-    sums: dict[tuple[int, str, str], dict[str, float]] = defaultdict(lambda: dict.fromkeys(SUMS, 0.0))
-    for row, part in parts:
-        found = sums[int(row["time"]) // BUCKET_S * BUCKET_S, row["model"], row["agent"]]
-        for name, amount in part.items():
-            found[name] += amount
-    return [dict(zip(("time", "model", "agent"), key, strict=True)) | sums[key] for key in sorted(sums)]
-
-
-def label(database: Database, record_id: str, correct: bool) -> bool:
-    """Return whether there is such a record."""
-    update = records.update().where(records.c.id.in_([record_id, record_id + SHADOW_SUFFIX])).values(correct=correct)
+    A cache hit and its source have one label, which is kept on the source while that exists.
+    """
     with database.begin() as connection:
-        return connection.execute(update).rowcount > 0
+        if not (found := connection.execute(sa.select(records.c.source).where(records.c.id == record_id)).first()):
+            return False
+        source = found.source or record_id
+        relabelled = records.c.id == record_id + SHADOW_SUFFIX
+        relabelled |= (records.c.source == source) & records.c.correct.is_not(None)
+        connection.execute(records.update().where(relabelled).values(correct=None))
+        setting = records.update().values(correct=correct)
+        return any(connection.execute(setting.where(records.c.id == it)).rowcount for it in (source, record_id))
 
 
 def delete(database: Database, wanted: Selection) -> int:
