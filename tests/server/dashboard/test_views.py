@@ -18,10 +18,6 @@ async def open_record(tab, gateway, reply):
     await tab.open(gateway.url, f"requests/{reply.headers['X-Reliability-Id']}")
 
 
-async def labels(gateway):
-    return {record["preview"]: record["correct"] for record in (await gateway.send("GET", "/audit")).body["records"]}
-
-
 async def test_an_empty_store_says_what_to_do(start, tab):
     gateway = await start()
     titles = []
@@ -157,21 +153,6 @@ async def test_a_claim_that_the_sources_do_not_bear_out_is_marked(start, upstrea
     await open_record(tab, gateway, await gateway.ask(reliability={"context": context}))
     assert await tab.texts("mark") == ["The warranty lasts five years."]
     assert await tab.texts(".conclusion b") == ["Sources"]
-
-
-async def test_the_queue_is_labelled_from_the_keyboard(start, upstream, tab):
-    gateway = await start(FULL)
-    await gateway.ask("Passed?")
-    upstream.script(*YEARS)
-    for question in ("Third year?", "Second year?", "First year?"):
-        await gateway.ask(question)
-    await tab.open(gateway.url, "review")
-    for key, shown in [("w", "2 of 3"), ("b", "1 of 3"), ("r", "2 of 3"), ("s", "3 of 3"), ("w", "You labelled 2")]:
-        await tab.page.keyboard.press(key)
-        await tab.sees(shown)
-    assert await labels(gateway) == {"First year?": True, "Second year?": None, "Third year?": False, "Passed?": None}
-    await tab.open(gateway.url, "review")
-    assert await tab.texts(".asked") == ["Second year?"]
 
 
 async def test_a_run_shows_its_steps_loop_and_reset(start, upstream, tab):

@@ -15,7 +15,7 @@ const FILTERS = new Map(
     loop: ["Loop", either("In a loop", "Not in a loop"), "In a loop or not"],
     commitment_status: [
       "Commitment result",
-      [["violation,warning", "Broken"], ["replaced", "Broken by a replaced sample"], ["verification_error", "Could not be checked"], ["pass", "Kept"]],
+      [["warning,violation,critical", "Broken"], ["replaced", "Broken by a replaced sample"], ["verification_error", "Could not be checked"], ["pass", "Kept"]],
       "Any result",
     ],
     delivered: ["Client got", [["answer", "The answer"], ["withheld", "Answer withheld"], ["error", "A failure"]], "Served or not"],

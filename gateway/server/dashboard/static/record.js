@@ -75,7 +75,7 @@ const failureOf = ({ reason }) =>
 function passedOver({ samples }) {
   const faulty = samples.filter(({ faults }) => faults);
   const results = faulty.flatMap(({ faults }) => faults.contract?.results ?? []);
-  const broken = [...new Set(results.filter(({ status }) => status === "violation").map(({ commitment }) => commitment))];
+  const broken = [...new Set(results.filter(({ status }) => toneOf(status) === "bad").map(({ commitment }) => commitment))];
   const why = broken.length ? ["breaking ", h("b", broken.join(", "))] : "failing a check";
   return faulty.length > 0 && h("p.passed-over", `${format.plural(faulty.length, "sample")} passed over for `, why, ".");
 }
