@@ -29,8 +29,7 @@ async def served(tab):
 
 
 async def test_a_block_says_whether_the_client_got_the_text(start, upstream, tab):
-    policies = {"live": {"mode": "full", "stream": "live"}}
-    gateway = await start({"mode": "full"}, policies=policies)
+    gateway = await start(policies={"default": {"mode": "full"}, "live": {"mode": "full", "stream": "live"}})
     upstream.script(*YEARS)
     for on_block, got in [("error", "error 422"), ("refusal", "a refusal"), ("serve", "the answer")]:
         reply = await gateway.ask(YEAR, headers=options(on_block=on_block) | FRESH)

@@ -8,10 +8,11 @@ const TITLES = { sources: "Sources", claims: "Claims", second_model: "Second mod
 const finding = (status, title, ...notes) =>
   h("li", badge(status), h("div", h("p.text", { dir: "auto" }, title), notes.map((note) => note && h("p.muted.text", note))));
 
-/** The passage of an unsupported claim is only the nearest one, and may be about something else. */
+/** For a claim that is unsupported, or that a judge decided, the passage is only the nearest one, and may be about something else. */
 function passageOf({ status, passage, reason }) {
-  if (status === "unsupported") return !reason && "No passage of the sources bears this out.";
-  return passage && `${status === "contradicted" ? "Contradicted by" : "Source"}: ${passage}`;
+  if (reason || !passage) return null;
+  if (status === "unsupported") return "No passage of the sources bears this out.";
+  return `${status === "contradicted" ? "Contradicted by" : "Source"}: ${passage}`;
 }
 
 export const claimList = (claims) =>

@@ -28,6 +28,8 @@ function repeatOf({ source, sourceRecord, cache }) {
 }
 
 export function deliveryOf(record) {
+  // A replica of an earlier release wrote this record, and the store has yet to bring it up to date.
+  if (!record.delivered) return null;
   const [what, why] = outcomeOf(record);
   return h("div.delivery", h("strong", `The client got ${what}.`), why && h("span", { dir: "auto" }, why), repeatOf(record));
 }

@@ -28,14 +28,15 @@ export function judgedOf(record) {
   return holder.samples.find((sample) => isServed(sample, holder)) ?? chosenOf(holder);
 }
 
-export const subjectOf = (record) => (record.delivered === "withheld" ? "withheld answer" : "served answer");
+export const subjectOf = (record) => ({ withheld: "withheld answer", answer: "served answer" })[record.delivered] ?? "answer";
 
 function fatesOf(copies, record) {
   const [wasServed, wasChosen] = [copies.some((sample) => isServed(sample, record)), copies.some(({ chosen }) => chosen)];
   if (wasChosen && isCorrected(record)) return h("span.badge.accent", "Corrected");
   if (wasServed) return h("span.badge.accent", "Served");
   if (!wasChosen) return copies.some(({ faults }) => faults) && h("span.badge.warn", "Passed over");
-  return record.delivered === "answer" ? h("span.badge.plain", "Chosen afterwards, not served") : h("span.badge.bad", "Withheld");
+  if (record.delivered === "withheld") return h("span.badge.bad", "Withheld");
+  return h("span.badge.plain", record.delivered === "answer" ? "Chosen afterwards, not served" : "Chosen");
 }
 
 /** The chosen sample's group first, then by size. Samples that had no vote are left out. */

@@ -6,6 +6,12 @@ import { recordTable } from "../record.js";
 
 const PAGE = 50;
 
+/** A search reads for a limited time, and may have found nothing in the records that it got through. */
+const nothing = (next) =>
+  next
+    ? empty("No match so far", h("p", "Older requests are yet to be searched. Go on with Older, or narrow the time."))
+    : empty("No request matches", h("p", "Loosen or clear the filters."));
+
 export default async function requests({ query, signal, kept }) {
   const { cursor, limit, ...filters } = query;
   const [{ records, next }, names, { policies }] = await Promise.all([
@@ -19,10 +25,10 @@ export default async function requests({ query, signal, kept }) {
   if (!records.length && !Object.keys(filters).length && !cursor) return [head, firstSteps()];
   return [
     head,
-    searchOf(filters),
+    searchOf(filters, signal),
     pickersOf(filters, { ...names, policies }),
     chipsOf(filters),
-    records.length ? card(null, recordTable(records)) : empty("No request matches", h("p", "Loosen or clear the filters.")),
+    records.length ? card(null, recordTable(records)) : nothing(next),
     h(
       "div.controls.pages",
       records.length > 0 && muted(`${format.plural(records.length, "request")}${cursor || next ? " on this page" : ""}`),
