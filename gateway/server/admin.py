@@ -8,7 +8,9 @@ from aiohttp.typedefs import Handler
 from gateway.errors import RequestError, StoreError
 from gateway.recording.auditor import Auditor
 from gateway.server.access import carries
+from gateway.server.edge import as_failure
 from gateway.server.origins import comes_straight_to_loopback, is_from_another_site
+from gateway.server.sign_in import refusal_page
 from gateway.server.state import STATE
 from gateway.wire.failures import Failure
 
@@ -27,7 +29,12 @@ def for_admins(handler: Handler) -> Handler:
         follows_a_link = request.path == "/dashboard" and request.headers.get("Sec-Fetch-Dest") == "document"
         if is_from_another_site(request) and not follows_a_link:
             raise RequestError(403, "cross_site", "A page from another site may not use this gateway's records.")
-        _require_token(request)
+        try:
+            _require_token(request)
+        except (Failure, RequestError) as error:
+            if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
+                return refusal_page(as_failure(request, error), has_tried="Authorization" in request.headers)
+            raise
         try:
             response = await handler(request)
         except StoreError as error:

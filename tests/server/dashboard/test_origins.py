@@ -81,6 +81,22 @@ async def test_off_loopback_the_token_opens_it_and_the_playground_keeps_it_back(
     await tab.sees("You labelled 1")
 
 
+async def test_a_refused_browser_gets_a_page_and_may_try_again_while_a_program_gets_json(start, new_tab):
+    gateway = await start(admin_token=TOKEN)
+    tab = await new_tab(http_credentials={"username": "me", "password": "a guess"})
+    await tab.page.goto(f"{gateway.url}/dashboard#/evals")
+    assert await tab.texts("h1") == ["The admin token was refused"]
+    await tab.page.set_extra_http_headers({"Authorization": f"Bearer {TOKEN}"})
+    await tab.press("Try again")
+    await tab.sees("No eval results")
+    assert (await gateway.send("GET", "/dashboard")).body["error"]["code"] == "invalid_admin_token"
+    unasked = await gateway.send("GET", "/audit", headers={"Accept": "text/html"})
+    assert (unasked.status, "Sign in" in unasked.text, "WWW-Authenticate" in unasked.headers) == (401, True, True)
+    tab = await new_tab()
+    await tab.page.goto(at(await start(), "gateway.test") + "/dashboard")
+    assert "QUORUM_ADMIN_TOKEN" in (await tab.texts("p"))[0]
+
+
 async def test_the_playground_may_spend_a_held_key_and_a_page_on_another_port_may_not(start, upstream, tab, other_site):
     gateway = await start(upstreams=[{"url": upstream.url, "api_key": "sk-held"}])
     await tab.page.goto(str(other_site))
