@@ -77,6 +77,26 @@ _REQUESTS: dict[str, type[BaseModel]] = {
     "responses": ResponsesRequest,
     "messages": MessagesRequest,
 }
+_QUESTION = "What is the capital of Australia?"
+_CONVERSATION = [{"role": "user", "content": _QUESTION}]
+_EXAMPLES: dict[type[BaseModel], Json] = {
+    ChatRequest: {"model": "gpt-4o-mini", "messages": _CONVERSATION},
+    ResponsesRequest: {"model": "gpt-4o-mini", "input": _QUESTION},
+    MessagesRequest: {"model": "claude-haiku-4-5", "max_tokens": 256, "messages": _CONVERSATION},
+    ScoreRequest: {"prompt": _QUESTION, "runs": ["Canberra.", "It is Canberra.", "Sydney."]},
+    CheckRequest: {"text": "The warranty lasts five years.", "context": "The warranty lasts two years."},
+}
+"""Without one, the page makes up a body from the schema, with a null or an empty value in each field."""
+_FOR_ANTHROPIC: Json = {
+    "parameters": [
+        {"name": "anthropic-version", "in": "header", "schema": {"type": "string", "default": "2023-06-01"}}
+    ],
+    "security": [{}, {"key": []}, {"anthropic_key": []}],
+}
+_KEYS = {
+    "key": {"type": "http", "scheme": "bearer"},
+    "anthropic_key": {"type": "apiKey", "in": "header", "name": "x-api-key"},
+}
 _Operation = tuple[str, str, type[BaseModel] | None, type[BaseModel] | None]
 _OPERATIONS: list[_Operation] = [
     *((f"/v1/{route}", "A verified answer", _REQUESTS.get(route, _Request), Completion) for route in BY_ROUTE),
@@ -125,6 +145,7 @@ def _describe() -> Json:
         if answered is Readiness:
             replies["503"] = {"description": "Draining", "content": content}
         body = {"requestBody": {"required": True, "content": _content(asked)}, **_SECURITY} if asked else {}
+        body |= _FOR_ANTHROPIC if asked is MessagesRequest else {}
         paths[path] = {"post" if asked else "get": {"summary": summary, "responses": replies, **body}}
     by_id = [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}]
     paths["/audit"] = {
@@ -136,12 +157,13 @@ def _describe() -> Json:
         "openapi": "3.1.0",
         "info": {"title": "Quorum", "version": __version__, "description": "Other `/v1/*` routes are forwarded once."},
         "paths": paths,
-        "components": {"schemas": schemas["$defs"], "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+        "components": {"schemas": schemas["$defs"], "securitySchemes": _KEYS},
     }
 
 
 def _content(kind: type[BaseModel]) -> Json:
-    return {"application/json": {"schema": {"$ref": f"#/components/schemas/{kind.__name__}"}}}
+    example = {"example": _EXAMPLES[kind]} if kind in _EXAMPLES else {}
+    return {"application/json": {"schema": {"$ref": f"#/components/schemas/{kind.__name__}"}, **example}}
 
 
 def _parameters(query: type[BaseModel]) -> list[Json]:
