@@ -1,28 +1,49 @@
-import { bodyOf, get, getRecord, postAsClient } from "../api.js";
+import { get, getRecordWithSource, postAsClient } from "../api.js";
 import { checksOf, claimList, correction, leftOut, remediationOf } from "../checks.js";
 import { card, failure, field, fill, h, heading, href, muted, tabs, toneOf } from "../dom.js";
 import * as format from "../format.js";
 import { claimMarks, legend, marked } from "../highlight.js";
 import { evidenceOf, groundsOf, questionOf, verdictOf } from "../record.js";
+import { refusalOf } from "../refusal.js";
 
 const MODES = [["full", "full: every sample"], ["adaptive", "adaptive"], ["standard", "standard"], ["", "the policy's own"]];
 const PREVIEW_CHARS = 200;
 const MAX_SUGGESTIONS = 6;
 
+const PAUSED = "The upstream recently answered 429, 503 or 529, so no further samples were drawn.";
+
+/** With fewer than two calls there was nothing to score, so the overload was the upstream's and not the gateway's. */
+const explained = (report) => (report.reason === "overloaded" && report.usage.calls < 2 ? { ...report, reason: PAUSED } : report);
+
+/** The id has no record if the request was refused at the door, or if nothing is recorded. */
+const recordOf = ({ response }, signal) =>
+  getRecordWithSource(response.headers.get("X-Reliability-Id"), signal).catch((error) => {
+    if (signal.aborted) throw error;
+    return { error };
+  });
+
+function refused(reply, record) {
+  const { title, reason } = refusalOf(reply);
+  const link = record?.id && h("a.button", { href: href(`requests/${record.id}`) }, "Open its record");
+  return h("section.notice.bad.refusal", { role: "alert" }, h("div", h("strong", title), h("p", reason)), link);
+}
+
 async function ask({ question, model, mode, policy }, client) {
   const reliability = { mode: mode || null, policy: policy || null };
   const body = { model: model.trim(), messages: [{ role: "user", content: question.trim() }], reliability };
   const reply = await postAsClient("v1/chat/completions", body, client);
+  const record = await recordOf(reply, client.signal);
   // A block is an error to a client, but it has a report like any answer.
-  const report = reply.body?.reliability ?? bodyOf(reply).reliability;
-  const id = report?.id ?? reply.response.headers.get("X-Reliability-Id");
-  const record = await getRecord(id, client.signal).catch((error) => ({ error }));
-  if (record.question) return [questionOf(record), groundsOf(record)];
+  const report = reply.body?.reliability;
+  if (!report && !(reply.response.ok && reply.body)) return refused(reply, record);
+  if (record.question && record.reliability) {
+    return [questionOf({ ...record, reliability: explained(record.reliability) }), groundsOf(record)];
+  }
   const answer = reply.body.choices?.[0]?.message?.content ?? reply.body.error?.message;
   // A refusal or a correction is not the text that the evidence's offsets count in.
   const chosen = report?.verdict === "block" || report?.checks.claims?.corrected ? null : answer;
   return [
-    card("What the client got", h("p.text", { dir: "auto" }, answer), report && [verdictOf(report), evidenceOf(report, chosen)]),
+    card("What the client got", h("p.text", { dir: "auto" }, answer), report && [verdictOf(explained(report)), evidenceOf(report, chosen)]),
     record.error
       ? [h("p.muted", `The samples cannot be shown. ${record.error.message}`), report && [remediationOf(report), checksOf(report)]]
       : groundsOf(record),
@@ -31,7 +52,9 @@ async function ask({ question, model, mode, policy }, client) {
 
 async function check({ text, context, model }, client) {
   const body = { text, context: context.trim() ? context : null, model: model.trim() || null };
-  const result = bodyOf(await postAsClient("check", body, client));
+  const reply = await postAsClient("check", body, client);
+  if (!reply.response.ok || !reply.body) return refused(reply);
+  const result = reply.body;
   const marks = claimMarks(result.original_response, result.claims);
   const summary = `${format.count(result.flagged_claims.length)} of ${format.plural(result.claims.length, "claim")} flagged.`;
   const figure = (name, value) => h("div", h("dt", name), h("dd", value));
@@ -92,7 +115,15 @@ function checkFields(setup) {
   };
 }
 
-export default async function playground({ query, signal }) {
+/** Counts the seconds until `until` is aborted. */
+function waiting(text, cancel, until) {
+  const [timer, started] = [h("span", { role: "timer" }, "0 s"), performance.now()];
+  const ticking = setInterval(() => fill(timer, `${Math.round((performance.now() - started) / 1000)} s`), 1000);
+  until.addEventListener("abort", () => clearInterval(ticking));
+  return h("p.muted.waiting", text, timer, h("button", { onclick: cancel }, "Cancel"));
+}
+
+export default async function playground({ query, signal, kept }) {
   const isCheck = query.tab === "check";
   const [setup, { records }] = await Promise.all([
     get("dashboard/api/setup", {}, signal),
@@ -102,20 +133,24 @@ export default async function playground({ query, signal }) {
   // Not of type `password`, which a browser would offer to save, or fill in with the admin token.
   const secret = (name, placeholder) => h("input.secret", { name, placeholder, autocomplete: "off", spellcheck: "false", autocapitalize: "off" });
   const button = h("button.primary", { type: "submit" }, isCheck ? "Check" : "Ask");
-  const result = h("div.stack.result", { "aria-live": "polite" });
+  const result = (kept.result ??= h("div.stack.result", { "aria-live": "polite" }));
   let isBusy = false;
 
   async function onsubmit(event) {
     event.preventDefault();
     if (isBusy) return;
     button.ariaDisabled = isBusy = true;
-    fill(result, h("p.muted.waiting", isCheck ? "Checking…" : "Drawing samples…"));
+    const asking = new AbortController();
+    const ended = AbortSignal.any([signal, asking.signal]);
+    fill(result, waiting(isCheck ? "Checking…" : "Drawing samples…", () => asking.abort(), ended));
     const { apiKey, clientKey = "", ...given } = Object.fromEntries(new FormData(form));
     try {
-      fill(result, await (isCheck ? check : ask)(given, { apiKey: apiKey.trim(), clientKey: clientKey.trim(), signal }));
+      fill(result, await (isCheck ? check : ask)(given, { apiKey: apiKey.trim(), clientKey: clientKey.trim(), signal: ended }));
     } catch (error) {
-      fill(result, failure(error));
+      const when = signal.aborted ? " when you left this page" : "";
+      fill(result, ended.aborted ? h("p.muted.waiting", `The request was cancelled${when}.`) : failure(error));
     }
+    asking.abort();
     button.ariaDisabled = isBusy = false;
   }
 
@@ -132,6 +167,10 @@ export default async function playground({ query, signal }) {
       button,
     ),
   );
+  // Back finds the form as it was left, apart from the keys.
+  const fields = [...form.querySelectorAll("[name]:not(.secret)")];
+  for (const it of fields) it.value = kept.values?.[it.name] ?? it.value;
+  signal.addEventListener("abort", () => (kept.values = Object.fromEntries(fields.map((it) => [it.name, it.value]))));
   const kinds = [
     ["ask", "Ask a question", href("playground")],
     ["check", "Check a text", href("playground", { tab: "check" })],
