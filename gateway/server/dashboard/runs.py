@@ -1,7 +1,6 @@
 """Serves the list of agents' runs, and one run."""
 
 from functools import partial
-from typing import Literal
 
 from aiohttp import web
 
@@ -22,7 +21,7 @@ class RunsQuery(Section):
 
 class RunQuery(Section):
     turn: Text | None = None
-    only: Literal["resets"] | None = None
+    only: runs.Only | None = None
 
 
 async def listing(request: web.Request) -> web.Response:
@@ -32,5 +31,5 @@ async def listing(request: web.Request) -> web.Response:
 
 async def one(request: web.Request) -> web.Response:
     asked = read_query(RunQuery, request)
-    read = partial(runs.one, run_id=request.match_info["run"], turn=asked.turn, only_resets=asked.only == "resets")
+    read = partial(runs.one, run_id=request.match_info["run"], turn=asked.turn, only=asked.only)
     return await from_store(read, request)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -18,6 +18,8 @@ from gateway.wire.types import Json
 RUNS_A_PAGE = 50
 TURNS_A_PAGE = 100
 
+Only = Literal["loops", "resets"]
+"""A page can be narrowed to the turns that detected a loop, or to those that reset the history."""
 _Row = sa.Row[Any]
 
 
@@ -55,14 +57,14 @@ def page(database: Database, wanted: Wanted) -> Json:
     return {"runs": listed, "next": shown[-1].id if len(found) > len(shown) else None}
 
 
-def one(database: Database, run_id: str, *, turn: str | None = None, only_resets: bool = False) -> Json:
+def one(database: Database, run_id: str, *, turn: str | None = None, only: Only | None = None) -> Json:
     """Return the run with all its loops, and the page of turns that holds the record `turn`, or else the first."""
     with database.begin() as connection:
         if not (rows := _rows(connection, [run_id])[run_id]):
             return {"run": None}
         run = _Run(connection, rows)
         loops = [run.describe(loop) for loop in run.loops]
-        places = run.resets if only_resets else range(len(rows))
+        places = {None: range(len(rows)), "loops": [it.detected for it in run.loops], "resets": run.resets}[only]
         # Counting the earlier turns also finds the page of a turn that has been deleted since.
         position = min(len(places) - 1, sum(rows[at].id < (turn or "") for at in places))
         start = max(0, position) // TURNS_A_PAGE * TURNS_A_PAGE
@@ -193,7 +195,7 @@ def _goes_on(before: Json, now: Json, *, is_unbroken: bool) -> bool:
 
 
 def _state(row: _Row, turn: turns.Turn) -> str:
-    if row.delivered != "answer":
+    if row.delivered in ("error", "withheld"):
         return "failed" if row.delivered == "error" else "withheld"
     return "looping" if row.loop else "calling_tools" if turn.calls else "answered"
 

@@ -1,30 +1,54 @@
 import { get } from "../api.js";
-import { badge, card, empty, h, heading, href, muted, preview, refresh, table } from "../dom.js";
+import { card, empty, go, h, heading, href, muted, namePicker, picker, preview, refresh, table } from "../dom.js";
 import * as format from "../format.js";
+import { FIGURES, namesOf, stateOf } from "../runs.js";
 
-function stateOf({ last }) {
-  if (last.verdict === "block") return badge("block", "blocked");
-  if (last.loop.kind) return badge("warn", "looping");
-  return last.was_answered && !last.tool_calls.length ? badge("pass", "answered") : badge("plain", "calling tools");
+const AGES = [[undefined, "Any time"], ["1h", "Last hour"], ["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]];
+const LOOPED = [[undefined, "Looped or not"], ["true", "Looped"], ["false", "Never looped"]];
+
+const linkOf = (run) => href(`runs/${run.id}`);
+const COLUMNS = [
+  ["State", (run) => h("span.states", stateOf(run))],
+  ["Task", (run) => h("a.plain", { href: linkOf(run), dir: "auto" }, preview(run.task)), "wide"],
+  ["Agent and model", (run) => h("span.name", { title: namesOf(run) }, namesOf(run)), "bare"],
+  ...FIGURES.map((figure) => [...figure, "number"]),
+  ["Last turn", (run) => muted(format.minute(run.time)), "bare"],
+];
+
+function pickersOf(filters, names, isFiltered) {
+  const { agent, model, since, until, looped } = filters;
+  const set = (name) => (value) => go("runs", { ...filters, [name]: value });
+  const range = until ? `${since ?? "Any time"} to ${until}` : since;
+  return h(
+    "div.controls.pickers",
+    picker("Time", AGES, range, (age) => go("runs", { ...filters, since: age, until: null })),
+    namePicker("Model", names.models, model, set("model")),
+    namePicker("Agent", names.agents, agent, set("agent")),
+    picker("Looped", LOOPED, looped, set("looped")),
+    isFiltered && h("a", { href: href("runs") }, "Clear filters"),
+  );
 }
 
-export default async function runs({ signal }) {
-  const { runs, window, limit } = await get("dashboard/api/runs", {}, signal);
-  const head = heading("Agent runs", `Up to ${limit} runs, from the latest ${format.count(window)} requests.`, refresh());
-  if (!runs.length) {
+export default async function runs({ query: { agent, model, since, until, looped, cursor }, signal }) {
+  const filters = { agent, model, since, until, looped };
+  const [{ runs, next }, names] = await Promise.all([
+    get("dashboard/api/runs", { ...filters, cursor }, signal),
+    get("dashboard/api/names", {}, signal),
+  ]);
+  const isFiltered = Object.values(filters).some((value) => value !== undefined);
+  if (!runs.length && !isFiltered && !cursor) {
     const advice = ["A run appears once an agent sends its tools' results through the gateway. Name the agent with the header "];
-    return [head, empty("No agent runs", h("p", advice, h("code", "X-Reliability-Agent"), "."))];
+    return [heading("Agent runs", null, refresh()), empty("No agent runs", h("p", advice, h("code", "X-Reliability-Agent"), "."))];
   }
-  const linkOf = ({ last }) => href(`runs/${last.run}`);
-  const columns = [
-    ["Last turn", stateOf],
-    ["Task", (run) => h("a.plain", { href: linkOf(run), dir: "auto" }, preview(run.last.preview)), "wide"],
-    ["Agent and model", ({ last }) => h("span.name", format.pair(last)), "roomy"],
-    ["Steps", ({ last }) => format.count(last.loop.steps), "number"],
-    ["Turns in a loop", (run) => `${format.count(run.looping_turns)} of ${format.count(run.turns)}`, "number roomy"],
-    ["Resets", ({ last }) => format.count(last.loop.resets), "number roomy"],
-    ["Tokens", (run) => format.compact(run.tokens), "number roomy"],
-    ["Time", ({ last }) => muted(format.second(last.time)), "roomy"],
+  return [
+    heading("Agent runs", "A run is listed if one of its turns matches. Its figures cover all of its turns.", refresh()),
+    pickersOf(filters, names, isFiltered),
+    runs.length ? card(null, h("div.runs", table(COLUMNS, runs, linkOf))) : empty("No run matches", h("p", "Loosen or clear the filters.")),
+    h(
+      "div.controls.pages",
+      runs.length > 0 && muted(`${format.plural(runs.length, "run")}${cursor || next ? " on this page" : ""}`),
+      cursor && h("a.button", { href: href("runs", filters) }, "Newest"),
+      next && h("a.button", { id: "older", href: href("runs", { ...filters, cursor: next }) }, "Older"),
+    ),
   ];
-  return [head, card(null, table(columns, runs, linkOf))];
 }
