@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import islice
+from typing import get_args
 
 from gateway.advice.costs import Costs, Mean
 from gateway.advice.disputes import MAX_EXAMPLES, Disputes
@@ -14,10 +15,11 @@ from gateway.advice.rescoring import Rescored, Rescorer
 from gateway.advice.traffic import Request, requests_of
 from gateway.scoring import SCORER_VERSION
 from gateway.settings.policy import Policy
-from gateway.store.audit.tables import VERDICTS
+from gateway.wire.report import Verdict
 from gateway.wire.types import Json
 
 MAX_APPLICATIONS = 100
+_VERDICTS = get_args(Verdict)
 _MAX_GROUPS = 200
 _FEW_REQUESTS = 100
 _RECENT = 20
@@ -78,7 +80,7 @@ class Application:
         return True
 
     def as_json(self) -> Json:
-        shares = self._shares(lambda group: group.verdicts, VERDICTS)
+        shares = self._shares(lambda group: group.verdicts, _VERDICTS)
         name, policy = self._recent.most_common(1)[0][0]
         found = {
             "agent": self.agent,
@@ -140,7 +142,7 @@ class Application:
     def _rescored(self) -> Json:
         listed = [(*key, {"requests": n, "examples": self._examples[key]}) for key, n in self._changes.most_common()]
         return {
-            "verdicts": self._shares(lambda it: it.outcomes, (*VERDICTS, "sent_on", "more_samples", "not_scored")),
+            "verdicts": self._shares(lambda it: it.outcomes, (*_VERDICTS, "sent_on", "more_samples", "not_scored")),
             "unchanged": int(self._sum(lambda group: group.judged)) - self._changes.total(),
             "sent_on": self._sent_on_again,
             "changes": [{"from": before, "to": after, **rest} for before, after, why, rest in listed if not why],

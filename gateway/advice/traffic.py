@@ -1,4 +1,4 @@
-"""Turns records into requests. In mode `shadow`, a request that was probed has two records."""
+"""Turns records into requests, and tells a request's own call from its probing in mode `shadow`."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from functools import lru_cache
 from gateway.settings.calibration import Calibration, RiskStep
 from gateway.settings.checks import LoopWatch, OtherModel
 from gateway.settings.policy import Policy
-from gateway.store.audit.writing import SHADOW_SUFFIX
+from gateway.store.audit.tables import SPENT
 from gateway.wire import codec
 from gateway.wire.types import Json
 
@@ -16,9 +16,9 @@ from gateway.wire.types import Json
 @dataclass(frozen=True)
 class Request:
     served: Json
-    """The record of what the client got, which books the client's own call."""
+    """The record. If it was probed, it has the spend and the report of the client's own call only."""
     probed: Json | None = None
-    """The record of the probing afterwards, which books the further calls."""
+    """The record with the spend of the probing only."""
 
     @property
     def is_shadow(self) -> bool:
@@ -47,13 +47,17 @@ class Request:
 
 
 def requests_of(records: Iterable[Json]) -> Iterator[Request]:
-    """The records come newest first, so a probing stands just before its request. One without it is left out."""
-    probed: Json | None = None
+    """A request that failed is left out, as is an old probing whose request was not kept."""
     for record in records:
-        if record["id"].endswith(SHADOW_SUFFIX):
-            probed = record
-        elif "reliability" in record:
-            yield Request(record, probed if probed and probed["id"] == record["id"] + SHADOW_SUFFIX else None)
+        if not record.get("reliability"):
+            continue
+        if not (shadow := record.get("shadow")):
+            yield Request(record)
+        elif told := shadow["client_report"]:
+            usage = shadow["usage"]
+            served = {"reliability": told} | {name: record[name] - usage[name] for name in SPENT}
+            probed = {"reliability": record["reliability"] | {"usage": usage}} | {name: usage[name] for name in SPENT}
+            yield Request(record | served, record | probed)
 
 
 @lru_cache(maxsize=256)

@@ -10,6 +10,8 @@ from gateway.errors import QuorumError
 from gateway.pipeline.standalone.score import ScoreResponse
 from gateway.scoring import SCORER_VERSION
 from gateway.settings.section import Keyword, Share
+from gateway.store.audit import older
+from gateway.store.audit.tables import RecordVerdict
 from gateway.wire.report import Verdict
 from gateway.wire.types import Json
 
@@ -48,7 +50,7 @@ class _AuditRecord(BaseModel):
     policy: str
     mode: str
     cache: str
-    verdict: Verdict
+    verdict: RecordVerdict
     reason: str
     score: Share | None
     scorer_version: str
@@ -57,12 +59,18 @@ class _AuditRecord(BaseModel):
     samples: list[_AuditSample]
     answer_digest: str | None = None
     spot_result: str | None = None
+    probed: bool = False
+    source: str | None = None
 
 
 def as_record(row: Json) -> Json | None:
     """Return the row as an audit record if `quorum report` wrote it, else None."""
     is_record = all(name in row for name, field in _AuditRecord.model_fields.items() if field.is_required())
-    return _read(_AuditRecord, row).model_dump() if is_record else None
+    if not is_record:
+        return None
+    record = _read(_AuditRecord, row).model_dump()
+    request_id = older.request_id(record["id"])
+    return record if request_id == record["id"] else record | {"id": request_id, "probed": True}
 
 
 def add_row(found: LabelSet, row: Json, score: Callable[[Json], ScoreResponse], flag_below: float) -> None:

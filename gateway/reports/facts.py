@@ -2,14 +2,8 @@
 
 from collections.abc import Iterator
 
-from gateway.store.audit.tables import SHADOW_SUFFIX
 from gateway.wire import codec
 from gateway.wire.types import Json
-
-
-def is_probing(record: Json) -> bool:
-    """In mode `shadow`, a request has a second record for the samples drawn after it was answered."""
-    return bool(record["id"].endswith(SHADOW_SUFFIX))
 
 
 def time_of(record: Json) -> str:
@@ -32,7 +26,7 @@ def spot_check_of(record: Json) -> Json:
 def answer_of(record: Json) -> str:
     """The sample that was served, or would have been."""
     samples = codec.as_objects(record.get("samples"))
-    served = (it for it in samples if (it["number"] == 0 if is_probing(record) else it["chosen"]))
+    served = (it for it in samples if (it["number"] == 0 if record["probed"] else it["chosen"]))
     sample: Json = next(served, {})
     calls = (f"{it['name']}({it['arguments']})" for it in codec.as_objects(sample.get("tool_calls")) if "name" in it)
     return "\n".join(filter(None, [sample.get("text"), *calls]))

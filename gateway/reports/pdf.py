@@ -29,7 +29,7 @@ def render(summary: Summary, scope: Mapping[str, str]) -> tuple[bytes, list[str]
     if summary.count:
         about["Records"] += f", from {summary.oldest} to {summary.newest} UTC"
         about["Spend"] = ", ".join(f"{summary.sums[name]:,} {name.replace('_', ' ')}" for name in SPENT)
-        about.update(_about_money(money.figures(summary.sums, summary.requests), summary.requests))
+        about.update(_about_money(money.figures(summary.sums, summary.count), summary.count))
     if summary.scored:
         about["Mean score"] = f"{summary.score_sum / summary.scored:.3f}, of {summary.scored:,} records with a score"
         about["Mean score"] += ", open ones apart" if summary.verdicts["open"] else ""
@@ -37,6 +37,7 @@ def render(summary: Summary, scope: Mapping[str, str]) -> tuple[bytes, list[str]
         "about": page.pairs(about),
         "tables": [
             page.table("Totals by verdict", [""], summary.totals, VERDICTS),
+            page.table("By what the client got", ["Client got"], summary.deliveries, VERDICTS),
             page.table("By reason", ["Reason"], summary.reasons, VERDICTS),
             page.table("By agent", ["Agent"], summary.agents, VERDICTS),
             page.table("By model", ["Model"], summary.models, VERDICTS),
@@ -62,7 +63,7 @@ def _about_money(found: Json, requests: int) -> Iterator[tuple[str, str]]:
     if found["unpriced"]:
         cost += f" {found['unpriced']:,} of {requests:,} requests have no price, and are left out."
     if found["unpriced_afterwards"]:
-        cost += f" {found['unpriced_afterwards']:,} spot checks or shadow probings have no price, and are left out."
+        cost += f" {found['unpriced_afterwards']:,} spot checks have no price, and are left out."
     yield "Cost", cost
     if could := found["could_be_sent_on"]:
         yield "Sent on", f"{found['sent_on']:,} of {could:,} requests that could be ({found['sent_on'] / could:.1%})"

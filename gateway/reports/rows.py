@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import BinaryIO
 
 from gateway.reports import facts
-from gateway.store.audit.tables import MONEY_COLUMNS
+from gateway.store.audit.tables import MONEY_COLUMNS, OUTCOME_COLUMNS
 from gateway.wire import codec
 from gateway.wire.types import Json
 
@@ -35,6 +35,7 @@ _COLUMNS: dict[str, Callable[[Json], object]] = {
     **{name: itemgetter(name) for name in MONEY_COLUMNS},
     "spot_cost_usd": lambda record: facts.spot_check_of(record).get("usage", {}).get("cost_usd"),
     "loop": lambda record: record.get("loop"),
+    **{name: itemgetter(name) for name in OUTCOME_COLUMNS},
 }
 
 

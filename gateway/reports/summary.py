@@ -14,6 +14,7 @@ MAX_ROWS = 50
 _MAX_TEXT_CHARS = 500
 _MAX_NAMES = 10_000
 """Clients choose the names of agents and models, so their number needs a bound."""
+_DELIVERED = {"answer": "The answer", "withheld": "No answer: withheld", "error": "An error"}
 
 Name = tuple[str, ...]
 
@@ -40,15 +41,14 @@ class Tally:
 class Summary:
     def __init__(self, records: Iterable[Json]) -> None:
         """`records` are full audit records, and the newest comes first."""
-        self.count = self.requests = self.scored = 0
+        self.count = self.scored = 0
         self.score_sum = 0.0
         self.oldest = self.newest = ""
         self.verdicts: Counter[str] = Counter()
-        """Unlike `totals`, this counts requests and shadow probings together."""
         self.sums: Counter[str] = Counter()
         """These are the calls, tokens and costs, as `money` counts them."""
         self.totals, self.reasons, self.agents, self.models = Tally(), Tally(), Tally(), Tally()
-        self.versions, self.policies = Tally(), Tally()
+        self.versions, self.policies, self.deliveries = Tally(), Tally(), Tally()
         self.checks, self.commitments, self.labels = Tally(), Tally(), Tally()
         self.listed: dict[str, list[Json]] = {"block": [], "flag": []}
         for record in records:
@@ -73,11 +73,8 @@ class Summary:
                 self.checks.add((name,), status)
             for name, status in facts.commitments_of(record):
                 self.commitments.add((record["policy"], name), status)
-        if facts.is_probing(record):  # Its request has a record of its own.
-            self.totals.add(("Shadow probings",), verdict)
-            return
-        self.requests += 1
         self.totals.add(("Requests",), verdict)
+        self.deliveries.add((_DELIVERED[record["delivered"]],), verdict)
         self.reasons.add((record["reason"],), verdict)
         self.agents.add((record["agent"] or "(none)",), verdict)
         self.models.add((record["model"] or "(none)",), verdict)
@@ -98,6 +95,8 @@ def _in_short(record: Json) -> Json:
     }
     parts = {
         "Outcome": ", ".join(f"{name} {value}" for name, value in about.items() if value not in (None, "")),
+        "Client got": _DELIVERED[record["delivered"]],
+        "Samples in": record["source"],
         "Agent": record["agent"],
         "Model": record["model"],
         "Sent on": record["escalation_cause"] and f"to {record['answered_by']} ({record['escalation_cause']})",

@@ -30,13 +30,14 @@ def record(age_s=0, *, settings=None, usage=None, **columns):
 def shadowed(age_s, verdict=None, *, rate=0.1):
     shadow = {"settings": {"mode": "shadow", "shadow_rate": rate}, "mode": "shadow"}
     served = record(age_s, **shadow, verdict="unverified", calls=1, usage={"cost_usd": 1})
-    probed = record(age_s, **shadow, verdict=verdict, calls=2, usage={"cost_usd": 2}, id=served.row["id"] + "s")
+    probed = record(age_s, **shadow, verdict=verdict, calls=2, usage={"cost_usd": 2}, id=served.row["id"], probed=True)
     return [served, probed] if verdict else [served]
 
 
 def store(entries):
     with contextlib.closing(Database(AuditSettings())) as database:
-        writing.add(database, entries)
+        writing.add(database, [it for it in entries if "probed" not in it.row])
+        writing.add_probings(database, [it for it in entries if "probed" in it.row])
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ async def send(gateway, upstream, traffic, agent="", *, is_probed=False, **field
         replies.append(reply := await gateway.ask(question, headers=headers, **fields))
 
         async def is_recorded(reply=reply):
-            return (await gateway.send("GET", f"/audit/{reply.headers['X-Reliability-Id']}s")).status == 200
+            return (await gateway.send("GET", f"/audit/{reply.headers['X-Reliability-Id']}")).body["probed"]
 
         if is_probed:
             await eventually(is_recorded)

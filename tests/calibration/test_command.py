@@ -160,7 +160,7 @@ async def test_a_shadow_label_goes_with_the_support_of_the_clients_own_sample(st
     reply = await gateway.ask()
 
     async def is_probed():
-        return (await gateway.send("GET", f"/audit/{reply.report['id']}s")).status == 200
+        return (await gateway.send("GET", f"/audit/{reply.report['id']}")).body["probed"]
 
     await eventually(is_probed)
     await label(gateway, reply, True)

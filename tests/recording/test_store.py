@@ -56,10 +56,10 @@ def test_replicas_write_side_by_side(database, url):
 
 def test_an_open_record_keeps_its_score_and_only_the_trend_leaves_it_out(database):
     probed = entry(verdict="unverified", score=None)
-    probing = entry(id=probed.row["id"] + writing.SHADOW_SUFFIX, verdict="open", score=0.3)
-    writing.add(database, [entry(), entry(60, verdict="open", score=0.2), probed, probing])
+    writing.add(database, [entry(), entry(60, verdict="open", score=0.2), probed])
+    writing.add_probings(database, [entry(id=probed.row["id"], verdict="open", score=0.3)])
     rows = trends.sums(database, 0, DAY_S)
-    assert [sum(row[name] for row in rows) for name in ("open", "calls")] == [1, 12]
+    assert [sum(row[name] for row in rows) for name in ("open", "calls")] == [2, 12]
     assert trends.Scores.of(rows) == (1, 1, 1)
     assert [record["score"] for record in reading.every(database, Filter(verdict=["open"]))] == [0.3, 0.2]
 

@@ -212,15 +212,21 @@ def test_the_pdf_says_how_many_records_it_leaves_out_and_still_counts_them(repor
     store(*(record(verdict="flag", agent=f"agent{at}") for at in range(250)))
     found = text_of(report("r.pdf"))
     assert "The newest 2 of 250. The other 248" in found
-    assert "(all others) 0 0 200 0 0 0 200" in found
+    assert "(all others) 0 0 200 0 0 0 0 200" in found
 
 
-def test_a_probed_request_counts_once(report):
+def test_a_probed_request_counts_once_and_a_failed_one_too(report):
     request = record(verdict="unverified", mode="shadow")
-    store(request, record(id=request.row["id"] + "s", verdict="flag", mode="shadow"))
+    store(request, entry(verdict="failed", delivered="error", status=502, score=None, detail=b'{"reliability": null}'))
+    with contextlib.closing(Database(AuditSettings())) as database:
+        writing.add_probings(database, [record(id=request.row["id"], verdict="block", mode="shadow")])
     found = text_of(report("r.pdf"))
-    assert "Requests 0 0 0 0 0 1 1" in found
-    assert "Shadow probings 0 0 1 0 0 0 1" in found
+    assert "Requests 0 0 0 0 1 0 1 2" in found
+    assert "An error 0 0 0 0 0 0 1 1 The answer 0 0 0 0 1 0 0 1" in found
+    assert [list(row.values())[-4:] for row in rows_of(report("r.csv"))] == [
+        ["error", "502", "False", ""],
+        ["answer", "", "True", ""],
+    ]
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "\uff1d1"])

@@ -27,16 +27,16 @@ def merged_row(request: Json, probing: Json) -> Json:
     }
 
 
-def merged_detail(record_id: str, request: Json, probing: Json) -> Json:
+def merged_detail(request: Json, probing_row: Json, probing: Json) -> Json:
     told, found = request.get("reliability") or {}, probing.get("reliability") or {}
-    usage = found.get("usage", {})
+    usage = found.get("usage", {}) | {name: probing_row[name] for name in SPENT}
     # Number 0 is the client's own sample, whichever one the probing chose.
     samples = [{**it, "served": it.get("number") == 0} for it in probing.get("samples") or request.get("samples", ())]
     return {
         **probing,
         **request,
         "samples": samples,
-        "reliability": {**found, "id": record_id, "usage": usage | _spent(told.get("usage", {}), usage)},
+        "reliability": {**found, "id": probing_row["id"], "usage": usage | _spent(told.get("usage", {}), usage)},
         "shadow": {"client_report": told or None, "usage": usage},
     }
 

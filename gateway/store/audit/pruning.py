@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from gateway.settings.audit import AuditSettings
-from gateway.store.audit import writing
+from gateway.store.audit import upgrading, writing
 from gateway.store.audit.content import answer_digest
 from gateway.store.audit.database import Database
 from gateway.store.audit.tables import details, records
@@ -34,6 +34,13 @@ class _Way(NamedTuple):
 
 
 def prune(database: Database, settings: AuditSettings) -> None:
+    try:  # An earlier release's request and probing are joined first, or only one of the two might go.
+        upgrading.catch_up(database)
+    finally:
+        _keep_within_limits(database, settings)
+
+
+def _keep_within_limits(database: Database, settings: AuditSettings) -> None:
     unlabelled = _Way(_UNLABELLED, writing.remove, writing.DELETE_AT_ONCE, "unlabelled records were removed")
     texts = _Way(_LABELLED & _HAS_TEXT, _remove_text, 100, "labelled records lost their text")
     labelled = _Way(_LABELLED, writing.remove, writing.DELETE_AT_ONCE, "labelled records were removed", logging.WARNING)

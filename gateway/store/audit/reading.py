@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from gateway.store.audit import searching
+from gateway.store.audit import older, searching
 from gateway.store.audit.database import Database
 from gateway.store.audit.tables import commitments, contract_checks, details, records, unread_calls
 from gateway.wire.report import first_id_at
@@ -159,9 +159,12 @@ def every(database: Database, wanted: Filter, *, in_full: bool = False) -> Itera
 
 
 def _ids(database: Database, wanted: Filter, limit: int) -> list[str]:
-    newest = sa.select(records.c.id).order_by(records.c.id.desc()).limit(limit)
+    newest = sa.select(records.c.id).where(*wanted.conditions(database.columns)).order_by(records.c.id.desc())
     with database.begin() as connection:
-        return list(connection.scalars(newest.where(*wanted.conditions(database.columns))))
+        ids = list(connection.scalars(newest.limit(limit)))
+        if any(it.endswith(older.PROBING_SUFFIX) for it in ids):  # A request may have two records, as yet unjoined.
+            ids = list(dict.fromkeys(map(older.request_id, connection.scalars(newest.limit(2 * limit)))))
+    return ids[:limit]
 
 
 def _search(database: Database, wanted: Filter, limit: int) -> tuple[list[str], str | None]:
@@ -187,10 +190,19 @@ def _read(connection: sa.Connection, columns: _Columns, ids: Sequence[str], *, i
     of_source = sa.select(_other.c.correct).where(_other.c.id == columns["source"]).scalar_subquery()
     columns = {**columns, "correct": sa.func.coalesce(of_source, records.c.correct)}
     shown = [column.label(name) for name, column in columns.items() if name != "size"]
-    shown += [details.c[name].label(name) for name in ("preview", *(["detail"] if in_full else []))]
-    query = sa.select(*shown).join(details, details.c.id == records.c.id).where(records.c.id.in_(ids))
-    found = [dict(row) for row in connection.execute(query.order_by(records.c.id.desc())).mappings()]
-    for record in found:
-        record["time"] = datetime.fromtimestamp(record["time"], UTC).isoformat(timespec="milliseconds")
-        record |= json.loads(record.pop("detail")) if in_full else {}
-    return found
+    # What an earlier release's record lacks is worked out from its detail.
+    detail = details.c.detail if in_full else sa.case((columns["delivered"].is_(None), details.c.detail))
+    query = sa.select(*shown, details.c.preview, detail.label("detail")).join(details, details.c.id == records.c.id)
+    stored: dict[str, older.Stored] = {}
+    for found in connection.execute(query.where(records.c.id.in_([it for one in ids for it in older.both_ids(one)]))):
+        row = found._asdict()
+        stored[row["id"]] = row, json.loads(row.pop("detail") or b"{}")
+    pairs = ((stored.get(own), stored.get(probing)) for own, probing in map(older.both_ids, ids))
+    return [
+        {**row, "time": _iso(row["time"]), **(rest if in_full else {})}
+        for row, rest in (older.joined(*pair) for pair in pairs if any(pair))
+    ]
+
+
+def _iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")

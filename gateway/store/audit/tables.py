@@ -29,9 +29,6 @@ OPTIONAL_COLUMNS = (*MONEY_COLUMNS, "loop", *OUTCOME_COLUMNS)
 MISSING_COLUMNS = {"1": OPTIONAL_COLUMNS, "2": OPTIONAL_COLUMNS, "3": OUTCOME_COLUMNS, REVISION: ()}
 """A store of these revisions can be read without a migration. The columns that its `records` lacks read as null."""
 
-SHADOW_SUFFIX = "s"
-"""In mode `shadow`, the record of a request's probing has the request's id with this suffix."""
-
 RecordVerdict = Literal[Verdict, "failed"]
 """A request that ended in an error has no verdict, and its record says `failed`."""
 Delivered = Literal["answer", "withheld", "error"]

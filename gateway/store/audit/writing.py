@@ -7,11 +7,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from gateway.errors import StoreError
-from gateway.store.audit import contract_rows, money, probings, sums
+from gateway.store.audit import contract_rows, money, older, probings, sums
 from gateway.store.audit.content import spot_check_without_text, without_text
 from gateway.store.audit.database import WAIT_S, Database
 from gateway.store.audit.tables import OPTIONAL_COLUMNS, details, records, regressions, totals
-from gateway.store.audit.tables import SHADOW_SUFFIX as SHADOW_SUFFIX
 from gateway.wire import codec
 from gateway.wire.report import first_id_at
 from gateway.wire.types import Json
@@ -48,7 +47,7 @@ class Selection(NamedTuple):
 
     def conditions(self) -> Iterator[sa.ColumnElement[bool]]:
         if self.record_id is not None:
-            yield records.c.id.in_([self.record_id, self.record_id + SHADOW_SUFFIX])
+            yield records.c.id.in_(older.both_ids(self.record_id))
         if self.agent is not None:
             yield records.c.agent == self.agent
         if self.before is not None:
@@ -84,7 +83,7 @@ def add_probings(database: Database, entries: Sequence[Entry]) -> int:
             if stored := connection.execute(marking.returning(records)).mappings().first():
                 before = dict(stored)
                 preview, detail = detail_of(connection, before["id"])
-                detail = probings.merged_detail(before["id"], detail, json.loads(found))
+                detail = probings.merged_detail(detail, probing, json.loads(found))
                 after = probings.merged_row(before, probing)
                 grown += rewrite(connection, after, preview, detail) - before["size"]
                 changes.count(before, -1)
@@ -165,7 +164,7 @@ def label(database: Database, record_id: str, correct: bool | None) -> bool:
         if not (found := connection.execute(sa.select(records.c.source).where(records.c.id == record_id)).first()):
             return False
         source = found.source or record_id
-        relabelled = records.c.id == record_id + SHADOW_SUFFIX
+        relabelled = records.c.id.in_(older.both_ids(record_id))
         relabelled |= (records.c.source == source) & records.c.correct.is_not(None)
         connection.execute(records.update().where(relabelled).values(correct=None))
         setting = records.update().values(correct=correct)
