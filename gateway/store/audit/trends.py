@@ -13,6 +13,9 @@ from gateway.wire.types import Json
 MIN_FALL = 0.1
 MIN_SCORES = 20
 _STANDARD_ERRORS = 3
+RECENT_S = 1800
+BASELINE_S = 86_400
+"""The scores of the last `RECENT_S` are compared with those of this long before."""
 
 
 class Scores(NamedTuple):
@@ -29,12 +32,16 @@ class Scores(NamedTuple):
     def mean(self) -> float:
         return self.total / self.n
 
+    @property
+    def variance(self) -> float:
+        return max(0, self.squares / self.n - self.mean**2)
+
 
 def has_fallen(before: Scores, now: Scores) -> bool:
     """A fall counts if it is large enough to matter, and larger than chance would explain."""
     if min(before.n, now.n) < MIN_SCORES:
         return False
-    standard_error = math.sqrt(sum(max(0, it.squares / it.n - it.mean**2) / it.n for it in (before, now)))
+    standard_error = math.sqrt(sum(it.variance / it.n for it in (before, now)))
     return before.mean - now.mean > max(MIN_FALL, _STANDARD_ERRORS * standard_error)
 
 

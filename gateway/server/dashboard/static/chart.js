@@ -6,6 +6,7 @@ import * as format from "./format.js";
 const HEIGHT = 176;
 const MARGIN = { top: 12, right: 8, bottom: 22, left: 48 };
 const TICK_WIDTH = 72;
+const REACH = 20;
 
 /** Round values from 0 to at least `top`. */
 function scale(top, isWhole) {
@@ -52,8 +53,10 @@ function bars(series, x, y, width) {
 /**
  * `series`: `{name, color, values}`, with a value or null for each of `labels`. `titleOf(index)` heads the tooltip.
  * `marks`: `{at, text, name}`, for events. `limit`: `{value, name}`, for a threshold.
+ * `linkOf(index)` gives `{text, href}` for all of a step's records, and a series' own `linkOf(index)` an address.
+ * A click or Enter follows the marked link. A finger is too broad for that, so a tap shows the links to choose from.
  */
-export function chart({ title, labels, titleOf, series, show, stacked, top, marks = [], limit, hasDots }) {
+export function chart({ title, labels, titleOf, series, show, stacked, top, marks = [], limit, hasDots, linkOf }) {
   const sums = labels.map((_, at) => series.reduce((sum, { values }) => sum + (values[at] ?? 0), 0));
   const highest = Math.max(limit?.value ?? 0, ...(stacked ? sums : series.flatMap(({ values }) => values)));
   const ticks = scale(top ?? highest, stacked);
@@ -63,7 +66,10 @@ export function chart({ title, labels, titleOf, series, show, stacked, top, mark
   const cursor = svg("rect.cursor", { y: MARGIN.top, height: y(0) - MARGIN.top });
   const tip = h("div.tip", { hidden: true, role: "status" });
   let slot = 0;
+  const hasData = (at) => series.some(({ values }) => values[at] != null);
+  const givenAt = (at) => series.filter(({ values }) => (stacked ? values[at] : values[at] != null));
   let pointed = null;
+  let isTouched = false;
 
   function draw(width) {
     slot = Math.max(0, width - MARGIN.left - MARGIN.right) / labels.length;
@@ -92,44 +98,86 @@ export function chart({ title, labels, titleOf, series, show, stacked, top, mark
     );
   }
 
-  function point(at) {
+  const markedLink = () => tip.querySelector("a.marked");
+
+  /** `chosen` is the series whose link is marked. Without one, the link to the whole step is. */
+  function point(at, chosen) {
     pointed = at === null ? null : Math.max(0, Math.min(labels.length - 1, at));
     tip.hidden = pointed === null;
     cursor.setAttribute("width", tip.hidden ? 0 : slot);
-    if (tip.hidden) return;
+    if (tip.hidden) return fill(tip);
     cursor.setAttribute("x", x(pointed) - slot / 2);
-    const given = series.filter(({ values }) => values[pointed] != null);
     const exact = stacked ? format.count : show;
+    const row = (href, isMarked, ...parts) =>
+      href ? h("a", { href, tabindex: -1, class: isMarked && !isTouched && "marked" }, parts) : h("div", parts);
+    const whole = linkOf?.(pointed);
     fill(
       tip,
       h("strong", titleOf(pointed)),
-      given.map(({ name, color, values }) => h("div", h(`i.swatch.${color}`), h("span", name), h("b", exact(values[pointed])))),
-      !given.length && h("div.muted", "No data"),
+      givenAt(pointed).map((it) =>
+        row(it.linkOf?.(pointed), it === chosen, h(`i.swatch.${it.color}`), h("span", it.name), h("b", exact(it.values[pointed]))),
+      ),
+      !hasData(pointed) && h("div.muted", "No data"),
+      whole && row(whole.href, !chosen?.linkOf, whole.text),
       marks.filter((mark) => mark.at === pointed).map((mark) => h("p.alarm", mark.text)),
     );
+    tip.classList.toggle("touched", isTouched);
     const onLeft = x(pointed) > plot.clientWidth / 2;
     const left = onLeft ? x(pointed) - tip.offsetWidth - 12 : x(pointed) + 12;
     tip.style.left = `${Math.max(0, Math.min(plot.clientWidth - tip.offsetWidth, left))}px`;
   }
 
-  const atPointer = (event) => point(Math.floor((event.clientX - plot.getBoundingClientRect().left - MARGIN.left) / slot));
+  /** The part of the bar that is at this height, or the line that is closest to it. */
+  function seriesAt(at, height) {
+    let sum = 0;
+    if (stacked) return givenAt(at).find(({ values }) => y((sum += values[at])) <= height);
+    const distance = ({ values }) => Math.abs(y(values[at]) - height);
+    return givenAt(at).filter((it) => distance(it) < REACH).sort((one, other) => distance(one) - distance(other))[0];
+  }
+
+  function atPointer({ clientX, clientY }) {
+    const { left, top } = plot.getBoundingClientRect();
+    const distance = (at) => Math.abs(x(at) - (clientX - left));
+    const places = [...labels.keys()].sort((one, other) => distance(one) - distance(other));
+    const at = (isTouched ? places.find((at) => distance(at) < REACH && hasData(at)) : null) ?? places[0];
+    point(at, seriesAt(at, clientY - top));
+  }
+
+  function onkeydown(event) {
+    const across = { ArrowLeft: -1, ArrowRight: 1, Home: -labels.length, End: labels.length }[event.key];
+    const down = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    const links = [...tip.querySelectorAll("a")];
+    isTouched = false;
+    if (across) point((pointed ?? 0) + across);
+    else if (event.key === "Enter") markedLink()?.click();
+    else if (down && links.length) {
+      const next = links.at((links.indexOf(markedLink()) + down) % links.length);
+      for (const link of links) link.classList.toggle("marked", link === next);
+    } else return;
+    event.preventDefault();
+  }
+
   const plot = h(
     "div.plot",
     {
       tabindex: 0,
       role: "group",
-      "aria-label": `${title}: a chart. The arrow keys read its values.`,
-      onpointermove: atPointer,
-      onpointerdown: atPointer,
-      onpointerleave: (event) => event.pointerType === "mouse" && point(null),
-      onfocus: () => point(pointed ?? labels.findLastIndex((_, at) => series.some(({ values }) => values[at] != null))),
-      onblur: () => point(null),
-      onkeydown(event) {
-        const move = { ArrowLeft: -1, ArrowRight: 1, Home: -labels.length, End: labels.length }[event.key];
-        if (!move) return;
-        event.preventDefault();
-        point((pointed ?? 0) + move);
+      "aria-label": `${title}: a chart. The arrow keys read its values${linkOf ? ", and Enter lists their requests" : ""}.`,
+      onpointerdown: (event) => (isTouched = event.pointerType !== "mouse"),
+      onpointermove(event) {
+        if (event.pointerType !== "mouse") return;
+        isTouched = false;
+        atPointer(event);
       },
+      onpointerleave: (event) => event.pointerType === "mouse" && point(null),
+      onclick(event) {
+        if (tip.contains(event.target)) return;
+        atPointer(event);
+        markedLink()?.click();
+      },
+      onfocus: () => plot.matches(":focus-visible") && point(pointed ?? labels.findLastIndex((_, at) => hasData(at))),
+      onfocusout: (event) => plot.contains(event.relatedTarget) || point(null),
+      onkeydown,
     },
     picture,
     tip,
