@@ -22,6 +22,7 @@ def routes() -> list[web.RouteDef]:
         r"/dashboard/api/runs/{run:\w{1,64}}": runs.one,
         "/dashboard/api/contracts": data.contracts,
         "/dashboard/api/advice": data.advice,
+        "/dashboard/api/disputes": data.disputes,
         "/dashboard/api/evals": evals.listing,
     }
     return [web.get(path, for_admins(handler)) for path, handler in handlers.items()]

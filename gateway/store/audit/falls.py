@@ -24,11 +24,14 @@ class Fall(NamedTuple):
     baseline: float
     score: float
     """It is the mean from `start` to `end`."""
+    requests: int
 
 
 def find(steps: Sequence[Sequence[float]]) -> list[Fall]:
-    """A step holds its time and the three figures of `Scores`. The oldest comes first, and none is without scores."""
-    history, start = _History(np.array(steps, dtype=float)), 0
+    """A step holds its time, the three figures of `Scores` and its number of requests. The oldest comes first."""
+    table = np.array(steps, dtype=float)
+    times, requests = table[:, 0], table[:, 4]
+    history, start = _History(table[table[:, 1] > 0, :4]), 0
     spans: list[tuple[int, int, Scores]] = []
     while found := history.next_fall(start):
         begin, seen, baseline = found
@@ -40,9 +43,11 @@ def find(steps: Sequence[Sequence[float]]) -> list[Fall]:
         spans.append((begin, start, baseline))
     falls = []
     for begin, end, baseline in spans:
-        during, ended = history.scores(begin, end), int(history.times[end]) if end < len(steps) else None
+        during, began = history.scores(begin, end), int(history.times[begin])
+        ended = int(history.times[end]) if end < len(history.times) else None
         if ended is None or _stands_out(during, baseline):
-            falls.append(Fall(int(history.times[begin]), ended, baseline.mean, during.mean))
+            count = int(requests[(times >= began) & (times < (ended or math.inf))].sum())
+            falls.append(Fall(began, ended, baseline.mean, during.mean, count))
     return falls
 
 

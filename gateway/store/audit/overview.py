@@ -1,60 +1,91 @@
-"""Computes the dashboard's figures: trends from the sums, and runs and contracts from the latest records."""
+"""Computes the figures of the dashboard's overview."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Sequence
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import replace
 
 import sqlalchemy as sa
 
-from gateway.store.audit import money, reading, trends
+from gateway.store.audit import contract_counts, falls, money, reading, trends
 from gateway.store.audit.database import Database
-from gateway.store.audit.tables import SPENT, SUMS, VERDICTS, totals
+from gateway.store.audit.tables import SPENT, SUMS, VERDICTS, records, totals
 from gateway.wire.types import Json
 
 MAX_PAIRS = 50
 MAX_NAMES = 500
-CONTRACT_WINDOW = 1000
-MAX_FINDINGS = 20
+HISTORY_S = 32 * 86_400
+"""Falls are sought in this much history whatever range is shown, so that every range tells the same of one."""
 
-_BASELINE_S = 86_400
-"""A trend is read from this long before its range, so that a fall at the start of the range is seen."""
-_BROKEN = ("violation", "critical", "warning", "verification_error")
+_Pair = tuple[str, str]
+
+
+def steps_of(now: float, range_s: int, step_s: int) -> range:
+    """Return the start of each step. The last step holds `now`."""
+    end = (int(now) // step_s + 1) * step_s
+    return range(end - range_s, end, step_s)
 
 
 def trend(
     database: Database, now: float, range_s: int, step_s: int, *, agent: str | None = None, model: str | None = None
 ) -> Json:
     """Return figures over time, in all and for each pair of model and agent. Pairs with a regression come first."""
-    end = (int(now) // step_s + 1) * step_s
-    times = range(end - range_s, end, step_s)
-    by_pair: dict[tuple[str, str], list[Json]] = defaultdict(list)
+    times = steps_of(now, range_s, step_s)
+    wanted = reading.Filter(agent=agent, model=model, since=times.start, until=times.stop)
+    by_pair: dict[_Pair, dict[int, Json]] = defaultdict(dict)
     by_time: dict[int, list[Json]] = {time: [] for time in times}
-    for row in trends.sums(database, times.start - _BASELINE_S, step_s, agent=agent, model=model):
-        if row["time"] < end:  # Another replica's clock may be ahead.
-            by_pair[row["model"], row["agent"]].append(row)
-            by_time.get(row["time"], []).append(row)
-    pairs: list[tuple[Json, dict[int, Json]]] = []
-    for (its_model, its_agent), rows in by_pair.items():
-        if shown := {row["time"]: row for row in rows if row["time"] in times}:
-            falls = [fall for fall in regressions(rows) if (fall["recovered"] or end) > times.start]
-            total = _total(shown.values())
-            pairs.append(({"model": its_model, "agent": its_agent, "total": total, "regressions": falls}, shown))
-    pairs.sort(key=lambda found: (not found[0]["regressions"], -found[0]["total"]["requests"]))
+    for row in trends.sums(database, times.start, step_s, agent=agent, model=model):
+        if row["time"] in times:  # Another replica's clock may be ahead.
+            by_pair[row["model"], row["agent"]][row["time"]] = row
+            by_time[row["time"]].append(row)
+    blocks, fallen = _blocks(database, wanted), _regressions(database, now, wanted, by_pair)
+    pairs: list[Json] = [
+        {
+            "model": pair[0],
+            "agent": pair[1],
+            "total": _total(rows.values(), blocks[pair]),
+            "regressions": [fall for fall in fallen.get(pair, ()) if (fall["end"] or times.stop) > times.start],
+        }
+        for pair, rows in by_pair.items()
+    ]
+    pairs.sort(key=_rank)
+    for listed in pairs[:MAX_PAIRS]:
+        rows = by_pair[listed["model"], listed["agent"]]
+        listed["steps"] = [_figures([rows[time]]) if time in rows else None for time in times]
     return {
         "times": list(times),
         "step_s": step_s,
-        "total": _total([row for rows in by_time.values() for row in rows]),
+        "total": _total([row for rows in by_time.values() for row in rows], sum(blocks.values(), Counter())),
+        "stored": _stored(database, wanted),
         "steps": [_figures(rows) if rows else None for rows in by_time.values()],
-        "pairs": [
-            {**pair, "steps": [_figures([shown[time]]) if time in shown else None for time in times]}
-            for pair, shown in pairs[:MAX_PAIRS]
-        ],
-        "pairs_left_out": max(0, len(pairs) - MAX_PAIRS),
-        **names(database, times.start),
+        "pairs": pairs[:MAX_PAIRS],
+        "pairs_left_out": len(pairs[MAX_PAIRS:]),
+        **_models_and_agents(database, times.start),
     }
 
 
-def names(database: Database, since: float = 0) -> Json:
+def names(database: Database) -> Json:
+    return _models_and_agents(database, 0) | {"commitments": contract_counts.names(database)}
+
+
+def latest(database: Database, wanted: reading.Filter, limit: int) -> reading.Filter:
+    """Move `since` up until about `limit` records match. It is a whole second, so that a link can name it."""
+    newest = sa.select(records.c.time).where(*wanted.conditions(database.columns)).order_by(records.c.id.desc())
+    with database.begin() as connection:
+        moment = connection.scalar(newest.offset(limit).limit(1))
+    return wanted if moment is None else replace(wanted, since=max(int(moment), wanted.since or 0))
+
+
+def verdicts(database: Database, wanted: reading.Filter) -> dict[str, dict[str, int]]:
+    """Count each agent's records by verdict."""
+    key, found = (records.c.agent, records.c.verdict), defaultdict[str, dict[str, int]](dict)
+    query = sa.select(*key, sa.func.count()).where(*wanted.conditions(database.columns)).group_by(*key)
+    with database.begin() as connection:
+        for agent, verdict, count in connection.execute(query):
+            found[agent][verdict] = count
+    return found
+
+
+def _models_and_agents(database: Database, since: float) -> Json:
     with database.begin() as connection:
         return {
             f"{column.name}s": connection.scalars(
@@ -64,25 +95,41 @@ def names(database: Database, since: float = 0) -> Json:
         }
 
 
-def regressions(rows: Sequence[Json]) -> list[Json]:
-    """List the falls of one model and agent. Each step's latest scores are compared with the healthy ones before."""
-    falls: list[Json] = []
-    healthy, window = trends.Scores(), deque[Json]()
-    fall: Json | None = None
-    for row in (row for row in rows if row["scored"]):
-        window.append(row)
-        recent = trends.Scores.of(window)
-        while recent.n - window[0]["scored"] >= trends.MIN_SCORES:
-            oldest = trends.Scores.of([window.popleft()])
-            recent = trends.Scores.of(window)
-            if fall is None:
-                healthy = trends.Scores(*map(sum, zip(healthy, oldest, strict=True)))
-        if fall is None and trends.has_fallen(healthy, recent):
-            fall = {"time": row["time"], "baseline": healthy.mean, "score": recent.mean, "recovered": None}
-            falls.append(fall)
-        elif fall and trends.has_recovered(fall["baseline"], recent):
-            fall["recovered"], fall = row["time"], None
-    return falls
+def _rank(pair: Json) -> tuple[bool, bool, int]:
+    return all(fall["end"] for fall in pair["regressions"]), not pair["regressions"], -pair["total"]["requests"]
+
+
+def _regressions(
+    database: Database, now: float, wanted: reading.Filter, pairs: Collection[_Pair]
+) -> dict[_Pair, list[Json]]:
+    requests = sum((totals.c[verdict] for verdict in VERDICTS), sa.literal(0.0))
+    columns = (totals.c[name] for name in ("model", "agent", "time", "scored", "score_sum", "score_squares"))
+    query = sa.select(*columns, requests).where(totals.c.time.between(int(now) - HISTORY_S, int(now)))
+    history: dict[_Pair, list[tuple[float, ...]]] = defaultdict(list)
+    with database.begin() as connection:
+        for row in connection.execute(query.where(*trends.of(wanted.agent, wanted.model)).order_by(totals.c.time)):
+            if (pair := row[:2]) in pairs:
+                history[pair].append(row[2:])
+    return {pair: [fall._asdict() for fall in falls.find(steps)] for pair, steps in history.items()}
+
+
+def _blocks(database: Database, wanted: reading.Filter) -> dict[_Pair, Counter[str]]:
+    """Count the blocks by what became of the answer, which the sums do not hold."""
+    key = (records.c.model, records.c.agent, records.c.delivered, records.c.probed)
+    query = sa.select(*key, sa.func.count()).where(records.c.verdict == "block", *wanted.conditions(database.columns))
+    found: dict[_Pair, Counter[str]] = defaultdict(Counter)
+    with database.begin() as connection:
+        for model, agent, delivered, is_probed, count in connection.execute(query.group_by(*key)):
+            of_answer = "shadow" if is_probed else "delivered"
+            found[model, agent][of_answer if delivered == "answer" else delivered] += count
+    return found
+
+
+def _stored(database: Database, wanted: reading.Filter) -> int:
+    """The sums outlive the records that were deleted, or removed to make room."""
+    query = sa.select(sa.func.count()).select_from(records).where(*wanted.conditions(database.columns))
+    with database.begin() as connection:
+        return connection.scalar(query) or 0
 
 
 def _figures(rows: Collection[Json]) -> Json:
@@ -97,44 +144,6 @@ def _figures(rows: Collection[Json]) -> Json:
     }
 
 
-def _total(rows: Collection[Json]) -> Json:
-    found = _figures(rows)
+def _total(rows: Collection[Json], blocks: Counter[str]) -> Json:
+    found = _figures(rows) | {"blocks": {name: blocks[name] for name in ("withheld", "shadow", "delivered")}}
     return found | money.figures({name: sum(row[name] for row in rows) for name in SUMS}, found["requests"])
-
-
-def _chosen(record: Json) -> Json:
-    return next((sample for sample in record["samples"] if sample.get("chosen")), {})
-
-
-def contracts(database: Database, policy: str | None = None) -> Json:
-    """Count the contracts' results and coverage. A cache hit was not checked again, so it does not count."""
-    results: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    unread_tools: Counter[str | None] = Counter()
-    counts = dict.fromkeys(("read", "checked", "broken", "not_run", "tool_calls", "unread_outputs"), 0)
-    findings: list[Json] = []
-    since = None
-    for record in islice(reading.every(database, reading.Filter(policy=policy), in_full=True), CONTRACT_WINDOW):
-        counts["read"] += 1
-        since = record["time"]
-        if record["cache"] == "hit" or not (check := record["reliability"]["checks"].get("contract")):
-            continue
-        if "results" not in check:
-            counts["not_run"] += 1
-            continue
-        counts["checked"] += 1
-        counts["broken"] += check["status"] == "fail"
-        counts["tool_calls"] += len(_chosen(record).get("tool_calls", ()))
-        counts["unread_outputs"] += bool(check["unexamined"]["output"])
-        unread_tools.update(call.get("name") for call in check["unexamined"]["tool_calls"])
-        for result in check["results"]:
-            results[record["policy"], result["commitment"]][result["status"]] += 1
-            if result["status"] in _BROKEN and len(findings) < MAX_FINDINGS:
-                findings.append({**result, **{name: record[name] for name in ("id", "time", "agent", "preview")}})
-    return {
-        **counts,
-        "since": since,
-        "unread_tool_calls": unread_tools.total(),
-        "unread_tools": [{"name": name, "calls": calls} for name, calls in unread_tools.most_common(MAX_NAMES)],
-        "commitments": [{"policy": key[0], "name": key[1], "results": results[key]} for key in sorted(results)],
-        "findings": findings,
-    }

@@ -50,15 +50,18 @@ def has_recovered(baseline: float, now: Scores) -> bool:
     return baseline - now.mean < MIN_FALL / 2
 
 
+def of(agent: str | None, model: str | None) -> list[sa.ColumnElement[bool]]:
+    return [totals.c[name] == value for name, value in (("agent", agent), ("model", model)) if value is not None]
+
+
 def sums(
     database: Database, since: float, step_s: int, *, agent: str | None = None, model: str | None = None
 ) -> list[Json]:
     """Return a row for each model, agent and step with records, oldest first. `BUCKET_S` must divide `step_s`."""
     start = (totals.c.time - totals.c.time % sa.literal_column(str(int(step_s)))).label("time")
-    wanted = [totals.c[name] == value for name, value in (("agent", agent), ("model", model)) if value is not None]
     query = (
         sa.select(start, totals.c.model, totals.c.agent, *(sa.func.sum(totals.c[name]).label(name) for name in SUMS))
-        .where(totals.c.time >= int(since) // BUCKET_S * BUCKET_S, *wanted)
+        .where(totals.c.time >= int(since) // BUCKET_S * BUCKET_S, *of(agent, model))
         .group_by(start.element, totals.c.model, totals.c.agent)
         .order_by(start.element)
     )

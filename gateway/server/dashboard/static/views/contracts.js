@@ -2,6 +2,7 @@ import { get } from "../api.js";
 import { meter } from "../chart.js";
 import { badge, card, empty, figures, go, h, heading, href, muted, namePicker, preview, refresh, table } from "../dom.js";
 import * as format from "../format.js";
+import { counted, listOf, rangeOf, rangeTabs } from "../links.js";
 
 const EXAMPLE = `policies:
   default:
@@ -13,69 +14,88 @@ const EXAMPLE = `policies:
             tools: [issue_refund]`;
 
 const OUTCOMES = [
-  ["Kept", ["pass"], "c-pass", "number"],
-  ["Broken", ["violation", "critical"], "c-block", "number"],
-  ["Warnings", ["warning"], "c-flag", "number roomy"],
-  ["Errors", ["verification_error"], "c-abstain", "number roomy"],
-  ["Skipped", ["skipped"], "c-unverified", "number roomy"],
+  ["Broken", ["violation", "critical"], "c-block"],
+  ["Replaced", ["replaced"], "c3"],
+  ["Errors", ["verification_error"], "c-abstain"],
+  ["Warnings", ["warning"], "c-flag"],
+  ["Kept", ["pass"], "c-pass"],
+  ["Skipped", ["skipped"], "c-unverified"],
 ];
 
-function commitmentTable(commitments) {
+function commitmentTable(commitments, scope) {
   const sum = ({ results }, names) => names.reduce((total, name) => total + (results[name] ?? 0), 0);
-  return table(
-    [
-      ["Commitment", ({ name }) => name, "wide"],
-      ["Policy", ({ policy }) => h("span.name", policy), "roomy"],
-      ["Results", (row) => meter(...OUTCOMES.map(([, names, color]) => [sum(row, names), color])), "roomy"],
-      ...OUTCOMES.map(([title, names, , classes]) => [title, (row) => format.count(sum(row, names)), classes]),
-    ],
-    commitments,
-  );
+  const link = (row, names, noun = "") =>
+    sum(row, names) > 0 &&
+    counted({ ...scope, commitment: row.name, commitment_status: names.join(",") }, `${format.count(sum(row, names))} ${noun}`.trim());
+  const linkOf = ({ name }) => listOf({ ...scope, commitment: name });
+  const named = (row) => [
+    h("a.plain", { href: linkOf(row) }, row.name),
+    h("div.counts.narrow", OUTCOMES.map(([title, names]) => link(row, names, title.toLowerCase()))),
+  ];
+  const columns = [
+    ["Commitment", named, "wide"],
+    ["Results", (row) => meter(...OUTCOMES.map(([, names, color]) => [sum(row, names), color])), "roomy"],
+    ...OUTCOMES.map(([title, names]) => [title, (row) => link(row, names) || muted("0"), "number roomy"]),
+  ];
+  return table(columns, commitments, linkOf);
+}
+
+function toolTable(tools, scope) {
+  const filters = ({ name }) => ({ ...scope, tool: name });
+  const columns = [
+    ["Tool", ({ name }) => name || muted("Name not recorded"), "wide"],
+    ["Calls", ({ calls }) => format.count(calls), "number"],
+    ["Answers", (row) => counted(filters(row), format.count(row.answers)), "number"],
+  ];
+  return tools.length ? table(columns, tools, (row) => listOf(filters(row))) : h("p.muted", "None.");
 }
 
 function findingTable(findings) {
   const linkOf = ({ id }) => href(`requests/${id}`);
+  const about = ({ commitment, time, reason }) => [h("p.muted.wraps", `${commitment} · ${format.minute(time)}`), reason && h("p.muted", reason)];
   const columns = [
     ["Result", ({ status }) => badge(status)],
-    ["Commitment", ({ commitment }) => h("span.name", commitment), "roomy"],
-    ["Request", (row) => [h("a.plain", { href: linkOf(row) }, preview(row.preview)), row.reason && h("p.muted", row.reason)], "wide"],
-    ["Time", ({ time }) => muted(format.minute(time)), "roomy"],
+    ["Request", (row) => [h("a.plain", { href: linkOf(row) }, preview(row.preview)), about(row)], "wide"],
   ];
   return findings.length ? table(columns, findings, linkOf) : h("p.muted", "No commitment was broken.");
 }
 
-export default async function contracts({ query: { policy }, signal }) {
-  const [found, { policies }] = await Promise.all([
-    get("dashboard/api/contracts", { policy }, signal),
-    get("dashboard/api/setup", {}, signal),
-  ]);
+export default async function contracts({ query, signal }) {
+  const asked = { range: rangeOf(query, "30d"), policy: query.policy };
+  const [found, { policies }] = await Promise.all([get("dashboard/api/contracts", asked, signal), get("dashboard/api/setup", {}, signal)]);
   const head = heading(
     "Contracts",
-    found.since && `The chosen answers of the latest ${format.plural(found.read, "request")}, since ${format.minute(found.since)}.`,
-    policies.length > 1 && namePicker("Policy", policies, policy, (policy) => go("contracts", { policy })),
+    "How the chosen answers kept their commitments. A cache hit is not checked again, and does not count.",
+    (policies.length > 1 || asked.policy) && namePicker("Policy", policies, asked.policy, (policy) => go("contracts", { ...asked, policy })),
+    rangeTabs("contracts", asked, asked.range),
     refresh(),
   );
-  if (!found.checked && !found.not_run) {
-    return [head, empty("No contract results", h("p", "Give a policy commitments, and every answer is held to them:"), h("pre", EXAMPLE))];
+  if (!found.checked && !found.not_run && !found.commitments.length) {
+    const how = "No answer in this range was held to a contract. Give a policy commitments, and every answer is held to them:";
+    return [head, empty("No contract results", h("p", how), h("pre", EXAMPLE))];
   }
+  const scope = { policy: asked.policy, since: found.since, until: found.until };
+  const answers = (contract, count) => counted({ ...scope, contract }, format.plural(count, "answer"));
   const read = Math.max(0, found.tool_calls - found.unread_tool_calls);
-  const tools = [
-    ["Tool", ({ name }) => name ?? muted("Name not recorded"), "wide"],
-    ["Calls", ({ calls }) => format.count(calls), "number"],
-  ];
+  const unread = `${format.count(found.unread_tool_calls)} of ${format.plural(found.tool_calls, "call")} unread, in `;
   return [
     head,
     figures(
-      ["Checked", format.count(found.checked), found.not_run ? `${format.count(found.not_run)} more could not be` : "answers"],
-      ["Broken", format.share(found.broken, found.checked), format.plural(found.broken, "answer")],
-      ["Tool call coverage", format.share(read, found.tool_calls), `${format.count(read)} of ${format.plural(found.tool_calls, "call")} read`],
-      ["Unread texts", format.count(found.unread_outputs), "that no commitment read"],
+      ["Checked", format.count(found.checked), [answers("checked", found.checked), found.not_run > 0 && ["; ", answers("not_run", found.not_run), " could not be"]]],
+      ["Broken", format.share(found.broken, found.checked), answers("broken", found.broken)],
+      ["Tool call coverage", format.share(read, found.tool_calls), [unread, answers("unread_tool_call", found.with_unread_tool_calls)]],
+      ["Unread texts", format.count(found.unread_outputs), [answers("unread_output", found.unread_outputs), " whose text no commitment read"]],
     ),
-    card("Commitments", commitmentTable(found.commitments)),
+    card(
+      "Commitments",
+      commitmentTable(found.commitments, scope),
+      h("p.muted", "Replaced: a sample broke the commitment, and another was chosen in its place."),
+      found.commitments_left_out > 0 && h("p.muted", `${format.count(found.commitments_left_out)} more with fewer failures are not listed.`),
+    ),
     h(
       "div.columns",
       card("Latest findings", findingTable(found.findings)),
-      card("Calls that no commitment read", found.unread_tools.length ? table(tools, found.unread_tools) : h("p.muted", "None.")),
+      card("Calls that no commitment read", toolTable(found.unread_tools, scope)),
     ),
   ];
 }
