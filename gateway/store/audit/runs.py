@@ -91,10 +91,12 @@ def _latest_turns(database: Database, wanted: Wanted) -> sa.Select[Any]:
     )
     run = records.c.run + ""
     query = sa.select(records.c.id, records.c.run).where(*among.conditions(database.columns), run.is_not(None))
-    if wanted.looped is not None:
-        looped = run.in_(sa.select(looping.c.run).where(looping.c.loop.is_not(None), (looping.c.run + "").is_not(None)))
-        query = query.where(looped if wanted.looped else ~looped)
-    return query.where(~follows).order_by(records.c.id.desc())
+    query, in_a_loop = query.where(~follows), sa.select(looping.c.run).where(looping.c.loop.is_not(None))
+    if wanted.looped:
+        query = query.where(run.in_(in_a_loop))
+    elif wanted.looped is not None:
+        query = query.where(~in_a_loop.where(looping.c.run == records.c.run).exists())
+    return query.order_by(records.c.id.desc())
 
 
 def _rows(connection: sa.Connection, run_ids: Sequence[str]) -> dict[str, list[_Row]]:

@@ -39,6 +39,7 @@ async def test_by_default_a_loop_is_only_reported(start, upstream):
         LOOPING,
     )
     assert (reply.headers["X-Reliability-Loop"], found["step"], found["history_changed"]) == (found["kind"], 6, False)
+    assert found["since"] == 2
     assert await gateway.metric("quorum_loops_total", action="warn", agent="fixer") == 1
 
 
