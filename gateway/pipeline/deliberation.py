@@ -62,6 +62,8 @@ class FailedSample:
     failure: Failure | None = None
     """The upstream's error, if there was an upstream."""
     cause: str = ""
+    was_refused: bool = False
+    """The upstream never took the call on, so it cost nothing."""
 
 
 Attempt = Sample | FailedSample
@@ -123,6 +125,8 @@ class Deliberation:
     """It is set once the strong model has been tried."""
     findings: Mapping[str, Finding] = field(default_factory=dict)
     """What each check found in the chosen sample, by the check's name."""
+    passed_over: Mapping[Sample, Mapping[str, Finding]] = field(default_factory=dict)
+    """The findings for which a sample had to give way to another."""
 
     @property
     def samples(self) -> list[Sample]:

@@ -1,8 +1,10 @@
 """A client's request as the steps and stages see it. A step that changes something passes on a copy."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from propcache import cached_property
 
@@ -19,6 +21,10 @@ from gateway.wire.paths import Target
 from gateway.wire.report import Spend
 from gateway.wire.types import Headers, Json, Question
 from gateway.wire.written.calls import Tools
+
+CacheResult = Literal["hit", "miss", "bypass"]
+ErrorStatus = Callable[[int, bool], Awaitable[int]]
+"""Takes an error's status, and whether a retry is pointless. Returns the HTTP status that this client will get."""
 
 _STREAM_FIELDS = ("stream", "stream_options")
 _LONG_PROMPT_TOKENS = 3_000
@@ -94,13 +100,15 @@ class StoredSample:
 
 @dataclass(frozen=True)
 class Account:
-    """Who the calls of a request are charged to, and what they have run up. Calls add to the last three fields."""
+    """Who the calls of a request are charged to, and what they have run up. Calls add to the last four fields."""
 
     policy_name: str
     client: ClientKey | None = None
     agent: str = ""
     caps_escalation: bool = False
     spent: Spend = field(default_factory=Spend)
+    attempts: list[Attempt] = field(default_factory=list)
+    """Each call as it stands now, for the record of a request that fails."""
     stored: dict[str, StoredSample] = field(default_factory=dict)
     """By id, the samples that the provider keeps and that the client has not been given."""
     stragglers: list[asyncio.Future[Sample]] = field(default_factory=list)
@@ -114,6 +122,21 @@ class Account:
         self.stored.pop(codec.as_text((completion or {}).get("id")), None)
 
 
+@dataclass
+class Trail:
+    """What the steps note for the record. An outcome could not carry it, because a request that fails has none."""
+
+    cache: CacheResult = "bypass"
+    source: str | None = None
+    """For a cache hit, the id of the request that drew the samples."""
+    flight: asyncio.Future[Any] | None = None
+    """The sampling that this request began, and that goes on without it for as long as an equal one waits."""
+    deliberation: Deliberation | None = None
+    """It is set once the stages have run."""
+    ending: Literal["verdict", "failure"] | None = None
+    """It is set once the request has its record."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Exchange:
     id: str
@@ -123,6 +146,8 @@ class Exchange:
     """What goes upstream. Its history differs from `asked` where the loop watch has changed it."""
     policy: Policy
     account: Account
+    error_status: ErrorStatus
+    trail: Trail = field(default_factory=Trail)
     cache_control: frozenset[str] = frozenset()
     context: tuple[str, ...] | None = None
     """The sources that the request gave for its checks."""
@@ -179,8 +204,8 @@ class Exchange:
 
     def afterwards(self) -> "Exchange":
         """A copy for work that begins once the client has its reply, with a clock and a spend of its own."""
-        account = replace(self.account, spent=Spend(), stored={}, stragglers=[])
-        return replace(self, account=account, started=asyncio.get_running_loop().time())
+        account = replace(self.account, spent=Spend(), attempts=[], stored={}, stragglers=[])
+        return replace(self, account=account, trail=Trail(), started=asyncio.get_running_loop().time())
 
     def deliberation(self) -> Deliberation:
         """Return the deliberation that the stages start from, which has no sample yet."""

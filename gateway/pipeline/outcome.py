@@ -2,15 +2,12 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from gateway.pipeline.deliberation import Deliberation
-from gateway.pipeline.exchange import Exchange
+from gateway.pipeline.exchange import CacheResult, Exchange
 from gateway.wire.report import Report
 from gateway.wire.sse import Event
 from gateway.wire.types import Headers, Json
-
-CacheResult = Literal["hit", "miss", "bypass"]
 
 
 @dataclass(frozen=True)

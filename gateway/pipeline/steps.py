@@ -31,6 +31,7 @@ async def verify(exchange: Exchange, shared: Shared) -> Finished:
     deliberation = await off_loop_if_large(len(exchange.request.raw), Exchange.deliberation, exchange)
     for stage in STAGES:
         deliberation = await stage(deliberation, exchange, shared)
+    exchange.trail.deliberation = deliberation
     return finish.finish(exchange, decide(deliberation))
 
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,7 +14,8 @@ from gateway.errors import RequestError, StoreError
 from gateway.models.interfaces import Models
 from gateway.recording.metrics import Metrics
 from gateway.recording.record_queue import RecordQueue, Waiting
-from gateway.recording.records import Record, SpotCheck, entry_of, spot_entry_of
+from gateway.recording.records import Prepared, Record, SpotCheck, entry_of, spot_entry_of
+from gateway.recording.runs import runs_of
 from gateway.settings.schema import Settings
 from gateway.store.audit import pruning, writing
 from gateway.store.audit.database import WAIT_S, Database, RefusedError
@@ -31,6 +33,7 @@ _LOSS_SHOWN_S = 60
 """A lost store is made again at once, so `/health` shows the loss for this long, or no monitor would see it."""
 _PRUNE_EVERY_S = 600
 _READERS = 4
+MAX_REFUSALS_A_MINUTE = 60
 
 
 class Auditor:
@@ -46,7 +49,8 @@ class Auditor:
         self._has_work, self._is_urgent, self._has_grown = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._next_round: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._is_failing = self._is_full = False
-        self._unpruned = 0
+        self._unpruned = self._minute = 0
+        self._refusals = Counter[str | None]()
 
     @property
     def is_up(self) -> bool:
@@ -57,10 +61,25 @@ class Auditor:
         build = partial(entry_of, made, self.settings, self._models)
         return self._add(Waiting(made.id, made.labels.agent, _BYTES_BESIDE_TEXT + made.size, build))
 
+    def record_refusal(self, made: Record) -> None:
+        """No quota bounds the requests that are turned away, so keeping them all could push out other records."""
+        if (minute := int(time.monotonic() // 60)) != self._minute:
+            self._minute, self._refusals = minute, Counter()
+        self._refusals[client := made.client.name if made.client else None] += 1
+        if self._refusals[client] <= MAX_REFUSALS_A_MINUTE:
+            self.record(made)
+        else:
+            self._metrics.audit_records("skipped").inc()
+
+    def add_probing(self, made: Record) -> None:
+        """Queue what mode `shadow` found, which is merged into the request's record if that is still there."""
+        build = partial(entry_of, made, self.settings, self._models)
+        self._add(Waiting(made.id, "", _BYTES_BESIDE_TEXT + made.size, build, "probing"))
+
     def add_spot_check(self, check: SpotCheck) -> None:
         """Queue a spot check, which is added to its record if that is still there."""
         build = partial(spot_entry_of, check)
-        self._add(Waiting(check.record_id, "", _BYTES_BESIDE_TEXT + check.size, build, is_spot_check=True))
+        self._add(Waiting(check.record_id, "", _BYTES_BESIDE_TEXT + check.size, build, "spot_check"))
 
     def _add(self, record: Waiting) -> Waiting | None:
         if not self._queue.add(record):
@@ -73,12 +92,15 @@ class Auditor:
         return record
 
     async def commit(self, made: Record) -> None:
-        """Record the request and wait until that is safe, or raise and leave no record."""
+        """Record the request and wait until that is safe, or raise and take the record back."""
         if record := self.record(made):
             self._is_urgent.set()
-            await asyncio.wait([record.is_saved], timeout=_PATIENCE_S)
-            if not record.is_saved.done():
-                self._queue.withdraw(record)
+            try:
+                await asyncio.wait([record.is_saved], timeout=_PATIENCE_S)
+            finally:
+                if not record.is_saved.done():  # The time is up, or the client has left.
+                    self._queue.withdraw(record)
+            if record.is_withdrawn:
                 self._metrics.audit_records("dropped").inc()
             elif record.is_saved.result():
                 return
@@ -93,7 +115,7 @@ class Auditor:
 
     async def delete(self, wanted: writing.Selection) -> int:
         """Delete stored records, and those that an outage holds in the queue, which would otherwise appear later."""
-        held_up = [it for it in self._queue if not it.is_spot_check] if self._is_failing else []
+        held_up = [it for it in self._queue if it.kind == "record"] if self._is_failing else []
         waiting = [it for it in held_up if wanted.holds(it.id, it.agent) and not it.is_withdrawn]
         for record in waiting:
             self._queue.withdraw(record)
@@ -156,7 +178,7 @@ class Auditor:
             for record in batch:
                 if record in withdrawn or not record.is_withdrawn:  # One withdrawn during the write is undone later.
                     self._queue.remove(record, is_saved=not record.is_withdrawn)
-            self._metrics.audit_records("written").inc(sum(not (it.is_withdrawn or it.is_spot_check) for it in batch))
+            self._metrics.audit_records("written").inc(sum(it.kind == "record" and not it.is_withdrawn for it in batch))
             if self._unpruned > self.settings.max_bytes // 20:
                 self._has_grown.set()
 
@@ -218,13 +240,24 @@ class Auditor:
 
 
 def _write(database: Database, batch: Sequence[Waiting], withdrawn: set[Waiting]) -> int:
-    if withdrawn:
-        writing.withdraw(database, [it.entry for it in withdrawn if isinstance(it.entry, writing.Entry)])
-    kept = [record.entry for record in batch if record not in withdrawn]
-    entries = [entry for entry in kept if isinstance(entry, writing.Entry)]
-    checks = [entry for entry in kept if isinstance(entry, writing.SpotEntry)]
-    added = writing.add(database, entries) if entries else 0
-    return added + (writing.add_spot_checks(database, checks) if checks else 0)
+    def prepared(kind: str, *, is_withdrawn: bool = False) -> list[Prepared]:
+        chosen = (it.built for it in batch if it.kind == kind and (it in withdrawn) == is_withdrawn)
+        return [it for it in chosen if isinstance(it, Prepared)]
+
+    added = 0
+    if taken_back := prepared("record", is_withdrawn=True):
+        writing.withdraw(database, [it.entry for it in taken_back])
+    if records := prepared("record"):
+        turns = [(entry.row["id"], position) for entry, position in records if position]
+        runs = runs_of(database, turns) if turns else {}
+        for entry, _ in records:
+            entry.row["run"] = runs.get(entry.row["id"])
+        added += writing.add(database, [it.entry for it in records])
+    if probings := prepared("probing"):
+        added += writing.add_probings(database, [it.entry for it in probings])
+    if checks := [it.built for it in batch if isinstance(it.built, writing.SpotEntry)]:
+        added += writing.add_spot_checks(database, checks)
+    return added
 
 
 def _look_after(database: Database) -> None:

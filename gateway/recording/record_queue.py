@@ -1,12 +1,14 @@
-"""Holds the records and spot checks that wait for the store, and picks which of them to try next. It does no I/O."""
+"""Holds the records and their later additions that wait for the store, and picks which to try next. It does no I/O."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from propcache import cached_property
 
-from gateway.store.audit.writing import Entry, SpotEntry
+from gateway.recording.records import Prepared
+from gateway.store.audit.writing import SpotEntry
 
 MAX_WAITING_BYTES = 2**27
 _MAX_BATCH = 2000
@@ -19,9 +21,9 @@ class Waiting:
     id: str
     agent: str
     size: int
-    build: Callable[[], Entry | SpotEntry]
-    is_spot_check: bool = False
-    """It has the id of its record, and waits for as long as that does."""
+    build: Callable[[], Prepared | SpotEntry]
+    kind: Literal["record", "probing", "spot_check"] = "record"
+    """A probing or a spot check has the id of its record."""
     is_saved: asyncio.Future[bool] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     """It gets its result when the record leaves the queue."""
     was_tried: bool = False
@@ -33,14 +35,15 @@ class Waiting:
     """Each failure in a batch of its own adds the number of writes that had worked until then."""
 
     @cached_property
-    def entry(self) -> Entry | SpotEntry:
+    def built(self) -> Prepared | SpotEntry:
         return self.build()
 
 
 class RecordQueue:
     def __init__(self) -> None:
         self._waiting: dict[Waiting, None] = {}
-        self._record_ids: set[str] = set()
+        self._by_id: dict[str, list[Waiting]] = {}
+        """What has one id is written in the order in which it came, however failed writes reorder the queue."""
         self._size = self._writes = 0
 
     def __iter__(self) -> Iterator[Waiting]:
@@ -55,15 +58,15 @@ class RecordQueue:
             return False
         self._waiting[record] = None
         self._size += record.size
-        if not record.is_spot_check:
-            self._record_ids.add(record.id)
+        self._by_id.setdefault(record.id, []).append(record)
         return True
 
     def remove(self, record: Waiting, *, is_saved: bool = False) -> None:
         del self._waiting[record]
         self._size -= record.size
-        if not record.is_spot_check:
-            self._record_ids.discard(record.id)
+        self._by_id[record.id].remove(record)
+        if not self._by_id[record.id]:
+            del self._by_id[record.id]
         record.is_saved.set_result(is_saved)
 
     def withdraw(self, record: Waiting) -> None:
@@ -75,7 +78,7 @@ class RecordQueue:
         batch: list[Waiting] = []
         size, most = 0, _MAX_BATCH
         for record in self._waiting:
-            if record.is_spot_check and record.id in self._record_ids:
+            if record is not self._by_id[record.id][0]:
                 continue
             size, most = size + record.size, min(most, record.max_batch)
             if batch and (len(batch) >= most or size > _MAX_BATCH_BYTES):

@@ -1,7 +1,6 @@
 """Builds the audit record of a request, leaving out what may not be kept."""
 
 import re
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -9,19 +8,22 @@ from typing import NamedTuple
 
 from gateway._version import __version__
 from gateway.recording.metrics import Labels
+from gateway.recording.runs import Position
 from gateway.redaction import Redactor, of_request
+from gateway.scoring import SCORER_VERSION
 from gateway.settings.audit import AuditSettings
 from gateway.settings.policy import Policy
 from gateway.settings.schema import ClientKey
 from gateway.store.audit.content import VERSION, without_text
-from gateway.store.audit.tables import COSTS, SPENT
+from gateway.store.audit.tables import COSTS, SPENT, Delivered
 from gateway.store.audit.writing import Entry, SpotEntry
 from gateway.wire import codec
-from gateway.wire.report import Spend
+from gateway.wire.report import Spend, moment_of
 from gateway.wire.types import Answer, Json
 
 _PREVIEW_CHARS = 200
 _MAX_NAME_CHARS = 200
+_MAX_QUOTE_CHARS = 2000
 _LEFT_OUT = "[left out]"
 _DATA_URL = re.compile(r"data:[\w.+/-]{1,100}(?:;[\w=.+-]{1,100}){0,4};base64,[\w+/=%-]*", re.ASCII)
 _BASE64 = re.compile(r"[\w+/=\r\n-]{64,}", re.ASCII)
@@ -33,14 +35,22 @@ _KEY_NAME = re.compile(
 )
 
 
+class History(NamedTuple):
+    texts: Json
+    """Those of `conversation`, `turns_left_out`, `tool_results` and `task` that the request has."""
+    instructions: str
+    position: Position | None = None
+    """It is set for the turns of an agent's run."""
+
+
 class Course(NamedTuple):
+    """It has a report, or else an error."""
+
     question: str
     samples: list[Json]
-    report: Json
-    run: str | None
-    """All the requests of one agent's task have the same run."""
-    is_error: bool
-    """The answer was withheld, and the client got an error in its place."""
+    history: History
+    report: Json | None = None
+    error: Json | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,19 +61,31 @@ class Record:
     labels: Labels
     client: ClientKey | None
     policy: Policy
-    cache: str
-    duration_s: float
-    request: Json
     route: str
     """It names the API in which `request` is written."""
-    context: tuple[str, ...] | None
     no_store: bool
-    size: int
-    """The record holds roughly this many bytes of text in memory."""
+    delivered: Delivered
+    status: int
+    duration_s: float
     course: Callable[[], Course]
     """It takes time that grows with the text, so it is called on the writer's thread."""
-    ended: float = field(default_factory=time.time)
+
+    # A request that could not be read has none of these.
+    spent: Spend = field(default_factory=lambda: Spend(added_cost_usd=0.0))
+    cache: str = "bypass"
+    source: str | None = None
+    request: Json = field(default_factory=dict)
+    context: tuple[str, ...] | None = None
+    size: int = 0
+    """The record holds roughly this many bytes of text in memory."""
+
     redact: Redactor = field(default_factory=of_request.get)
+
+
+class Prepared(NamedTuple):
+    entry: Entry
+    position: Position | None
+    """The entry's run depends on what is in the store, so it is found from this at each write."""
 
 
 @dataclass(frozen=True)
@@ -83,39 +105,59 @@ class SpotCheck:
         return len(self.answer["text"] or "") + sum(len(call["arguments"]) for call in self.answer["tool_calls"])
 
 
-def entry_of(record: Record, settings: AuditSettings, models: Json) -> Entry:
+def entry_of(record: Record, settings: AuditSettings, models: Json) -> Prepared:
     course, redact, with_text = record.course(), record.redact, _keeps_text(record, settings)
+    history = course.history
     detail: Json = {"version": __version__, "models": models, "settings": _changed(record.policy)}
-    detail |= {"question": course.question, "samples": course.samples, "reliability": course.report}
-    detail["is_error"] = course.is_error
+    detail |= {"question": course.question, "samples": course.samples, "reliability": course.report, **history.texts}
+    if course.error:
+        detail["error"] = course.error
     if not with_text:
         detail = without_text(detail)
     elif settings.content == "full":
         detail |= {"request": _without_media_or_keys(record.request), "context": record.context}
         detail["route"] = record.route
-    answered_by, escalation = course.report.get("answered_by"), course.report.get("escalation")
+        if history.instructions:
+            instructions = {"role": "system", "text": shortened(history.instructions)}
+            detail["conversation"] = [instructions, *detail.get("conversation", ())]
+    if history.position:
+        detail["position"] = history.position.mark()
     row = {
         "id": record.id,
-        "time": record.ended - record.duration_s,
+        "time": moment_of(record.id),
         "agent": _column(record.labels.agent, redact),
         "model": _column(record.labels.model, redact),
-        **{name: course.report[name] for name in ("verdict", "reason", "score", "scorer_version")},
         "policy": record.labels.policy,
         "mode": record.policy.sampling,
         "cache": record.cache,
+        "source": record.source,
         "client": record.client and record.client.name,
-        "run": course.run,
-        "loop": course.report["checks"].get("loop", {}).get("kind"),
-        **{name: course.report["usage"][name] for name in (*SPENT, *COSTS)},
-        "answered_by": answered_by and _column(answered_by, redact),
-        "escalation_cause": escalation["cause"] if escalation and not escalation["error"] else None,
+        "delivered": record.delivered,
+        "status": record.status,
+        "run": None,
+        **_verdict_columns(course, redact),
+        **{name: getattr(record.spent, name) for name in (*SPENT, *COSTS)},
         "duration_ms": round(1000 * record.duration_s, 1),
     }
     preview = _column(course.question, redact, _PREVIEW_CHARS) if with_text else None
     written = codec.dumps(detail)
     if b";base64," in written or redact.finds(written.decode()):
         written = codec.dumps({name: _texts_scrubbed(it, redact, name == "request") for name, it in detail.items()})
-    return Entry(row, preview, written)
+    return Prepared(Entry(row, preview, written), history.position)
+
+
+def _verdict_columns(course: Course, redact: Redactor) -> Json:
+    if not (report := course.report):
+        assert course.error
+        reason = _column(course.error["code"], redact)
+        return {"verdict": "failed", "reason": reason, "score": None, "scorer_version": SCORER_VERSION}
+    answered_by, escalation = report.get("answered_by"), report.get("escalation")
+    return {
+        **{name: report[name] for name in ("verdict", "reason", "score", "scorer_version")},
+        "loop": report["checks"].get("loop", {}).get("kind"),
+        "answered_by": answered_by and _column(answered_by, redact),
+        "escalation_cause": escalation["cause"] if escalation and not escalation["error"] else None,
+    }
 
 
 def spot_entry_of(check: SpotCheck) -> SpotEntry:
@@ -131,6 +173,11 @@ def describe_answer(answer: Answer, reply: Json) -> Json:
     calls = [{"name": call.name, "arguments": call.arguments} for call in answer.tool_calls]
     version = {name: reply[name][:_MAX_NAME_CHARS] for name in VERSION if isinstance(reply.get(name), str)}
     return {"text": answer.text, "tool_calls": calls, "complete": answer.complete, **version}
+
+
+def shortened(text: str, max_chars: int = _MAX_QUOTE_CHARS) -> str:
+    """The ellipsis also lets the redactor find a secret that was cut in two."""
+    return text if len(text) <= max_chars else text[: max_chars - 1] + "…"
 
 
 def _keeps_text(record: Record, settings: AuditSettings) -> bool:

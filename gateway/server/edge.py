@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 _PROBES = frozenset({"/health", "/ready", "/metrics"})
 _SECRET_HEADERS = (*CREDENTIALS, "x-reliability-key")
-_CLIENT_LEFT = 499
+CLIENT_LEFT = 499
 
 
 @web.middleware
@@ -40,7 +40,7 @@ async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
     task = asyncio.current_task()
     assert task
     metrics = state.shared.metrics
-    started, status = time.perf_counter(), _CLIENT_LEFT
+    started, status = time.perf_counter(), CLIENT_LEFT
     state.in_flight.add(task)
     metrics.api_requests.inc()
     metrics.in_flight.inc()
@@ -52,7 +52,7 @@ async def edge(request: web.Request, handler: Handler) -> web.StreamResponse:
         except ConnectionError:
             if request.transport:
                 request.transport.abort()
-            return web.Response(status=_CLIENT_LEFT)
+            return web.Response(status=CLIENT_LEFT)
         except Exception as error:
             failure = as_failure(request, error)
             if failure.kind:
@@ -92,6 +92,13 @@ def _end_span(span: TraceSpan, request: web.Request, status: int) -> None:
 
 def as_failure(request: web.Request, error: Exception) -> Failure:
     """Turn any error into a reply, and count it."""
+    failure = failure_of(request, error)
+    request[FACTS]["error"] = failure.kind or "upstream"
+    request.app[STATE].shared.metrics.errors(failure.status).inc()
+    return failure
+
+
+def failure_of(request: web.Request, error: Exception) -> Failure:
     if isinstance(error, Failure):
         failure = error
     elif isinstance(error, RequestError):
@@ -109,8 +116,6 @@ def as_failure(request: web.Request, error: Exception) -> Failure:
         log.error("The request failed inside the gateway", exc_info=error)
         message = f"The gateway failed; its log has the cause under {request[REQUEST_ID]}."
         failure = Failure.of(500, "internal_error", message)
-    request[FACTS]["error"] = failure.kind or "upstream"
-    request.app[STATE].shared.metrics.errors(failure.status).inc()
     return failure
 
 

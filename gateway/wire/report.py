@@ -50,6 +50,10 @@ def first_id_at(moment: float) -> str:
     return f"rel_{max(0, int(moment * 1000)):012x}"
 
 
+def moment_of(made_id: str) -> float:
+    return int(made_id[4:16], 16) / 1000
+
+
 Cause = Literal["differ", "abstained", "check_failed", "below_threshold"]
 
 

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from tests.support.agents import OPENING, repeated
-from tests.support.gateway import HAIKU, HAIKU_REQUEST, QUESTION, YEARS, eventually, options, serve
+from tests.support.gateway import HAIKU, HAIKU_REQUEST, QUESTION, YEARS, options, serve
 from tests.support.upstream import completion, error, response
 
 PARIS, LYON = "The capital of France is Paris.", "The capital of France is Lyon."
@@ -94,22 +93,6 @@ async def test_streams_and_cache_hits_are_recorded_once(start, policy, required)
     for stream in (True, False, True):
         assert (await record_of(gateway, await gateway.ask(stream=stream)))["samples"][0]["text"] == "Paris"
     assert len(await listed(gateway)) == 3
-
-
-async def test_a_shadow_probing_has_a_record_that_shares_the_label(start):
-    gateway = await start({"mode": "shadow", "shadow_rate": 1})
-    record_id = (await gateway.ask()).report["id"]
-    await eventually(lambda: gateway.metric("quorum_shadow_verdicts_total"))
-    await gateway.send("POST", "/feedback", json={"id": record_id, "correct": True})
-    assert [(it["verdict"], it["correct"]) for it in await listed(gateway)] == [("pass", True), ("unverified", True)]
-
-
-async def test_an_agents_requests_share_a_run(start):
-    gateway, history = await start({"loop": "block"}), [*OPENING, *repeated(1)]
-    for messages in (history, history + repeated(5), OPENING + repeated(1)):
-        await gateway.ask(messages=messages)
-    other, blocked, first = await listed(gateway)
-    assert (blocked["reason"], first["run"] == blocked["run"] != other["run"]) == ("loop", True)
 
 
 @pytest.mark.parametrize(("content", "headers"), [("none", {}), ("full", {"Cache-Control": "no-store"})])

@@ -31,13 +31,12 @@ _HEADERS_WITHOUT_EFFECT = (
 
 async def use_cache(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:
     is_bypassed = exchange.sent_once or "no-store" in exchange.cache_control or exchange.api.is_stored(exchange.asked)
-    result = "bypass" if is_bypassed or "no-cache" in exchange.cache_control else "miss"
+    trail = exchange.trail
+    trail.cache = "bypass" if is_bypassed or "no-cache" in exchange.cache_control else "miss"
     try:
-        outcome = await (proceed(exchange) if is_bypassed else _look_up(exchange, shared, proceed))
-        result = outcome.cache
-        return outcome
+        return await (proceed(exchange) if is_bypassed else _look_up(exchange, shared, proceed))
     finally:
-        shared.metrics.cache_requests(result).inc()
+        shared.metrics.cache_requests(trail.cache).inc()
 
 
 async def _look_up(exchange: Exchange, shared: Shared, proceed: Handler) -> Outcome:
@@ -47,6 +46,10 @@ async def _look_up(exchange: Exchange, shared: Shared, proceed: Handler) -> Outc
     async def fill() -> Outcome:
         return await when_finished(await proceed(exchange), partial(_write, key, exchange, shared))
 
+    def lead() -> asyncio.Future[Outcome]:
+        exchange.trail.flight = asyncio.ensure_future(fill())
+        return exchange.trail.flight
+
     if "no-cache" in exchange.cache_control:
         return await fill()
     if (stored := await _read(key, shared)) and _ttl_s(exchange, stored, shared):
@@ -55,7 +58,7 @@ async def _look_up(exchange: Exchange, shared: Shared, proceed: Handler) -> Outc
     is_off = not (shared.cache_settings.pass_ttl_s or shared.cache_settings.block_ttl_s)
     if is_off or exchange.is_live or exchange.asked.get("tools"):
         return replace(await fill(), cache="miss")
-    outcome, took_s = await shared.flights.join(key, fill)
+    outcome, took_s = await shared.flights.join(key, lead)
     if took_s is None:
         return replace(outcome, cache="miss")
     if isinstance(outcome, Finished):  # Otherwise the upstream asked for a pause, and the other's stream was relayed.
@@ -100,6 +103,7 @@ async def _read(key: str, shared: Shared) -> Finished | None:
 
 
 def _as_hit(exchange: Exchange, finished: Finished) -> Finished:
+    exchange.trail.cache, exchange.trail.source = "hit", finished.report.id or None
     paid = finished.report.usage
     spent = Spend(cost_usd=None, strong_alone_usd=paid.strong_alone_usd)
     if paid.cost_usd is not None and paid.added_cost_usd is not None:

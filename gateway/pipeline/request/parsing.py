@@ -8,7 +8,7 @@ from multidict import CIMultiDictProxy
 
 from gateway.checks.sources import as_texts
 from gateway.errors import RequestError
-from gateway.pipeline.exchange import Account, Exchange, ModelRequest, Route
+from gateway.pipeline.exchange import Account, ErrorStatus, Exchange, ModelRequest, Route
 from gateway.pipeline.request.policies import choose_policy, read_options
 from gateway.settings.policy import Policy
 from gateway.settings.schema import ClientKey
@@ -37,6 +37,7 @@ class Incoming:
     body: bytes
     client: ClientKey | None
     policies: Mapping[str, Policy]
+    error_status: ErrorStatus
 
 
 async def parse(incoming: Incoming, upstreams: Upstreams) -> Exchange:
@@ -61,5 +62,10 @@ async def parse(incoming: Incoming, upstreams: Upstreams) -> Exchange:
         policy=policy,
         account=Account(name, client, options.agent or "", policy.escalate_usd_per_day is not None),
         context=None if options.context is None else as_texts(options.context),
-        cache_control=frozenset(re.findall(r"[\w-]+", ",".join(incoming.headers.getall("Cache-Control", ())).lower())),
+        cache_control=cache_control(incoming.headers),
+        error_status=incoming.error_status,
     )
+
+
+def cache_control(headers: CIMultiDictProxy[str]) -> frozenset[str]:
+    return frozenset(re.findall(r"[\w-]+", ",".join(headers.getall("Cache-Control", ())).lower()))

@@ -1,18 +1,19 @@
-"""The step that counts a request's verdict, and says what its audit record holds."""
+"""The step that counts a request's verdict and has it recorded, and the record of a request that got none."""
 
 import asyncio
-import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
-from gateway.pipeline.deliberation import Deliberation, Sample
+from gateway.pipeline.deliberation import Attempt, FailedSample, Sample
 from gateway.pipeline.exchange import Exchange
-from gateway.pipeline.outcome import CacheResult, Finished, Handler, Outcome, Relay, when_finished
+from gateway.pipeline.outcome import Finished, Handler, Outcome, Relay, when_finished
+from gateway.pipeline.request import course, withheld
 from gateway.pipeline.shared import Shared
-from gateway.recording.records import Course, Record, describe_answer
-from gateway.text.written_calls import with_written_calls
-from gateway.wire import codec
-from gateway.wire.codec import text_of
-from gateway.wire.types import Json
+from gateway.recording.records import Course, Record
+from gateway.store.audit.tables import Delivered
+from gateway.wire.failures import Failure
+from gateway.wire.report import Spend
 
 
 async def record(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Outcome:
@@ -25,87 +26,87 @@ async def record(exchange: Exchange, *, shared: Shared, proceed: Handler) -> Out
 
     async def write(finished: Finished) -> None:
         shared.metrics.request(exchange.labels, exchange.policy.sampling, finished.report, outcome.cache)
-        if auditor:
-            made = record_of(exchange, finished, outcome.cache, was_relayed=isinstance(outcome, Relay))
-            if is_required:
-                await auditor.commit(made)
-            else:
-                auditor.record(made)
+        if not auditor:
+            return
+        is_relayed, status = isinstance(outcome, Relay) or finished.events is not None, 200
+        if finished.completion is None and not is_relayed:
+            status = await exchange.error_status(withheld.status(finished), withheld.is_final(finished))
+        is_refusal = finished.report.verdict == "block" and exchange.policy.on_block == "refusal"
+        is_served = is_relayed or not (finished.completion is None or is_refusal)
+        made = record_of(exchange, finished, is_served=is_served, status=status)
+        if is_required:
+            await auditor.commit(made)
+        else:
+            auditor.record(made)
+        exchange.trail.ending = "verdict"
 
     return await when_finished(outcome, write)
 
 
-def record_of(exchange: Exchange, finished: Finished, cache: CacheResult, *, was_relayed: bool = False) -> Record:
-    samples = finished.deliberation.samples if finished.deliberation else ()
+def record_of(exchange: Exchange, finished: Finished, *, is_served: bool = True, status: int = 200) -> Record:
+    attempts = finished.deliberation.attempts if finished.deliberation else ()
+    told = partial(course.of_verdict, exchange, finished, is_served=is_served)
+    return _record(exchange, attempts, told, "answer" if is_served else "withheld", status, finished.report.usage)
+
+
+def record_failure(exchange: Exchange, shared: Shared, failure: Failure, status: int) -> None:
+    """`status` is what the client got, which is 200 where the error came inside a stream."""
+    trail, auditor = exchange.trail, shared.auditor
+    if trail.ending or not auditor:
+        return
+    trail.ending, duration_s = "failure", asyncio.get_running_loop().time() - exchange.started
+
+    def write(_: object = None) -> None:
+        attempts = [attempt for attempt in exchange.account.attempts if attempt.origin != "judge"]
+        told = partial(course.of_failure, exchange, attempts, failure)
+        made = _record(exchange, attempts, told, "error", status, _spend_of_failed(exchange))
+        # Without client keys, the upstream is the first to see that the caller is a stranger.
+        is_stranger = not exchange.account.client and failure.status in (401, 403)
+        (auditor.record_refusal if is_stranger else auditor.record)(replace(made, duration_s=duration_s))
+
+    # Others may still wait for the sampling that this request began. Their records will name this one as the source.
+    if trail.flight and not trail.flight.done():
+        trail.flight.add_done_callback(write)
+    else:
+        write()
+
+
+def _spend_of_failed(exchange: Exchange) -> Spend:
+    spent, attempts = replace(exchange.account.spent), exchange.account.attempts
+    if exchange.trail.deliberation:  # The stages ran to their end, and have compared the costs.
+        return spent
+    samples = [it for it in attempts if isinstance(it, Sample)]
+    if not samples and any(isinstance(it, FailedSample) and not it.was_refused for it in attempts):
+        spent.cost_usd = None  # A call that broke off is billed, but its usage never came.
+    if spent.cost_usd is not None:  # As elsewhere, a probe stands in for an own sample that failed.
+        spent.added_cost_usd = round(spent.cost_usd - sum(it.cost_usd or 0 for it in samples[:1]), 10)
+    return spent
+
+
+def _record(
+    exchange: Exchange,
+    attempts: Sequence[Attempt],
+    told: Callable[[], Course],
+    delivered: Delivered,
+    status: int,
+    spent: Spend,
+) -> Record:
+    written = sum(len(it.raw) for it in attempts if isinstance(it, Sample))
     return Record(
         id=exchange.id,
         labels=exchange.labels,
         client=exchange.account.client,
         policy=exchange.policy,
-        cache=cache,
+        route=exchange.api.route,
+        no_store="no-store" in exchange.cache_control,
+        delivered=delivered,
+        status=status,
+        course=told,
+        spent=spent,
+        cache=exchange.trail.cache,
+        source=exchange.trail.source,
         duration_s=asyncio.get_running_loop().time() - exchange.started,
         request=exchange.asked,
-        route=exchange.api.route,
         context=exchange.context,
-        no_store="no-store" in exchange.cache_control,
-        size=len(exchange.request.raw) + sum(map(len, exchange.context or ())) + sum(len(it.raw) for it in samples),
-        course=partial(_course, exchange, finished, was_relayed or finished.events is not None),
+        size=len(exchange.request.raw) + sum(map(len, exchange.context or ())) + written,
     )
-
-
-def _course(exchange: Exchange, finished: Finished, was_relayed: bool) -> Course:
-    report, deliberation, completion = finished.report.as_json(), finished.deliberation, finished.completion
-    samples: list[Json] = []
-    if deliberation:  # A record has the quotes that a blocked client did not get.
-        samples = _samples(deliberation)
-        quoted = {name: report["checks"][name] | it.quotes for name, it in deliberation.findings.items()}
-        report["checks"] = report["checks"] | quoted
-        if report["evidence"] and (found := deliberation.chosen.scored):
-            report["evidence"] = [item.as_json() for item in found.evidence_behind(finished.report.reason)]
-    elif completion and finished.report.verdict != "block":  # It came from the cache.
-        answers = enumerate(
-            with_written_calls(it, lambda: exchange.question.tools) for it in exchange.api.answers(completion)
-        )
-        samples = [{"number": at, "chosen": True, **describe_answer(it, completion)} for at, it in answers]
-    run = _run_of(exchange) if report["checks"].get("loop", {}).get("steps") else None
-    return Course(exchange.question.text, samples, report, run, is_error=completion is None and not was_relayed)
-
-
-def _samples(deliberation: Deliberation) -> list[Json]:
-    attempts, choice = deliberation.attempts, deliberation.choice
-    if not choice:
-        return []
-    found, samples = choice.scored, list[Json]()
-    # In stored records number 0 is the client's own sample, so it stays free if that one was cancelled.
-    for number, attempt in enumerate(attempts, start=0 if attempts[0].origin == "own" else 1):
-        entry: Json = {
-            "number": number,
-            "origin": attempt.origin,
-            "asked_model": attempt.model[:200],
-            "chosen": attempt is choice.sample,
-        }
-        if not isinstance(attempt, Sample):
-            failure = attempt.failure
-            samples.append(entry | {"status": (failure.kind or str(failure.status)) if failure else "no answer"})
-            continue
-        samples.append(entry | describe_answer(attempt.answer, attempt.body))
-        if found and attempt in choice.voters:
-            at = choice.voters.index(attempt)
-            disputes = [dispute._asdict() for dispute in found.disputes] if entry["chosen"] else []
-            samples[-1] |= {"support": found.supports[at], "group": found.groups[at] if found.groups else 0}
-            samples[-1]["disputes"] = disputes
-        elif not found:  # With `n` above 1, the one sample has further choices.
-            samples += [
-                entry | {"chosen": False} | describe_answer(it, attempt.body) for it in attempt.everything_said[1:]
-            ]
-    return samples
-
-
-def _run_of(exchange: Exchange) -> str:
-    """An agent's requests begin alike: with its task, and the id of its first call."""
-    messages = exchange.api.messages(exchange.asked)
-    task = next((text_of(message.get("content")) for message in messages if message.get("role") == "user"), "")
-    first = next((message.get("tool_call_id") for message in messages if message.get("role") == "tool"), None)
-    if first is None:  # A call that is written in text has no id, so its words stand in.
-        first = next((text_of(it.get("content")) for it in messages if it.get("role") == "assistant"), None) or None
-    return hashlib.sha256(codec.dumps([exchange.account.agent, task, first])).hexdigest()[:16]

@@ -107,6 +107,7 @@ async def _events(
         raise call.calls.timed_out(exchange) from error
     except Failure as failure:
         ledger.failed(exchange.request, exchange.account, failure)
+        exchange.account.attempts[call.number] = FailedSample("own", exchange.request.route.model, failure)
         raise
     finished = await on_end(sample)
     if finished.completion is None and finished.report.verdict == "unverified":

@@ -12,7 +12,6 @@ from gateway.pipeline.outcome import Finished, Handler, Outcome, when_finished
 from gateway.pipeline.request.forward import why_once
 from gateway.pipeline.request.record import record_of
 from gateway.pipeline.shared import Shared
-from gateway.store.audit.writing import SHADOW_SUFFIX
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +34,13 @@ async def probe_afterwards(exchange: Exchange, *, shared: Shared, proceed: Handl
 async def _probe(exchange: Exchange, sample: Attempt, shared: Shared, verify: Verify) -> None:
     own: asyncio.Future[Attempt] = asyncio.get_running_loop().create_future()
     own.set_result(sample)
-    exchange = replace(exchange.afterwards(), id=exchange.id + SHADOW_SUFFIX, own=own)
+    trail, exchange = exchange.trail, replace(exchange.afterwards(), own=own)
     try:
         finished = await verify(exchange, shared)
     finally:
         shared.deletions.start(exchange.account)
-    if shared.auditor:
-        shared.auditor.record(record_of(exchange, finished, finished.cache))
+    if shared.auditor and trail.ending != "failure":
+        shared.auditor.add_probing(record_of(exchange, finished))
     report = finished.report
     shared.metrics.shadow(exchange.labels, report)
     facts = {"verdict": report.verdict, "reason": report.reason, "score": report.score, "agreed": report.agreed}

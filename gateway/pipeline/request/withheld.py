@@ -14,10 +14,14 @@ def is_final(finished: Finished) -> bool:
     return report.verdict == "block" or report.reason == "not_sampled"
 
 
+def status(finished: Finished) -> int:
+    return 422 if finished.report.verdict == "block" else 503
+
+
 def error_body(finished: Finished) -> tuple[int, Json]:
     report = finished.report
     if report.verdict == "block":
-        status, code = 422, "reliability_blocked"
+        code = "reliability_blocked"
         cause = _failed_checks(report) if report.reason.startswith("check") else f"{report.agreed} samples agreed"
         message = f"The answer was withheld as unreliable ({report.reason}: {cause})."
         if report.reason == "loop":
@@ -25,12 +29,12 @@ def error_body(finished: Finished) -> tuple[int, Json]:
                 f"The agent was stopped in a loop: {report.checks['loop']['evidence']} A user message starts anew."
             )
     else:
-        status, code = 503, "reliability_unverified"
+        code = "reliability_unverified"
         sent_once = finished.deliberation and finished.deliberation.sent_once
         cause = ": ".join(filter(None, sent_once or [report.reason]))
         message = f"The answer could not be verified ({cause}), and the policy withholds it; see `on_unverified`."
     reported = {"reliability": report.as_json()}  # An SDK's exception keeps only `error`, so it stands there too.
-    return status, {"error": envelope(status, code, message)["error"] | reported, **reported}
+    return status(finished), {"error": envelope(status(finished), code, message)["error"] | reported, **reported}
 
 
 def _failed_checks(report: Report) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from gateway import tracing
-from gateway.pipeline.deliberation import Sample
+from gateway.pipeline.deliberation import FailedSample, Sample
 from gateway.pipeline.exchange import Account, Exchange, ModelRequest, StoredSample
 from gateway.pipeline.resources.ledger import Ledger
 from gateway.tasks import off_loop_if_large
@@ -55,16 +55,19 @@ class ModelCalls:
     async def open(self, request: ModelRequest, account: Account) -> AsyncIterator["OpenCall"]:
         self.ledger.started(request, account)
         route, span, call, error = request.route, _start_span(request), None, None
+        number = len(account.attempts)
+        account.attempts.append(FailedSample(request.origin, route.model))
         try:
             async with route.upstream.open(
                 UpstreamCall("POST", route.target, span.carried_by(route.headers), request.raw)
             ) as reply:
-                yield (call := OpenCall(self, request, account, reply, span))
+                yield (call := OpenCall(self, request, account, reply, span, number))
         except BaseException as raised:
             error = raised
             if isinstance(raised, Failure):
-                if call is None and raised.kind != "upstream_timeout":
+                if was_refused := call is None and raised.kind != "upstream_timeout":
                     self.ledger.refused(request, account)
+                account.attempts[number] = FailedSample(request.origin, route.model, raised, was_refused=was_refused)
                 self.ledger.failed(request, account, raised)
             raise
         finally:
@@ -80,6 +83,8 @@ class OpenCall:
     account: Account
     reply: Reply
     span: tracing.TraceSpan
+    number: int
+    """Its place among the account's attempts."""
 
     def events(self) -> AsyncIterator[Event]:
         return self.reply.events(self.calls.max_reply_bytes)
@@ -118,7 +123,9 @@ class OpenCall:
         make = partial(
             Sample, answer, request.origin, route.model, route.api, completion, headers, raw, cost_usd, tools
         )
-        return make() if len(answer.text) <= _ON_THE_SPOT_CHARS else await asyncio.to_thread(make)
+        sample = make() if len(answer.text) <= _ON_THE_SPOT_CHARS else await asyncio.to_thread(make)
+        self.account.attempts[self.number] = sample
+        return sample
 
     def _note_if_stored(self, completion: Json) -> None:
         route, asked, name = self.request.route, self.request.body, codec.as_text(completion.get("id"))

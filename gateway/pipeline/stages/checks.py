@@ -49,7 +49,11 @@ async def check_samples(deliberation: Deliberation, exchange: Exchange, shared: 
         among_sound = (await _scored_first(sound, deliberation, exchange, shared)).scored if len(sound) > 1 else None
         if len(sound) == 1 or (among_sound and reach_verdict(among_sound, exchange.policy)[0] in ANSWERED):
             choice = replace(choice, rivals_failed_checks=True)
-    return replace(deliberation, choice=choice, findings=found[best])
+    worse = (voter for voter in order if faults(deliberation, found[voter]) > faults(deliberation, found[best]))
+    passed_over = {voter: {name: it for name, it in found[voter].items() if it.is_fault} for voter in worse}
+    return replace(
+        deliberation, choice=choice, findings=found[best], passed_over={**deliberation.passed_over, **passed_over}
+    )
 
 
 async def _scored_first(voters: list[Sample], deliberation: Deliberation, exchange: Exchange, shared: Shared) -> Choice:

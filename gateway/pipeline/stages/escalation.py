@@ -46,9 +46,11 @@ async def on_failed_check(
 ) -> Deliberation:
     if not deliberation.escalates or deliberation.escalation or not (cause := cause_to_escalate(deliberation)):
         return deliberation
+    failed = {name: found for name, found in deliberation.findings.items() if found.status in ("fail", "warn")}
+    passed_over = {**deliberation.passed_over, deliberation.chosen.sample: failed}
     deliberation = await _send_on(cause, deliberation, exchange, shared)
     if deliberation.chosen.sample.origin == "escalation":
-        deliberation = replace(deliberation, findings={})
+        deliberation = replace(deliberation, findings={}, passed_over=passed_over)
         for check in checks:
             deliberation = await check(deliberation, exchange, shared)
     return deliberation

@@ -13,7 +13,8 @@ from gateway.pipeline.request import withheld
 from gateway.pipeline.request.parsing import Incoming
 from gateway.server import coding_agents
 from gateway.server.access import admit
-from gateway.server.edge import as_failure
+from gateway.server.delivery import Delivery
+from gateway.server.edge import as_failure, failure_of
 from gateway.server.event_stream import EventStream
 from gateway.server.replies import error_reply, read_body
 from gateway.server.state import FACTS, REQUEST_ID, STATE
@@ -28,21 +29,35 @@ _SLOW_READER_GRACE_S = 30
 
 
 async def handle_verified(request: web.Request, target: Target, api: Api) -> web.StreamResponse:
-    state, caller = request.app[STATE], await admit(request)
-    incoming = Incoming(
-        id=request[REQUEST_ID],
-        api=api,
-        target=target,
-        headers=request.headers,
-        upstream_headers=caller.headers,
-        body=await read_body(request),
-        client=caller.client,
-        policies=state.settings.policies,
-    )
-    return await steps.handle(incoming, state.shared, partial(_respond, request))
+    state, delivery = request.app[STATE], Delivery(request, api)
+    try:
+        caller = await admit(request)
+        delivery.is_admitted = True
+        incoming = Incoming(
+            id=request[REQUEST_ID],
+            api=api,
+            target=target,
+            headers=request.headers,
+            upstream_headers=caller.headers,
+            body=await read_body(request),
+            client=caller.client,
+            policies=state.settings.policies,
+            error_status=delivery.error_status,
+        )
+        return await steps.handle(incoming, state.shared, partial(_respond, request, delivery))
+    except (ConnectionError, asyncio.CancelledError):
+        delivery.broke_off()
+        raise
+    except Exception as error:
+        failure = failure_of(request, error)
+        await delivery.failed(failure)
+    raise failure
 
 
-async def _respond(request: web.Request, exchange: Exchange, handler: Handler) -> web.StreamResponse:
+async def _respond(
+    request: web.Request, delivery: Delivery, exchange: Exchange, handler: Handler
+) -> web.StreamResponse:
+    delivery.exchange = exchange
     facts, account = request[FACTS], exchange.account
     facts |= {"policy": account.policy_name, "mode": exchange.policy.sampling}
     facts |= {"agent": account.agent} if account.agent else {}
@@ -61,7 +76,7 @@ async def _respond(request: web.Request, exchange: Exchange, handler: Handler) -
 
     try:
         if exchange.streamed:
-            return await _stream(request, exchange, run)
+            return await _stream(request, delivery, exchange, run)
         finished = await run(exchange)
         assert isinstance(finished, Finished), "only a streamed request is relayed"
         return _whole(request, finished)
@@ -82,10 +97,11 @@ def _whole(request: web.Request, finished: Finished) -> web.Response:
     )
 
 
-async def _stream(request: web.Request, exchange: Exchange, run: Handler) -> web.StreamResponse:
+async def _stream(request: web.Request, delivery: Delivery, exchange: Exchange, run: Handler) -> web.StreamResponse:
     keepalive_s = request.app[STATE].settings.keepalive_s
     ping = coding_agents.CODEX_KEEP_ALIVE if coding_agents.is_codex(request) else exchange.api.keep_alive
     async with contextlib.aclosing(EventStream(request, ping, keepalive_s)) as stream:
+        delivery.stream = stream
         try:
             outcome = await run(exchange)
             if isinstance(outcome, Relay):
@@ -104,8 +120,9 @@ async def _stream(request: web.Request, exchange: Exchange, run: Handler) -> web
         except Exception as error:
             if stream.response is None or isinstance(error, ConnectionError):
                 raise
-            response = stream.response
-            events = [exchange.api.error_event(as_failure(request, error).as_json())]
+            response, failure = stream.response, as_failure(request, error)
+            await delivery.failed(failure)
+            events = [exchange.api.error_event(failure.as_json())]
         await stream.send(events)
         return response
 

@@ -45,6 +45,7 @@ async def prepare(models, upstream):
                 body=json.dumps(request()).encode(),
                 client=None,
                 policies=settings.policies,
+                error_status=None,
             )
             exchange = await parse(incoming, shared.upstreams)
             return exchange.deliberation(), exchange, shared
