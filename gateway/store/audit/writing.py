@@ -15,6 +15,7 @@ from gateway.wire import codec
 from gateway.wire.report import first_id_at
 from gateway.wire.types import Json
 
+SHADOW_SUFFIX = older.PROBING_SUFFIX
 _INDEX_BYTES = 700
 """A record takes about this much on disk, apart from its preview and detail."""
 DELETE_AT_ONCE = 2000
@@ -164,9 +165,10 @@ def label(database: Database, record_id: str, correct: bool | None) -> bool:
         if not (found := connection.execute(sa.select(records.c.source).where(records.c.id == record_id)).first()):
             return False
         source = found.source or record_id
-        relabelled = records.c.id.in_(older.both_ids(record_id))
-        relabelled |= (records.c.source == source) & records.c.correct.is_not(None)
-        connection.execute(records.update().where(relabelled).values(correct=None))
+        of_hits = (records.c.source == source) & records.c.correct.is_not(None)
+        connection.execute(
+            records.update().where(records.c.id.in_(older.both_ids(record_id)) | of_hits).values(correct=None)
+        )
         setting = records.update().values(correct=correct)
         return any(connection.execute(setting.where(records.c.id == it)).rowcount for it in (source, record_id))
 
