@@ -26,9 +26,7 @@ async def test_requests_are_found_by_text_commitment_loop_and_failure(start, ups
     await tab.fill(q="REFUND")
     await tab.press("Search")
     assert await rows(tab, "Text: REFUND") == ["Please refund 400.", "Please refund 40."]
-    await tab.fill(commitment="refund_limit")
-    await tab.page.wait_for_selector("#commitments option:text-is('refund_limit')", state="attached")
-    await tab.press("Search")
+    await tab.page.get_by_label("Commitment", exact=True).select_option("refund_limit")
     await rows(tab, "Text: REFUND", "Commitment: refund_limit")
     await tab.page.get_by_label("Commitment result").select_option("Broken")
     await rows(tab, "Text: REFUND", "Commitment: refund_limit", "Commitment result: Broken")

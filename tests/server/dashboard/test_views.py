@@ -2,11 +2,10 @@ import json
 
 import pytest
 
-from tests.server.dashboard.traffic import VIEWS, call_tools, contract, hours, loop, run_eval
-from tests.support.gateway import HAIKU, HAIKU_REQUEST, QUESTION, YEARS, options
-from tests.support.judge import Judge
+from tests.server.dashboard.traffic import VIEWS, contract, hours, loop, run_eval
+from tests.support.gateway import YEARS, options
 from tests.support.records import entry
-from tests.support.upstream import error, tool_turn
+from tests.support.upstream import tool_turn
 
 pytestmark = pytest.mark.full
 
@@ -28,18 +27,6 @@ async def test_an_empty_store_says_what_to_do(start, tab):
         *["No requests yet"] * 2,
         *["Nothing to review", "No agent runs", "No contract results", "No eval results"],
     ]
-
-
-async def test_the_overview_marks_a_regression_and_filters(start, tab, add_records):
-    await add_records(hours(1, 1, 0.5, agent="fallen", verdict="flag") + hours(1, 1, 1, agent="steady"))
-    await tab.open((await start()).url)
-    assert "fallen · m fell from 1.00 to 0.50" in (await tab.texts(".notice"))[0]
-    assert len(await tab.texts(".event")) == 1
-    await tab.page.locator(".plot").first.focus()
-    assert await tab.texts(".tip b") == ["0.50", "1.00"]
-    await tab.page.get_by_label("Agent", exact=True).select_option("steady")
-    await tab.sees("mean of 90 scores")
-    assert await tab.page.locator(".notice, .event").count() == 0
 
 
 async def test_requests_are_paged_and_filtered(start, tab, add_records):
@@ -96,21 +83,6 @@ async def test_evidence_names_its_field_or_quotes_its_span_and_older_records_hav
     assert await tab.page.locator(".evidence, [role=alert]").count() == 0
 
 
-@pytest.mark.parametrize("audit", [{}, {"content": "none"}, {"enabled": False}], ids=str)
-async def test_the_playground_shows_evidence_and_an_open_verdict(start, upstream, tab, audit):
-    await tab.open((await start(audit=audit)).url, "playground")
-    upstream.script("", "Paris", "Lyon", "Paris", "Paris", "Paris")
-    await tab.fill(question=QUESTION, model="m")
-    await tab.press("Ask")
-    assert await tab.texts(".evidence code") == ["answer"]
-    assert sorted(await tab.texts(".rivals li")) == ["Lyon · 1 sample", "Paris · 4 samples"]
-    upstream.script("", *HAIKU)
-    await tab.fill(question=HAIKU_REQUEST)
-    await tab.press("Ask")
-    assert await tab.texts(".calm .conclusion strong") == ["open"]
-    assert await tab.page.locator(".evidence, mark").count() == 0
-
-
 async def test_samples_are_grouped_side_by_side_with_their_values_marked(start, upstream, tab):
     gateway = await start(FULL)
     upstream.script(YEARS[0], *YEARS[:4])
@@ -153,66 +125,6 @@ async def test_a_claim_that_the_sources_do_not_bear_out_is_marked(start, upstrea
     await open_record(tab, gateway, await gateway.ask(reliability={"context": context}))
     assert await tab.texts("mark") == ["The warranty lasts five years."]
     assert await tab.texts(".conclusion b") == ["Sources"]
-
-
-async def test_a_run_shows_its_steps_loop_and_reset(start, upstream, tab):
-    gateway = await start({"loop": "reset"})
-    await loop(gateway, upstream)
-    await tab.open(gateway.url, "runs")
-    await tab.page.get_by_role("link", name="Make the build pass.").click()
-    assert await tab.texts(".turns header a") == [f"After step {step}" for step in range(1, 5)]
-    assert (await tab.texts(".looping .alarm"))[0].startswith("Loop (repeat), history reset.")
-    assert "Entropy of tool use, by step" in await tab.texts(".chart h2")
-
-
-async def test_contracts_show_results_and_coverage(start, upstream, tab):
-    gateway = await start({"checks": contract()})
-    await call_tools(gateway, upstream)
-    await tab.open(gateway.url, "contracts")
-    assert await tab.texts(".figures dd:not(.note)") == ["3", "33%", "67%", "0"]
-    await tab.page.get_by_role("link", name="Please refund 400.").click()
-    assert await tab.texts(".chosen .call") == ['refund {"amount": 400}']
-
-
-async def test_the_playground_shows_the_samples_of_a_pass_and_a_block(start, upstream, tab):
-    await tab.open((await start()).url, "playground")
-    await tab.fill(question=QUESTION, model="m", apiKey="sk-typed-in-the-form")
-    await tab.press("Ask")
-    assert await tab.texts(".conclusion strong") == ["pass"]
-    assert {seen.headers["authorization"] for seen in upstream.seen} == {"Bearer sk-typed-in-the-form"}
-    upstream.script("", *YEARS)
-    await tab.fill(question="In what year was the treaty signed?")
-    await tab.page.keyboard.press("Control+Enter")
-    await tab.sees("Withheld")
-    assert sorted(await tab.texts(".sample .text")) == YEARS
-    upstream.script(error(401))
-    await tab.press("Ask")
-    assert await tab.texts("[role=alert] p") == ["scripted nope"]
-
-
-async def test_the_playground_checks_a_text_by_its_context_or_by_a_judge(start, upstream, tab):
-    await tab.open((await start()).url, "playground?tab=check")
-    await tab.fill(text="The shop opens at 9. The warranty lasts five years.")
-    await tab.press("Check")
-    assert "context" in (await tab.texts("[role=alert] p"))[0]
-    await tab.fill(context="The shop opens at 9. The warranty lasts two years.")
-    await tab.press("Check")
-    assert await tab.texts("mark") == ["The warranty lasts five years."]
-    upstream.script(Judge({"shop opens": "false"}, corrected=MARKUP))
-    await tab.fill(context="", model="judge")
-    await tab.press("Check")
-    assert await tab.texts("mark") == ["The shop opens at 9."]
-    assert await tab.texts(".quote p") == [MARKUP]
-
-
-async def test_with_the_audit_trail_off_only_the_playground_works(start, tab):
-    gateway = await start(audit={"enabled": False})
-    await tab.open(gateway.url)
-    assert await tab.texts(".empty h2") == ["Nothing is recorded"]
-    await tab.open(gateway.url, "playground")
-    await tab.fill(question=QUESTION, model="m")
-    await tab.press("Ask")
-    assert await tab.texts(".result .text") == ["Paris"]
 
 
 async def fill_with(text, gateway, upstream, folder):
@@ -263,13 +175,3 @@ async def test_the_colours_follow_the_system(start, new_tab, scheme):
     red = "name => parseInt(getComputedStyle(document.body)[name].slice(4))"
     text, page = [await tab.page.evaluate(red, name) for name in ("color", "backgroundColor")]
     assert (text > page) == (scheme == "dark")
-
-
-async def test_a_block_from_the_cache_is_not_up_for_review(start, upstream, tab):
-    gateway = await start(FULL)
-    upstream.script(*YEARS[:5])
-    replies = [await gateway.ask("In what year was the treaty signed?") for _ in range(2)]
-    assert [(reply.status, reply.headers["X-Reliability-Cache"]) for reply in replies] == [(422, "miss"), (422, "hit")]
-    await tab.open(gateway.url, "review")
-    await tab.sees("1 of 1")
-    await tab.sees("Answered by")

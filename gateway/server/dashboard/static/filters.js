@@ -1,7 +1,6 @@
 // The filters of the Requests page: its pickers, its search form, and a chip for each filter that is set.
 
-import { get } from "./api.js";
-import { field, fill, go, h, href, namePicker, picker } from "./dom.js";
+import { field, go, h, href, namePicker, picker } from "./dom.js";
 import * as format from "./format.js";
 
 const named = (names) => names.map((name) => [name, format.words(name)]);
@@ -17,7 +16,7 @@ const FILTERS = new Map(
     commitment_status: [
       "Commitment result",
       [["warning,violation,critical", "Broken"], ["replaced", "Broken by a replaced sample"], ["verification_error", "Could not be checked"], ["pass", "Kept"]],
-      "Any commitment result",
+      "Any result",
     ],
     delivered: ["Client got", [["answer", "The answer"], ["withheld", "Answer withheld"], ["error", "A failure"]], "Served or not"],
     reason: ["Reason", named(Object.keys(format.REASONS)), "All reasons"],
@@ -73,36 +72,23 @@ function timeInput(name, text) {
   return h("input", { name, id: `filter-${name}`, type: "datetime-local", value: local, max: "9999-12-31T23:59" });
 }
 
-/** The names are only suggestions, and take a count of all the results, so they are fetched when they are wanted. */
-function commitmentInput(value, signal) {
-  const names = h("datalist", { id: "commitments" });
-  const input = h("input", { name: "commitment", id: "filter-commitment", list: names.id, value, maxlength: 200, placeholder: "Any", autocomplete: "off" });
-  async function suggest() {
-    const { commitments } = await get("dashboard/api/contracts", { range: "30d" }, signal).catch(() => ({ commitments: [] }));
-    fill(names, [...new Set(commitments.map(({ name }) => name))].map((name) => h("option", name)));
-  }
-  input.addEventListener("focus", suggest, { once: true });
-  return [input, names];
-}
-
-export function searchOf(filters, signal) {
+export function searchOf(filters) {
   const about = "Search questions and samples, or paste an id";
   const search = h("input", { name: "q", id: "filter-q", type: "search", value: filters.q, maxlength: 200, placeholder: about });
   const [since, until] = ["since", "until"].map((name) => timeInput(name, filters[name]));
-  const [commitment, names] = commitmentInput(filters.commitment, signal);
   // A field that was not touched keeps the address's value, which may be an age or have seconds.
   const timeOf = ({ name, value, defaultValue }) => (value === defaultValue ? filters[name] : value ? new Date(value).toISOString() : null);
   function onsubmit(event) {
     event.preventDefault();
     const q = search.value.trim();
     if (/^rel_\w+$/.test(q)) go(`requests/${q}`);
-    else go("requests", { ...filters, q: q || null, commitment: commitment.value.trim() || null, since: timeOf(since), until: timeOf(until) });
+    else go("requests", { ...filters, q: q || null, since: timeOf(since), until: timeOf(until) });
   }
-  const fields = [field("Text", search), field("From", since), field("To", until), field("Commitment", commitment)];
-  return h("form.search", { onsubmit }, fields, names, h("button", { id: "search" }, "Search"));
+  const fields = [field("Text", search), field("From", since), field("To", until)];
+  return h("form.search", { onsubmit }, fields, h("button", { id: "search" }, "Search"));
 }
 
-export function pickersOf(filters, { models, agents, policies }) {
+export function pickersOf(filters, { models, agents, policies, commitments }) {
   const set = (name) => (value) => go("requests", { ...filters, [name]: value });
   const byName = (title, names, name = title.toLowerCase()) => namePicker(title, names, filters[name], set(name));
   function fixed(name) {
@@ -118,6 +104,7 @@ export function pickersOf(filters, { models, agents, policies }) {
     byName("Model", models),
     byName("Agent", agents),
     policies.length > 1 && byName("Policy", policies),
-    ["commitment_status", "loop", "delivered", "reason", "max_score", "labelled", "escalated"].map(fixed),
+    commitments.length > 0 && [byName("Commitment", commitments), fixed("commitment_status")],
+    ["loop", "delivered", "reason", "max_score", "labelled", "escalated"].map(fixed),
   );
 }

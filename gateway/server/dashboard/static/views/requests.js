@@ -25,7 +25,7 @@ export default async function requests({ query, signal, kept }) {
   if (!records.length && !Object.keys(filters).length && !cursor) return [head, firstSteps()];
   return [
     head,
-    searchOf(filters, signal),
+    searchOf(filters),
     pickersOf(filters, { ...names, policies }),
     chipsOf(filters),
     records.length ? card(null, recordTable(records)) : nothing(next),
