@@ -19,7 +19,7 @@ _FINDINGS = [status for statuses in _FAILURES for status in statuses]
 
 
 def count(database: Database, since: int, until: int, policy: str | None = None) -> Json:
-    def select(table: sa.Table, *columns: Any) -> sa.Select[Any]:
+    def select(table: sa.Table, *columns: Any) -> sa.Select[*tuple[Any, ...]]:
         query = sa.select(*columns).select_from(table)
         query = query.where(table.c.id >= first_id_at(since), table.c.id < first_id_at(until))
         if policy is None:
@@ -55,7 +55,11 @@ def count(database: Database, since: int, until: int, policy: str | None = None)
         "unread_tools": [{"name": name, "calls": int(made), "answers": answers} for name, made, answers in tools],
         "commitments": [{"name": name, "results": results[name]} for name in ranked[:MAX_ROWS]],
         "commitments_left_out": len(ranked[MAX_ROWS:]),
-        "findings": [_finding(record, *row[1:]) for row in findings if (record := reading.one(database, row.id))],
+        "findings": [
+            _finding(record, row.commitment, row.status)
+            for row in findings
+            if (record := reading.one(database, row.id))
+        ],
     }
 
 

@@ -99,7 +99,7 @@ class _History:
     def _windows(self, ends: _Places) -> _Places:
         """Return where each window begins. It reaches further back than `RECENT_S` if it has too few scores."""
         recent = np.searchsorted(self.times, self.times[ends - 1] - trends.RECENT_S, "right")
-        return np.minimum(recent, _enough(self._upto, ends))
+        return np.asarray(np.minimum(recent, _enough(self._upto, ends)))
 
     def _turn(self, first: int, end: int, level: float, *, direction: int) -> int:
         """Return the step from which the scores lie furthest beyond the level in sum: the likeliest turning point."""

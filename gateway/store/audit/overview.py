@@ -145,5 +145,6 @@ def _figures(rows: Collection[Json]) -> Json:
 
 
 def _total(rows: Collection[Json], blocks: Counter[str]) -> Json:
-    found = _figures(rows) | {"blocks": {name: blocks[name] for name in ("withheld", "shadow", "delivered")}}
+    found = _figures(rows)
+    found["blocks"] = {name: blocks[name] for name in ("withheld", "shadow", "delivered")}
     return found | money.figures({name: sum(row[name] for row in rows) for name in SUMS}, found["requests"])

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.server.dashboard.counts import follow_counts
 from tests.support.money import ESCALATING, PRICES, answer_as, with_spot_check
 
 pytestmark = pytest.mark.full
@@ -19,8 +20,9 @@ async def test_the_tiles_and_the_request_view_show_money_and_the_strong_model(st
         "Verifying added$0.00508to $0.000050 for one call each",
         "Sent on67%2 of 3 requests",
         "Strong model alone$0.0050estimated, for 2 requests that cost $0.00513",
-        "Passes overruled100%1 of 1 spot check; 95% interval 21% to 100%",
+        "Passes overruled100%1 overruled, 0 confirmed; 95% interval 21% to 100%",
     ]
+    assert await follow_counts(tab) >= 10
     await tab.page.get_by_role("link", name="2 of 3 requests").click()
     await tab.sees("Clear filters")
     assert len(await tab.texts("tbody tr")) == 2

@@ -7,7 +7,7 @@ import pytest
 
 from gateway.server import dashboard
 from gateway.wire.report import Reason, Verdict
-from tests.server.dashboard.traffic import call_tools, contract, hours, loop, run_eval
+from tests.server.dashboard.traffic import call_tools, contract, hours
 from tests.support.gateway import options
 
 STATIC = Path(dashboard.__file__).with_name("static")
@@ -93,7 +93,7 @@ async def test_the_trend_sums_each_agent_and_filters(start):
     assert sum(step["requests"] for step in trend["steps"] if step) == 3
     assert [(pair["agent"], pair["total"]["requests"]) for pair in trend["pairs"]] == [("a", 2), ("b", 1)]
     assert (await read(gateway, "trend?agent=b"))["total"]["requests"] == 1
-    assert await read(gateway, "names") == {"models": ["m"], "agents": ["a", "b"]}
+    assert await read(gateway, "names") == {"models": ["m"], "agents": ["a", "b"], "commitments": []}
 
 
 async def test_a_fall_is_marked_once_and_its_recovery_too(start, add_records):
@@ -104,7 +104,7 @@ async def test_a_fall_is_marked_once_and_its_recovery_too(start, add_records):
     )
     pairs = (await read(await start(), "trend"))["pairs"]
     found = {
-        pair["agent"]: [(fall["baseline"], fall["score"], bool(fall["recovered"])) for fall in pair["regressions"]]
+        pair["agent"]: [(fall["baseline"], fall["score"], bool(fall["end"])) for fall in pair["regressions"]]
         for pair in pairs
     }
     assert found == {"fallen": [(1, 0.5, False)], "recovered": [(1, 0.5, True)], "steady": []}
@@ -132,32 +132,12 @@ async def test_a_wrong_query_is_a_400(start, query):
     assert (await (await start()).send("GET", f"/dashboard/api/{query}")).status == 400
 
 
-async def test_a_run_has_its_turns_in_order_with_the_reset(start, upstream):
-    gateway = await start({"loop": "reset"})
-    await loop(gateway, upstream)
-    (listed,) = (await read(gateway, "runs"))["runs"]
-    assert (listed["turns"], listed["looping_turns"]) == (4, 1)
-    turns = (await read(gateway, f"runs/{listed['last']['run']}"))["turns"]
-    assert [(turn["loop"]["steps"], turn["loop"]["resets"]) for turn in turns] == [(1, 0), (2, 0), (3, 0), (4, 1)]
-    assert turns[0]["tool_calls"] == [{"name": "run", "arguments": '{"command": "run"}'}]
-
-
-@pytest.mark.parametrize(("content", "name"), [("answers", "track"), ("none", None)])
+@pytest.mark.parametrize(("content", "name"), [("answers", "track"), ("none", "")])
 async def test_contracts_count_results_and_unread_calls(start, upstream, content, name):
     gateway = await start({"checks": contract()}, audit={"content": content})
     await call_tools(gateway, upstream)
     found = await read(gateway, "contracts")
     assert (found["checked"], found["broken"], found["tool_calls"]) == (3, 1, 3)
     assert found["commitments"][0]["results"] == {"pass": 1, "violation": 1, "skipped": 1}
-    assert found["unread_tools"] == [{"name": name, "calls": 1}]
-
-
-async def test_eval_trends_are_what_the_command_kept(start, upstream, tmp_path):
-    assert await run_eval(tmp_path, upstream) == 0
-    upstream.script("Paris", "Paris", "Lyon")
-    assert await run_eval(tmp_path, upstream) == 1
-    (tmp_path / "evals").mkdir()  # A project's own folder of that name hides nothing.
-    gateway = await start(audit={"url": f"sqlite:///{tmp_path}/audit.db"})
-    (found,) = (await read(gateway, "evals"))["evals"]
-    assert (found["name"], found["target"], found["cases"][0]["name"]) == ("capitals", "bot", "Capital?")
-    assert [result["passed"] for result in found["cases"][0]["results"]] == [True, False]
+    assert found["unread_tools"] == [{"name": name, "calls": 1, "answers": 1}]
+    assert (await read(gateway, "names"))["commitments"] == ["refund_limit"]

@@ -24,18 +24,12 @@ const OUTCOMES = [
 
 function commitmentTable(commitments, scope) {
   const sum = ({ results }, names) => names.reduce((total, name) => total + (results[name] ?? 0), 0);
-  const link = (row, names, noun = "") =>
-    sum(row, names) > 0 &&
-    counted({ ...scope, commitment: row.name, commitment_status: names.join(",") }, `${format.count(sum(row, names))} ${noun}`.trim());
+  const link = (row, names) => counted({ ...scope, commitment: row.name, commitment_status: names.join(",") }, format.count(sum(row, names)));
   const linkOf = ({ name }) => listOf({ ...scope, commitment: name });
-  const named = (row) => [
-    h("a.plain", { href: linkOf(row) }, row.name),
-    h("div.counts.narrow", OUTCOMES.map(([title, names]) => link(row, names, title.toLowerCase()))),
-  ];
   const columns = [
-    ["Commitment", named, "wide"],
-    ["Results", (row) => meter(...OUTCOMES.map(([, names, color]) => [sum(row, names), color])), "roomy"],
-    ...OUTCOMES.map(([title, names]) => [title, (row) => link(row, names) || muted("0"), "number roomy"]),
+    ["Commitment", (row) => h("a.plain", { href: linkOf(row) }, row.name), "wide"],
+    ["Results", (row) => meter(...OUTCOMES.map(([, names, color]) => [sum(row, names), color])), "spare"],
+    ...OUTCOMES.map(([title, names]) => [title, (row) => (sum(row, names) ? link(row, names) : muted("0")), "number"]),
   ];
   return table(columns, commitments, linkOf);
 }

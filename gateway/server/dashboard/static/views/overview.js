@@ -78,16 +78,16 @@ function pairTable({ pairs, pairs_left_out: leftOut, total }, scope) {
   const color = (pair) => (pairs.indexOf(pair) < MAX_LINES ? `c${pairs.indexOf(pair)}` : "c-unverified");
   const columns = [
     ["Agent and model", (pair) => h("a.plain", { href: linkOf(pair) }, format.pair(pair)), "wide"],
-    ["", state],
-    ["Trend", (pair) => sparkline(pair.steps.map((step) => step?.score), color(pair)), "roomy"],
+    ["", state, "bare"],
+    ["Trend", (pair) => sparkline(pair.steps.map((step) => step?.score), color(pair)), "spare"],
     ["Score", (pair) => link(pair, { scored: true }, format.score(pair.total.score)), "number"],
-    ["Verdicts", ({ total }) => meter(...OUTCOMES.map((name) => [total[name], `c-${name}`])), "roomy"],
-    ["Requests", (pair) => counted(ofPair(scope, pair), format.count(pair.total.requests)), "number roomy"],
-    ...blockKinds(total).map(([key, name, filters]) => [name, share(({ blocks }) => blocks[key], filters), "number roomy wraps"]),
-    ...(total.failed ? [["Failed", share(({ failed }) => failed, { verdict: "failed" }), "number roomy"]] : []),
-    ["Tokens", ({ total }) => format.compact(format.tokens(total)), "number roomy"],
-    ["Cost", ({ total }) => [format.usd(total.cost_usd), total.cost_usd != null && total.unpriced > 0 && " or more"], "number roomy"],
-    ["Latency", ({ total }) => format.duration(total.latency_ms), "number roomy"],
+    ["Verdicts", ({ total }) => meter(...OUTCOMES.map((name) => [total[name], `c-${name}`])), "spare"],
+    ["Requests", (pair) => counted(ofPair(scope, pair), format.count(pair.total.requests)), "number"],
+    ...blockKinds(total).map(([key, name, filters]) => [name, share(({ blocks }) => blocks[key], filters), "number"]),
+    ...(total.failed ? [["Failed", share(({ failed }) => failed, { verdict: "failed" }), "number"]] : []),
+    ["Tokens", ({ total }) => format.compact(format.tokens(total)), "number"],
+    ["Cost", ({ total }) => [format.usd(total.cost_usd), total.cost_usd != null && total.unpriced > 0 && " or more"], "number"],
+    ["Latency", ({ total }) => format.duration(total.latency_ms), "number"],
   ];
   const more = leftOut > 0 && h("p.muted", `${format.count(leftOut)} more are not listed. Pick a model or an agent to see them.`);
   return card("By agent and model", table(columns, pairs, linkOf), more);
