@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from datetime import datetime
 
 import pytest
 
@@ -54,7 +55,7 @@ async def test_a_block_and_its_cache_hit_say_what_the_client_got(start, upstream
         assert outcome(first) == outcome(hit) == ("block", "conflict", delivered, status)
         assert (first["source"], hit["source"], hit["cache"]) == (None, first["id"], "hit")
         assert served(first) == served(hit) == [year for year in YEARS if year in replies[0].text]
-        assert first_id_at(first["time"] + 0.0005) == first["id"][:16]
+        assert first_id_at(datetime.fromisoformat(first["time"]).timestamp() + 0.0005) == first["id"][:16]
 
 
 @pytest.mark.parametrize("required", [False, True])
