@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import random
 import sys
 import time
@@ -17,6 +18,8 @@ from tests.support.gateway import connect
 from tests.support.records import entry
 
 RECORDS, BATCH, SPAN_S = 1_000_000, 10_000, 20 * 86_400
+CONTRACT = {"status": "fail", "results": [{"commitment": "kind", "status": "violation"}]}
+BROKEN = json.dumps({"reliability": {"checks": {"contract": CONTRACT}}}).encode()
 
 
 def fill(settings):
@@ -30,7 +33,8 @@ def fill(settings):
                 agent = chance.choices(("big", "second", "rare"), (700, 300, 0.05))[0]
                 verdict, score = chance.choices((("pass", 1.0), ("flag", 0.6), ("block", 0.3)), (90, 8, 2))[0]
                 columns = {"agent": agent, "model": f"{agent}-model", "verdict": verdict, "score": score}
-                made.append(entry(SPAN_S * (1 - number / RECORDS), now=now, detail=b"{}".ljust(200), **columns))
+                detail = BROKEN if verdict == "block" else b"{}".ljust(200)
+                made.append(entry(SPAN_S * (1 - number / RECORDS), now=now, detail=detail, **columns))
             writing.add(database, made)
 
 
@@ -41,6 +45,11 @@ async def measure(settings):
         "since=12d&until=11d&model=second-model",
         "max_score=0.4",
         "reason=loop",
+        "verdict=flag,block&labelled=false&original=true",
+        "commitment=kind&commitment_status=violation",
+        "contract=checked",
+        "delivered=error",
+        "q=nowhere",
         "agent=big&model=second-model",
     ]
     async with run_server(settings, open_models(settings)) as server, connect(server.url) as gateway:

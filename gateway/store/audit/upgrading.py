@@ -82,8 +82,9 @@ def _locked(connection: sa.Connection, ids: Sequence[str]) -> tuple[dict[str, ol
 
 
 def _periods_with_sums(connection: sa.Connection, rows: Sequence[Json]) -> set[sums.Key]:
-    found = sa.select(totals.c.time, totals.c.model, totals.c.agent)
-    return set(connection.execute(found.where(totals.c.time.in_({_old_key(row)[0] for row in rows}))).tuples())
+    query = sa.select(totals.c.time, totals.c.model, totals.c.agent)
+    found = connection.execute(query.where(totals.c.time.in_({_old_key(row)[0] for row in rows})))
+    return {(it.time, it.model, it.agent) for it in found}
 
 
 def _old_key(row: Json) -> sums.Key:

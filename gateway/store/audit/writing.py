@@ -15,7 +15,6 @@ from gateway.wire import codec
 from gateway.wire.report import first_id_at
 from gateway.wire.types import Json
 
-SHADOW_SUFFIX = older.PROBING_SUFFIX
 _INDEX_BYTES = 700
 """A record takes about this much on disk, apart from its preview and detail."""
 DELETE_AT_ONCE = 2000
