@@ -80,23 +80,24 @@ def one(database: Database, run_id: str, *, turn: str | None = None, only: Only 
 def _latest_turns(database: Database, wanted: Wanted) -> sa.Select[Any]:
     """Walk back from the newest record until the page is full, since grouping by run would read them all."""
     later, looping = records.alias(), records.alias()
-    follows = sa.exists().where(later.c.run == records.c.run, later.c.id > records.c.id)
+    later_turn = sa.exists().where(later.c.run == records.c.run, later.c.id > records.c.id)
     if wanted.until is not None:
-        follows = follows.where(later.c.id < first_id_at(wanted.until))
+        later_turn = later_turn.where(later.c.id < first_id_at(wanted.until))
     # Adding "" to a column keeps the planner from using its index, which would be the slower way.
     if wanted.model is not None:
-        follows = follows.where(later.c.model + "" == wanted.model)
+        later_turn = later_turn.where(later.c.model + "" == wanted.model)
     among = reading.Filter(
         agent=wanted.agent, model=wanted.model, since=wanted.since, until=wanted.until, cursor=wanted.cursor
     )
     run = records.c.run + ""
     query = sa.select(records.c.id, records.c.run).where(*among.conditions(database.columns), run.is_not(None))
-    query, in_a_loop = query.where(~follows), sa.select(looping.c.run).where(looping.c.loop.is_not(None))
+    is_left_out: sa.ColumnElement[bool] = later_turn
+    in_a_loop = sa.select(looping.c.run).where(looping.c.loop.is_not(None))
     if wanted.looped:
         query = query.where(run.in_(in_a_loop))
-    elif wanted.looped is not None:
-        query = query.where(~in_a_loop.where(looping.c.run == records.c.run).exists())
-    return query.order_by(records.c.id.desc())
+    elif wanted.looped is not None:  # `CASE` fixes the order, so that a run is searched once and not for each turn.
+        is_left_out = sa.case((later_turn, True), else_=in_a_loop.where(looping.c.run == records.c.run).exists())
+    return query.where(~is_left_out).order_by(records.c.id.desc())
 
 
 def _rows(connection: sa.Connection, run_ids: Sequence[str]) -> dict[str, list[_Row]]:

@@ -1,7 +1,7 @@
 """Reads what a run's page shows of a record, and puts each tool's result beside its call."""
 
 import json
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ _READ_AT_ONCE = 50
 class Turn(NamedTuple):
     preview: str | None
     task: str | None
+    length: int | None
+    """How many messages the request had. Older records do not say."""
     loop: Json
     """The loop check's report. A failed request has none."""
     entropy_threshold: float
@@ -43,14 +45,15 @@ def read(connection: sa.Connection, ids: Sequence[str]) -> dict[str, Turn]:
 
 def show(before: Turn | None, turn: Turn, after: Turn | None) -> Json:
     """`given` holds the results whose calls are in no record just before this one, so that no result is lost."""
-    results: dict[str | None, deque[Json]] = defaultdict(deque)
+    results: dict[str | None, list[Json]] = defaultdict(list)
     for result in after.results if after and _answers(after, turn) else ():
         results[result.get("name")].append(result)
-    calls = [{**call, "result": left.popleft() if (left := results[call.get("name")]) else None} for call in turn.calls]
+    # Of many results a record keeps the last, so they are paired from the end.
+    calls = [{**it, "result": left.pop() if (left := results[it.get("name")]) else None} for it in reversed(turn.calls)]
     is_shown = before and (_answers(turn, before) or _repeats(turn, before))
     return {
         **{name: getattr(turn, name) for name in ("loop", "entropy_threshold", "error", "text")},
-        "tool_calls": calls,
+        "tool_calls": calls[::-1],
         "given": [] if is_shown else turn.results,
         "follow_up": turn.preview if before and before.preview not in (None, turn.preview) else None,
     }
@@ -58,13 +61,15 @@ def show(before: Turn | None, turn: Turn, after: Turn | None) -> Json:
 
 def _answers(turn: Turn, before: Turn) -> bool:
     """A request may have been sent again, or the turns between the two may have no record."""
+    if _repeats(turn, before):
+        return False
     if turn.steps is not None and before.steps is not None and not 0 < turn.steps - before.steps <= len(before.calls):
         return False
     return Counter(it.get("name") for it in turn.results) <= Counter(it.get("name") for it in before.calls)
 
 
 def _repeats(turn: Turn, before: Turn) -> bool:
-    return turn.results == before.results and (turn.steps == before.steps or None in (turn.steps, before.steps))
+    return turn.results == before.results and (turn.length or turn.steps) == (before.length or before.steps)
 
 
 def _turn(preview: str | None, detail: Json) -> Turn:
@@ -76,6 +81,7 @@ def _turn(preview: str | None, detail: Json) -> Turn:
     return Turn(
         preview,
         detail.get("task"),
+        detail.get("position", {}).get("length"),
         (detail.get("reliability") or {}).get("checks", {}).get("loop", {}),
         detail.get("settings", {}).get("loop", {}).get("entropy_threshold", LoopWatch().entropy_threshold),
         detail.get("error"),

@@ -134,7 +134,9 @@ async def test_results_that_come_in_another_order_stay_with_their_calls(start, u
     agent = Agent(gateway, upstream)
     reply = await agent.ask(tool_turn(("read", {"path": "a"}), ("read", {"path": "b"})))
     said = reply.body["choices"][0]["message"]
-    results = [{"role": "tool", "tool_call_id": it["id"], "content": it["function"]["arguments"]} for it in said["tool_calls"]]
+    results = [
+        {"role": "tool", "tool_call_id": it["id"], "content": it["function"]["arguments"]} for it in said["tool_calls"]
+    ]
     agent.history += [said, *reversed(results)]
     await agent.ask("Done.")
     calls = (await only_run(gateway))["turns"][0]["tool_calls"]
@@ -174,7 +176,9 @@ async def test_paging_reaches_every_run_once_under_each_filter(start, add_record
         while cursor:
             page = await read(gateway, f"?{query}&cursor={cursor}")
             found, cursor = found + page["runs"], page["next"]
-        assert [(run["id"], run["turns"]) for run in found] == [(f"r{at}", 1 if at == "7" else 2) for at in names], query
+        assert [(run["id"], run["turns"]) for run in found] == [(f"r{at}", 1 if at == "7" else 2) for at in names], (
+            query
+        )
 
 
 @pytest.mark.full
@@ -195,7 +199,13 @@ async def test_the_list_and_the_page_tell_one_story_also_on_a_phone(start, upstr
     assert (await tab.texts(".step"))[-1] == 'run {"command": "mkdocs build"}Result<b>Written.</b>'
     await tab.sees("The request failed with status 502.")
     assert await tab.page.evaluate("document.documentElement.scrollWidth") == 390
-    for title, rows in [("Turns", "tbody tr"), ("Looping turns", "tbody tr"), ("Failed turns", "tbody tr"), ("Resets", ".turns > li"), ("Loops", ".turns > li")]:
+    for title, rows in [
+        ("Turns", "tbody tr"),
+        ("Looping turns", "tbody tr"),
+        ("Failed turns", "tbody tr"),
+        ("Resets", ".turns > li"),
+        ("Loops", ".turns > li"),
+    ]:
         await tab.open(gateway.url, "runs")
         await tab.page.locator(f"td[data-title='{title}'] a").click()
         await tab.page.wait_for_selector(".runs", state="detached")
@@ -221,7 +231,9 @@ async def test_filters_and_pages_reach_every_run_and_an_early_loop(start, add_re
     assert await tab.texts(".loops a") == ["Began at turn 2", "Detected at turn 6", "Last seen at turn 8"]
     await tab.page.get_by_role("link", name="Began at turn 2").click()
     await tab.sees("A loop began here, with step 3.")
-    await tab.page.wait_for_function("() => Math.abs(document.querySelector('.turns [aria-current]').getBoundingClientRect().top - 56) < 2")
+    await tab.page.wait_for_function(
+        "() => Math.abs(document.querySelector('.turns [aria-current]').getBoundingClientRect().top - 56) < 2"
+    )
     assert await tab.texts(".looping header a") == [f"Turn {at}" for at in range(2, 9)]
 
 

@@ -37,7 +37,7 @@ export default async function runs({ query: { agent, model, since, until, looped
   ]);
   const isFiltered = Object.values(filters).some((value) => value !== undefined);
   if (!runs.length && !isFiltered && !cursor) {
-    const advice = ["A run appears once an agent sends its tools' results through the gateway. Name the agent with the header "];
+    const advice = ["A run appears once a model calls a tool through the gateway. Name the agent with the header "];
     return [heading("Agent runs", null, refresh()), empty("No agent runs", h("p", advice, h("code", "X-Reliability-Agent"), "."))];
   }
   return [
