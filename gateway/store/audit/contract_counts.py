@@ -37,12 +37,14 @@ def count(database: Database, since: int, until: int, policy: str | None = None)
     calls, key = sa.func.sum(unread_calls.c.calls), (commitments.c.commitment, commitments.c.status)
     by_tool = select(unread_calls, unread_calls.c.tool, calls, n).group_by(unread_calls.c.tool)
     latest = select(commitments, *commitments.c).where(commitments.c.status.in_(_FINDINGS))
+    # With every name and status listed, each count is one stretch of the index, and nothing has to be sorted.
+    listed = (key[0].in_(_names()), key[1].in_([*_FINDINGS, "pass", "skipped"]))
     results: dict[str, dict[str, int]] = defaultdict(dict)
     with database.begin() as connection:
         counts = connection.execute(select(contract_checks, *figures.values())).one()
         unread = connection.execute(select(unread_calls, calls, sa.func.count(unread_calls.c.id.distinct()))).one()
         tools = connection.execute(by_tool.order_by(calls.desc(), unread_calls.c.tool).limit(MAX_ROWS)).all()
-        for name, status, answers in connection.execute(select(commitments, *key, n).group_by(*key)):
+        for name, status, answers in connection.execute(select(commitments, *key, n).where(*listed).group_by(*key)):
             results[name][status] = answers
         findings = connection.execute(latest.order_by(commitments.c.id.desc()).limit(MAX_FINDINGS)).all()
     ranked = sorted(results, key=lambda name: (_rank(results[name]), name))
@@ -64,15 +66,18 @@ def count(database: Database, since: int, until: int, policy: str | None = None)
 
 
 def names(database: Database) -> list[str]:
-    """Each name takes one step in the index, where DISTINCT would read every result."""
-    found: list[str] = []
-    following = sa.select(sa.func.min(commitments.c.commitment))
     with database.begin() as connection:
-        name = connection.scalar(following)
-        while name is not None and len(found) < MAX_ROWS:
-            found.append(name)
-            name = connection.scalar(following.where(commitments.c.commitment > name))
-    return found
+        return sorted(connection.scalars(_names().limit(MAX_ROWS)))
+
+
+def _names() -> sa.Select[str]:
+    """Each name takes one step in the index, where DISTINCT would read every result."""
+    column = commitments.alias().c.commitment
+    least = sa.select(sa.func.min(column).label("name"))
+    found = least.cte(recursive=True)
+    following = least.where(column > found.c.name).scalar_subquery()
+    found = found.union_all(sa.select(following).where(found.c.name.is_not(None)))
+    return sa.select(found.c.name).where(found.c.name.is_not(None))
 
 
 def _rank(results: dict[str, int]) -> list[int]:

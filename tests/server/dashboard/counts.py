@@ -19,8 +19,9 @@ async def go_back(tab):
 async def follow_counts(tab):
     """Follow each count on the page, and return how many there are."""
     texts = await tab.texts("a.counted")
-    for at, text in enumerate(texts):
-        await tab.page.locator("a.counted").nth(at).click()
+    links = await tab.page.locator("a.counted").evaluate_all("links => links.map(link => link.hash)")
+    for link, text in dict.fromkeys(zip(links, texts, strict=True)):
+        await tab.page.evaluate("link => location.hash = link", link)
         assert await listed(tab) == int(re.match(r"\d+", text)[0]), (text, tab.page.url)
         await go_back(tab)
     return len(texts)

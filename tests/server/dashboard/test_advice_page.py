@@ -15,8 +15,7 @@ async def test_the_advice_leads_from_shares_and_costs_to_a_disputed_record(start
     assert (await tab.texts(".figures dd:not(.note)"))[:3] == ["50%", "50%", "0%"]
     for text in ("<b>shop</b> 2 requests", "$0.03", "A monthly figure needs at least a day", '- "refund"'):
         await tab.sees(text)
-    assert await follow_counts(tab) == 3
-    assert await tab.texts("a.counted") == ["2 requests", "1 recorded as pass", "1 recorded as block"]
+    assert await follow_counts(tab) == 4
     await tab.page.get_by_role("link", name="10 (1)").first.click()
     await tab.page.wait_for_selector(".asked")
     await tab.sees("Refund my order")

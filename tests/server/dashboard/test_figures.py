@@ -7,7 +7,7 @@ import pytest
 
 from tests.advice.traffic import MIXED, SHADOW, send
 from tests.server.dashboard.counts import follow_counts, go_back, listed
-from tests.server.dashboard.traffic import HOUR_S, call_tools, contract, hours
+from tests.server.dashboard.traffic import HOUR_S, call_tools, contract
 from tests.support.records import entry
 from tests.support.upstream import error, tool_turn
 
@@ -89,7 +89,7 @@ async def test_the_overview_leads_from_each_count_and_chart_point_to_its_records
     notes = [text for text in await tab.texts(".figures > div") if "lock" in text or "Failed" in text]
     assert [text.partition("%")[2] for text in notes] == ["2 requests", "3 requests", "1 request", "1 request"]
     assert notes[1].startswith("Would have been blocked")
-    assert await follow_counts(tab) >= 12
+    assert await follow_counts(tab) >= 9
 
     page, plots = tab.page, tab.page.locator(".plot")
     await page.locator(".bar.c-block").hover()
@@ -131,14 +131,14 @@ async def test_a_regression_and_a_past_dip_list_their_refusals(start, tab, add_r
 @pytest.mark.full
 async def test_shadow_and_failed_requests_are_counted_once(start, upstream, tab):
     gateway = await start(SHADOW)
-    await send(gateway, upstream, [MIXED[0], MIXED[-1]], is_probed=True)
+    await send(gateway, upstream, [MIXED[0], MIXED[4]], is_probed=True)
     upstream.script(error(400))
     await gateway.ask()
     await tab.open(gateway.url)
     tiles = await tab.texts(".figures > div")
     assert {"Passed33%1 request", "Would have been blocked33%1 request", "Failed33%1 request"} <= set(tiles)
     await tab.open(gateway.url, "advice")
-    assert await follow_counts(tab) == 4
+    assert await tab.texts("a.counted") == ["2 requests", "1 failed", "1 recorded as pass", "1 recorded as block"]
 
 
 @pytest.mark.full

@@ -7,7 +7,7 @@ import pytest
 
 from gateway.server import dashboard
 from gateway.wire.report import Reason, Verdict
-from tests.server.dashboard.traffic import call_tools, contract, hours
+from tests.server.dashboard.traffic import call_tools, contract, hours, run_eval
 from tests.support.gateway import options
 
 STATIC = Path(dashboard.__file__).with_name("static")
@@ -141,3 +141,14 @@ async def test_contracts_count_results_and_unread_calls(start, upstream, content
     assert found["commitments"][0]["results"] == {"pass": 1, "violation": 1, "skipped": 1}
     assert found["unread_tools"] == [{"name": name, "calls": 1, "answers": 1}]
     assert (await read(gateway, "names"))["commitments"] == ["refund_limit"]
+
+
+async def test_eval_trends_are_what_the_command_kept(start, upstream, tmp_path):
+    assert await run_eval(tmp_path, upstream) == 0
+    upstream.script("Paris", "Paris", "Lyon")
+    assert await run_eval(tmp_path, upstream) == 1
+    (tmp_path / "evals").mkdir()  # A project's own folder of that name hides nothing.
+    gateway = await start(audit={"url": f"sqlite:///{tmp_path}/audit.db"})
+    (found,) = (await read(gateway, "evals"))["evals"]
+    assert (found["name"], found["target"], found["cases"][0]["name"]) == ("capitals", "bot", "Capital?")
+    assert [result["passed"] for result in found["cases"][0]["results"]] == [True, False]
