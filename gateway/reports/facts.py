@@ -26,8 +26,7 @@ def spot_check_of(record: Json) -> Json:
 def answer_of(record: Json) -> str:
     """The sample that was served, or would have been."""
     samples = codec.as_objects(record.get("samples"))
-    served = (it for it in samples if (it["number"] == 0 if record["probed"] else it["chosen"]))
-    sample: Json = next(served, {})
+    sample: Json = next((it for mark in ("served", "chosen") for it in samples if it.get(mark)), {})
     calls = (f"{it['name']}({it['arguments']})" for it in codec.as_objects(sample.get("tool_calls")) if "name" in it)
     return "\n".join(filter(None, [sample.get("text"), *calls]))
 

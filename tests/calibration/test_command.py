@@ -140,7 +140,7 @@ async def test_an_answer_counts_once_however_often_the_cache_repeats_it(start, c
     gateway = await start()
     for reply in [await gateway.ask() for _ in range(3)]:
         await label(gateway, reply, True)
-    _unlabelled, *hits = [await gateway.ask("And of Spain?") for _ in range(3)]
+    _original, *hits = [await gateway.ask("And of Spain?") for _ in range(3)]
     for reply in (*hits, await gateway.ask(headers=options(mode="off"))):
         await label(gateway, reply, False)
     await asyncio.to_thread(main, ["report", "--out", "records.jsonl"])
@@ -150,7 +150,7 @@ async def test_an_answer_counts_once_however_often_the_cache_repeats_it(start, c
         assert await asyncio.to_thread(main, ["calibrate", *source]) == 1
         out = capsys.readouterr().out
         assert "labels     2, of which 1 wrong" in out
-        assert "1 with no score, 3 repeated from the cache" in out
+        assert "1 with no score, 4 repeated from the cache" in out
 
 
 @pytest.mark.parametrize("content", ["answers", "none"])

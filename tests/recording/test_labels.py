@@ -31,7 +31,7 @@ def whole(*, expire):
 async def test_they_calibrate_as_before_and_every_reader_takes_them(start, upstream, capsys):
     gateway = await start(audit={"content": "full"})
     replies = [await gateway.ask(question) for question in ("Capital?", "Capital?", "Seat?", "Seat?")]
-    del replies[2]  # So one cache hit repeats a labelled answer, and the other stands in for its original.
+    del replies[2]  # So one cache hit repeats a labelled answer, and the other's label goes to its original.
     replies.append(await gateway.ask(messages=[*OPENING, *repeated(2)]))
     upstream.script("Paris", "Lyon", "Paris", "Paris", "Paris")
     replies.append(await gateway.ask(headers=options(mode="full"), reliability={"context": "It is Paris."}))
@@ -40,7 +40,8 @@ async def test_they_calibrate_as_before_and_every_reader_takes_them(start, upstr
     before = calibrated(it for it in await asyncio.to_thread(whole, expire=False) if it["correct"])
     kept = await asyncio.to_thread(whole, expire=True)
 
-    assert (len(before.labels), calibrated(kept), Summary(kept).count) == (4, before, 5)
+    assert before.left_out.pop("repeated from the cache") == 2  # The hits go, since their sources hold the labels.
+    assert (len(before.labels), calibrated(kept), Summary(kept).count) == (4, before, 4)
     assert not any(text in json.dumps(kept) for text in ("Paris", "Lyon", "Capital"))
     for kind in ("csv", "jsonl"):
         capsys.readouterr()

@@ -142,3 +142,19 @@ def test_no_text_outlives_its_retention_and_no_row_its_record(database):
         connection.execute(tables.records.delete())  # An older replica knows no other way.
         derived = (tables.contract_checks, tables.commitments, tables.unread_calls)
         assert [connection.execute(sa.select(it)).all() for it in derived] == [[], [], []]
+
+
+async def test_the_routes_take_the_filters_and_remove_a_label(start):
+    gateway = await start()
+    source, hit = [(await gateway.ask("Which Capital?")).report["id"] for _ in range(2)]
+
+    async def listed(query):
+        return [it["id"] for it in (await gateway.send("GET", f"/audit?{query}")).body["records"]]
+
+    await gateway.send("POST", "/feedback", json={"id": hit, "correct": False})
+    assert await listed("q=which+capital&labelled=true&original=true&verdict=pass,failed&delivered=answer") == [source]
+    assert await listed(f"source={source}&labelled=true&loop=false") == [hit]
+    assert (await gateway.send("POST", "/feedback", json={"id": source})).status == 400
+    assert (await gateway.send("POST", "/feedback", json={"id": source, "correct": None})).status == 200
+    assert await listed("labelled=false") == [hit, source]
+    assert "unread_output" in (await gateway.send("GET", "/audit?contract=odd")).text

@@ -86,8 +86,8 @@ async def test_a_gateways_records_come_out_in_every_format(start, upstream, repo
 
     pdf, rows, lines = await asyncio.to_thread(read)
     for expected in (
-        "Requests 1 0 0 0 1 0 2",
-        "travel 1 0 0 0 0 0 1",
+        "Requests 1 0 0 0 1 0 0 2",
+        "travel 1 0 0 0 0 0 0 1",
         "default brief 1 0 1 0 0 0 2",
         "block 0 1 0 1",
         blocked,
@@ -104,7 +104,7 @@ async def test_a_gateways_records_come_out_in_every_format(start, upstream, repo
 def test_an_open_answer_is_counted_but_neither_listed_nor_in_the_mean(report):
     store(record(score=0.9), record("A haiku?", age_s=5, verdict="open", reason="many_answers", score=0.1))
     found = text_of(report("r.pdf"))
-    assert "pass open flag abstain block unverified total Requests 1 1 0 0 0 0 2" in found
+    assert "pass open flag abstain block unverified failed total Requests 1 1 0 0 0 0 0 2" in found
     assert "Mean score 0.900, of 1 records with a score, open ones apart" in found
     assert "haiku" not in found
     assert [(row["verdict"], row["score"]) for row in rows_of(report("r.csv"))] == [("open", "0.1"), ("pass", "0.9")]
