@@ -23,6 +23,7 @@ _HOUR_S = 3600
 _DAY_S = 24 * _HOUR_S
 _HOURS = 72
 _REGRESSED_S = 5 * _HOUR_S
+_CACHED_S = 40
 _MIN_SIMILARITY = 0.9
 _EVAL_MEANS = {
     "Do you ship to Norway?": (1, 1, 1, 0.99, 1, 1, 1, 1),
@@ -37,20 +38,28 @@ def add_records(settings: AuditSettings, questions: Mapping[str, ScriptedQuestio
     chance, now = random.Random(0), time.time()
     with contextlib.closing(Database(settings)) as database:
         by_pair: dict[tuple[str, str], list[Json]] = defaultdict(list)
-        for record in reading.every(database, reading.Filter(), in_full=True):
-            if question := questions.get(record["id"]):
-                by_pair[question.agent, question.model].append({**record, "correct": question.is_right})
+        played = {record["id"]: record for record in reading.every(database, reading.Filter(), in_full=True)}
+        for record_id, question in questions.items():
+            record = played[record_id]
+            # A failure has no answer to label, and a cache hit shows its source's label.
+            record["correct"] = None if record["verdict"] == "failed" or record["source"] else question.is_right
+            by_pair[question.agent, question.model].append(record)
         copies = []
-        for (_, model), originals in by_pair.items():
+        for pair, originals in by_pair.items():
             age_s = float(_HOURS * _HOUR_S)
             while (age_s := age_s - chance.expovariate(_per_hour(age_s) / _HOUR_S)) > 60:
-                has_regressed = model == SMALL and age_s < _REGRESSED_S
-                weights = [_weight(record, has_regressed) for record in originals]
-                copies.append(_copy(chance.choices(originals, weights)[0], now - age_s, chance))
+                has_regressed = pair == ("support", SMALL) and age_s < _REGRESSED_S
+                (record,) = chance.choices(originals, [_weight(it, has_regressed) for it in originals])
+                if record["source"]:
+                    copies.append(_copy(played[record["source"]], now - age_s - _CACHED_S, chance))
+                    record = {**record, "source": copies[-1].row["id"]}
+                copies.append(_copy(record, now - age_s, chance))
         writing.add(database, copies)
 
 
 def _weight(record: Json, has_regressed: bool) -> float:
+    if record["escalation_cause"] or record["source"]:
+        return 0.2
     if record["verdict"] in ("pass", "open"):
         return 1
     return 0.5 + 3 * (1 - float(record["score"] or 0)) if has_regressed else 0.04
@@ -64,21 +73,26 @@ def _copy(record: Json, moment: float, chance: random.Random) -> writing.Entry:
     record_id = first_id_at(moment) + chance.randbytes(8).hex()
     row = {name: value for name, value in record.items() if name in records.c}
     detail = {name: value for name, value in record.items() if name not in row and name != "preview"}
-    detail["reliability"] = {**record["reliability"], "id": record_id}
-    duration_ms = round(chance.uniform(0.6, 1.4) * (450 if record["model"] == SMALL else 1100), 1)
+    usual_ms = 2 if record["source"] else 450 if record["model"] == SMALL else 1100
+    duration_ms = round(chance.uniform(0.6, 1.4) * usual_ms, 1)
     row |= {"id": record_id, "time": moment, "duration_ms": duration_ms}
-    return writing.Entry(row, record["preview"], codec.dumps(detail))
+    return writing.Entry(row, record["preview"], codec.dumps(detail).replace(record["id"].encode(), record_id.encode()))
 
 
 def add_evals(folder: Path) -> None:
-    """Store one run for each day, with only the fields that a trend reads."""
+    """Store one run for each day, with only the fields that the dashboard reads."""
     runs = list(zip(*_EVAL_MEANS.values(), strict=True))
     for number, means in enumerate(runs, start=1):
         moment = datetime.fromtimestamp(time.time() - _HOUR_S - (len(runs) - number) * _DAY_S, UTC)
-        cases = [
-            {"eval": "shop-answers", "target": "support", "case": case, "mean": mean, "passed": mean >= _MIN_SIMILARITY}
-            for case, mean in zip(_EVAL_MEANS, means, strict=True)
-        ]
+        cases = [_eval_case(case, mean) for case, mean in zip(_EVAL_MEANS, means, strict=True)]
         passed = all(case["passed"] for case in cases)
         run = {"format": eval_history.FORMAT, "time": moment.isoformat(), "passed": passed, "cases": cases}
         eval_history.keep(folder, run)
+
+
+def _eval_case(case: str, mean: float) -> Json:
+    failures = (
+        [] if mean >= _MIN_SIMILARITY else [f"The lowest similarity, {mean - 0.1:.2f}, is under {_MIN_SIMILARITY}."]
+    )
+    names = {"eval": "shop-answers", "target": "support", "case": case}
+    return names | {"mean": mean, "passed": not failures, "failures": failures}

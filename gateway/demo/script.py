@@ -31,6 +31,7 @@ POLICIES = {
     "invoices": {"mode": "full"},
     "coder": {"mode": "standard", "loop": "reset"},
     "escalating": {"escalate_to": LARGE},
+    "search": {"mode": "shadow"},
 }
 """Each agent has the policy of its name."""
 
@@ -40,7 +41,12 @@ class ScriptedCall(NamedTuple):
     arguments: dict[str, object]
 
 
-ScriptedReply = str | ScriptedCall
+class ScriptedError(NamedTuple):
+    status: int
+    message: str
+
+
+ScriptedReply = str | ScriptedCall | ScriptedError
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,10 @@ class ScriptedQuestion:
     is_right: bool = True
     """Whether the answer that most samples give is correct."""
     context: str | None = None
+    strong_answer: str | None = None
+    """What the strong model says if the request is sent on."""
+    times: int = 1
+    """The cache answers each time after the first."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +87,7 @@ def _returns(days: int, postage: str) -> str:
 
 
 _FREE, _PAID = "Return postage is free.", "You must pay for return postage yourself."
+_OUTAGE = ScriptedError(502, "The model's server closed the connection.")
 _SHIPPING = "Standard shipping takes 3 to 5 working days."
 
 QUESTIONS = [
@@ -127,7 +138,7 @@ QUESTIONS = [
         "How long does standard shipping take?",
         [_SHIPPING, _SHIPPING, "It takes 3 to 5 working days."],
     ),
-    ScriptedQuestion("support", SMALL, "Do you ship to Norway?", ["Yes, we ship to Norway."]),
+    ScriptedQuestion("support", SMALL, "Do you ship to Norway?", ["Yes, we ship to Norway."], times=2),
     ScriptedQuestion(
         "support",
         SMALL,
@@ -148,6 +159,24 @@ QUESTIONS = [
         SMALL,
         "Explain how returns work.",
         [_returns(30, _FREE), _returns(30, _FREE), _returns(30, _PAID), _returns(30, _FREE), _returns(14, _FREE)],
+    ),
+    ScriptedQuestion("invoices", LARGE, "Extract as JSON: Invoice A-1044, total due EUR 88.00.", [_OUTAGE]),
+    ScriptedQuestion("search", LARGE, "What is the blue mug made of?", ["Stoneware."]),
+    ScriptedQuestion(
+        "search",
+        LARGE,
+        "How many millilitres does the blue mug hold?",
+        [f"It holds {size} ml." for size in (300, 350, 250, 400, 330)],
+        is_right=False,
+    ),
+    ScriptedQuestion("escalating", SMALL, "Which currency does Norway use?", ["The Norwegian krone."]),
+    ScriptedQuestion("escalating", SMALL, "How many grams are in a kilogram?", ["1,000 grams."]),
+    ScriptedQuestion(
+        "escalating",
+        SMALL,
+        "What is 18.50 euros less 12%?",
+        [f"{price} euros." for price in (16.38, 16.28, 16.5)],
+        strong_answer="16.28 euros.",
     ),
 ]
 

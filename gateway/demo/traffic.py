@@ -1,5 +1,6 @@
 """Sends the scripted traffic through the gateway."""
 
+import asyncio
 import json
 import uuid
 from collections.abc import Sequence
@@ -7,9 +8,11 @@ from typing import Any
 
 import openai
 
-from gateway.demo.script import QUESTIONS, TASKS, ScriptedQuestion, ScriptedReply, ScriptedTask
+from gateway.demo.script import LARGE, QUESTIONS, TASKS, ScriptedError, ScriptedQuestion, ScriptedReply, ScriptedTask
 from gateway.demo.upstream import DemoUpstream
 from gateway.wire.types import Json
+
+_PROBING_WAIT_S = 60
 
 
 async def play(client: openai.AsyncOpenAI, upstream: DemoUpstream) -> dict[str, ScriptedQuestion]:
@@ -21,10 +24,28 @@ async def play(client: openai.AsyncOpenAI, upstream: DemoUpstream) -> dict[str, 
             said = _message(call)
             messages += [said, {"role": "tool", "tool_call_id": said["tool_calls"][0]["id"], "content": result}]
         await _send(client, upstream, task, messages, [task.answer])
-    return {
-        await _send(client, upstream, it, [{"role": "user", "content": it.text}], it.samples, it.context): it
-        for it in QUESTIONS
-    }
+    asked = {}
+    for it in QUESTIONS:
+        if it.strong_answer:
+            upstream.script(LARGE, it.text, [_message(it.strong_answer)])
+        for _ in range(it.times):
+            record_id = await _send(
+                client, upstream, it, [{"role": "user", "content": it.text}], it.samples, it.context
+            )
+            await _wait_until_whole(client, record_id)
+            asked[record_id] = it
+    return asked
+
+
+async def _wait_until_whole(client: openai.AsyncOpenAI, record_id: str) -> None:
+    """In mode `shadow`, the verdict joins the record some time after the reply."""
+    url = str(client.base_url.join(f"../audit/{record_id}"))
+    async with asyncio.timeout(_PROBING_WAIT_S):
+        while True:
+            record: Any = await client.get(url, cast_to=object)
+            if record["mode"] != "shadow" or record["probed"]:
+                return
+            await asyncio.sleep(0.02)
 
 
 async def _send(
@@ -38,17 +59,19 @@ async def _send(
     options = {"agent": scene.agent, "policy": scene.agent, "context": context}
     with upstream.cued(scene.model, scene.text, list(map(_message, samples))):
         try:
-            reply = await client.chat.completions.with_raw_response.create(
+            reply = await client.with_options(max_retries=0).chat.completions.with_raw_response.create(
                 model=scene.model, messages=messages, extra_body={"reliability": options}
             )
-        except openai.UnprocessableEntityError as blocked:
-            return blocked.response.headers["X-Reliability-Id"]
+        except (openai.UnprocessableEntityError, openai.InternalServerError) as blocked_or_failed:
+            return blocked_or_failed.response.headers["X-Reliability-Id"]
     return reply.headers["X-Reliability-Id"]
 
 
 def _message(reply: ScriptedReply) -> Json:
     if isinstance(reply, str):
         return {"role": "assistant", "content": reply}
+    if isinstance(reply, ScriptedError):
+        return {"status": reply.status, "error": {"message": reply.message, "type": "server_error"}}
     function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
     call = {"id": f"call_{uuid.uuid4().hex[:8]}", "type": "function", "function": function}
     return {"role": "assistant", "content": None, "tool_calls": [call]}

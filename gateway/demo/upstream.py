@@ -38,7 +38,7 @@ class DemoUpstream:
 
     @contextlib.contextmanager
     def cued(self, model: str, question: str, messages: Sequence[Json]) -> Iterator[None]:
-        """In the block, every call gets these messages in turn. Later, only calls with this model and question do."""
+        """Like `script`, but in the block these messages also go to every call that has no script."""
         self._cue = self.script(model, question, messages)
         try:
             yield
@@ -48,8 +48,10 @@ class DemoUpstream:
     async def answer(self, request: web.Request) -> web.Response:
         body = await request.json()
         question = CHAT.question(body).text
-        if script := self._cue or self._scripts.get((body.get("model"), question)):
-            return web.json_response(_completion(body, next(script)))
+        if script := self._scripts.get((body.get("model"), question)) or self._cue:
+            if error := (message := next(script)).get("error"):
+                return web.json_response({"error": error}, status=message["status"])
+            return web.json_response(_completion(body, message))
         try:
             completion = await self._ask(self._live, request) if self._live else self._replay(body, question)
             self.samples[question].append(CHAT.answer(completion).text)

@@ -33,7 +33,7 @@ def for_admins(handler: Handler) -> Handler:
             _require_token(request)
         except (Failure, RequestError) as error:
             if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
-                return refusal_page(as_failure(request, error), has_tried="Authorization" in request.headers)
+                return refusal_page(as_failure(request, error), has_tried=bool(request.headers.get("Authorization")))
             raise
         try:
             response = await handler(request)

@@ -43,6 +43,14 @@ async def test_the_demo_has_data_for_every_view(demo):
     assert len({(record["preview"], record["policy"]) for record in queue}) == len(queue) > 5
     opened = (await demo.send("GET", f"/audit?verdict=open&model={LARGE}&limit=200")).body["records"]
     assert len(opened) == 200  # It is ordinary traffic in the made-up past, not a rare fault.
+    for query in ("verdict=failed", "cache=hit", "probed=true&verdict=block&delivered=answer", "reason=escalated"):
+        *_, copy = (await demo.send("GET", f"/audit?{query}&limit=3")).body["records"]
+        record = (await demo.send("GET", f"/audit/{copy['id']}")).body
+        assert record["verdict"] == "failed" or (record["reliability"]["id"] == copy["id"] and record["cost_usd"] >= 0)
+        if record["cache"] == "hit":
+            source = (await demo.send("GET", f"/audit/{record['source']}")).body
+            assert source["samples"]
+            assert (source["time"] < record["time"], record["correct"]) == (True, True)
     refund = await demo.ask("Order 4807 came to 55.49 euros. Refund only the mug, which cost 18.50.", model=LARGE)
     assert "18.5" in refund.body["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"]
     assert [rival["count"] for rival in refund.body["reliability"]["evidence"][0]["values"]] == [4, 1]

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from gateway.store import eval_history
@@ -7,9 +9,7 @@ from tests.support.upstream import error
 pytestmark = pytest.mark.full
 
 
-async def test_the_trend_falls_when_the_weakest_case_crashes_and_its_row_says_why(start, upstream, tab, tmp_path):
-    upstream.script(error(400))
-    await run_eval(tmp_path, upstream)
+def add_a_strong_case_and_an_earlier_run():
     folder = eval_history.default_folder()
     (run,) = eval_history.kept_runs(folder)
     next(folder.iterdir()).unlink()
@@ -17,6 +17,12 @@ async def test_the_trend_falls_when_the_weakest_case_crashes_and_its_row_says_wh
     strong = weak | {"case": "Strong", "mean": 1}
     eval_history.keep(folder, run | {"time": "2020-01-01T00:00:00Z", "cases": [weak, strong]})
     eval_history.keep(folder, run | {"cases": [*run["cases"], strong]})
+
+
+async def test_the_trend_falls_when_the_weakest_case_crashes_and_its_row_says_why(start, upstream, tab, tmp_path):
+    upstream.script(error(400))
+    await run_eval(tmp_path, upstream)
+    await asyncio.to_thread(add_a_strong_case_and_an_earlier_run)
     await tab.open((await start()).url, "evals")
     assert await tab.texts("td .badge") == ["fail", "pass"]
     assert await tab.texts(".reason") == ["2 of 2 runs failed: HTTP 400: scripted nope"]

@@ -90,7 +90,7 @@ async def test_a_refused_browser_gets_a_page_and_may_try_again_while_a_program_g
     await tab.press("Try again")
     await tab.sees("No eval results")
     assert (await gateway.send("GET", "/dashboard")).body["error"]["code"] == "invalid_admin_token"
-    unasked = await gateway.send("GET", "/audit", headers={"Accept": "text/html"})
+    unasked = await gateway.send("GET", "/audit", headers={"Accept": "text/html", "Authorization": ""})
     assert (unasked.status, "Sign in" in unasked.text, "WWW-Authenticate" in unasked.headers) == (401, True, True)
     tab = await new_tab()
     await tab.page.goto(at(await start(), "gateway.test") + "/dashboard")
