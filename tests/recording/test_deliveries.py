@@ -54,7 +54,7 @@ async def test_a_block_and_its_cache_hit_say_what_the_client_got(start, upstream
         assert [reply.status for reply in replies] == [status] * 2
         assert outcome(first) == outcome(hit) == ("block", "conflict", delivered, status)
         assert (first["source"], hit["source"], hit["cache"]) == (None, first["id"], "hit")
-        assert served(first) == served(hit) == [year for year in YEARS if year in replies[0].text]
+        assert served(first) == served(hit) == (YEARS[:1] if on_block == "serve" else [])
         assert first_id_at(datetime.fromisoformat(first["time"]).timestamp() + 0.0005) == first["id"][:16]
 
 

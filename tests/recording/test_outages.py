@@ -56,8 +56,8 @@ async def until_audit_is(gateway, state):
     await eventually(has_it)
 
 
-async def previews(gateway):
-    return sorted(it["preview"] for it in (await gateway.send("GET", "/audit")).body["records"])
+async def previews(gateway, query="delivered=answer"):
+    return sorted(it["preview"] for it in (await gateway.send("GET", f"/audit?{query}")).body["records"])
 
 
 async def dropped(gateway):
@@ -87,6 +87,7 @@ async def test_records_outlast_a_restart_of_the_store(start, postgres, caplog, m
     for gateway in (easy, late, strict):
         await until_audit_is(gateway, "up")
     assert await previews(easy) == ["easy", "late", "patient"]
+    assert await previews(easy, "verdict=failed&reason=audit_unavailable") == ["refused"] * 3
     assert ([await dropped(it) for it in (easy, late, strict)], "hunter2" in caplog.text) == ([0, 0, 3], False)
 
 
@@ -112,9 +113,24 @@ async def test_a_record_that_waits_does_not_appear_after_its_deletion(start, url
     assert await previews(gateway) == ["stayer"]
 
 
+async def test_a_client_that_leaves_while_its_record_waits_got_no_answer(start, url, database):
+    gateway = await start(audit={"url": url, "required": True})
+
+    async def has_left():
+        return not await gateway.metric("quorum_requests_in_flight")
+
+    async with in_thread(locked(database)):
+        asking = asyncio.create_task(gateway.ask("impatient"))
+        await until_audit_is(gateway, "down")
+        asking.cancel()
+        await eventually(has_left)
+    await until_audit_is(gateway, "up")
+    assert (await previews(gateway), await previews(gateway, "reason=client_left")) == ([], ["impatient"])
+
+
 @pytest.mark.parametrize("required", [False, True])
 async def test_a_commit_whose_answer_was_lost(start, url, run_sql, monkeypatch, required):
-    """It counts once if the client was served, and not at all if the client got a 503."""
+    """It counts once if the client was served, and only as a failure if the client got a 503."""
     gateway, add, commits = await start(audit={"url": url, "required": required}), writing.add, []
 
     def unacknowledged(*arguments):
@@ -129,6 +145,7 @@ async def test_a_commit_whose_answer_was_lost(start, url, run_sql, monkeypatch, 
     await gateway.ask("later")
     expected = ["later"] if required else ["in doubt", "later"]
     assert (await previews(gateway), await run_sql("SELECT sum(pass) FROM quorum_totals")) == (expected, len(expected))
+    assert await previews(gateway, "verdict=failed") == ["in doubt"] * required
 
 
 @pytest.mark.parametrize("url", ["sqlite"], indirect=True)
