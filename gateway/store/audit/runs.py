@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -20,7 +20,19 @@ TURNS_A_PAGE = 100
 
 Only = Literal["loops", "resets"]
 """A page can be narrowed to the turns that detected a loop, or to those that reset the history."""
-_Row = sa.Row[Any]
+
+
+class _Row(NamedTuple):
+    id: str
+    run: str
+    time: float
+    agent: str
+    model: str
+    verdict: str
+    score: float | None
+    loop: str | None
+    delivered: str | None
+    tokens: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +89,7 @@ def one(database: Database, run_id: str, *, turn: str | None = None, only: Only 
         }
 
 
-def _latest_turns(database: Database, wanted: Wanted) -> sa.Select[Any]:
+def _latest_turns(database: Database, wanted: Wanted) -> sa.Select[str, str]:
     """Walk back from the newest record until the page is full, since grouping by run would read them all."""
     later, looping = records.alias(), records.alias()
     later_turn = sa.exists().where(later.c.run == records.c.run, later.c.id > records.c.id)
@@ -102,12 +114,11 @@ def _latest_turns(database: Database, wanted: Wanted) -> sa.Select[Any]:
 
 def _rows(connection: sa.Connection, run_ids: Sequence[str]) -> dict[str, list[_Row]]:
     """Read each run's turns, the oldest first, without their details."""
-    names = ("id", "run", "time", "agent", "model", "verdict", "score", "loop", "delivered")
     tokens = (records.c.prompt_tokens + records.c.completion_tokens).label("tokens")
-    query = sa.select(*(records.c[name] for name in names), tokens).where(records.c.run.in_(run_ids))
-    found = defaultdict(list)
+    query = sa.select(*(records.c[name] for name in _Row._fields[:-1]), tokens).where(records.c.run.in_(run_ids))
+    found: dict[str, list[_Row]] = defaultdict(list)
     for row in connection.execute(query.order_by(records.c.run, records.c.id)):
-        found[row.run].append(row)
+        found[row.run].append(_Row(*row))
     return found
 
 

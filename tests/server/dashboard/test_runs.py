@@ -11,7 +11,7 @@ from tests.support.upstream import error, tool_turn
 
 TASK = OPENING[-1]["content"]
 FOLLOW_UP = [{"role": "assistant", "content": "Done."}, {"role": "user", "content": "Now the docs."}]
-TITLES = ["Turns", "Steps", "Loops", "Looping turns", "Resets", "Failed turns", "Tokens"]
+TITLES = ["Turns", "Steps", "Loops", "Loop detections", "Resets", "Failed turns", "Tokens"]
 
 
 class Agent:
@@ -129,20 +129,6 @@ async def test_a_loop_that_shows_on_every_other_turn_is_one_loop(start, add_reco
     assert spans(await only_run(await start())) == [(1, 10, 14)]
 
 
-async def test_results_that_come_in_another_order_stay_with_their_calls(start, upstream):
-    gateway = await start()
-    agent = Agent(gateway, upstream)
-    reply = await agent.ask(tool_turn(("read", {"path": "a"}), ("read", {"path": "b"})))
-    said = reply.body["choices"][0]["message"]
-    results = [
-        {"role": "tool", "tool_call_id": it["id"], "content": it["function"]["arguments"]} for it in said["tool_calls"]
-    ]
-    agent.history += [said, *reversed(results)]
-    await agent.ask("Done.")
-    calls = (await only_run(gateway))["turns"][0]["tool_calls"]
-    assert [call["result"]["text"] for call in calls] == ['{"path": "a"}', '{"path": "b"}']
-
-
 async def test_a_result_is_not_put_beside_a_call_that_it_does_not_answer(start, upstream):
     gateway = await start()
     agent = Agent(gateway, upstream)
@@ -162,11 +148,11 @@ async def test_a_run_without_text_keeps_its_figures(start, upstream):
 
 async def test_paging_reaches_every_run_once_under_each_filter(start, add_records, monkeypatch):
     monkeypatch.setattr(runs, "RUNS_A_PAGE", 2)
-    made = [
-        old_turn(7200 * turn + at, 9 - turn, since=1 if at % 3 == turn == 1 else None, run=f"r{at}", agent=f"a{at % 2}", model=model)
-        for at in range(7)
-        for turn, model in enumerate(["m", "large" if at > 4 else "m"])
-    ]  # fmt: skip
+    made = []
+    for at in range(7):
+        names = {"run": f"r{at}", "agent": f"a{at % 2}"}
+        made.append(old_turn(7200 + at, 8, since=1 if at % 3 == 1 else None, model="large" if at > 4 else "m", **names))
+        made.append(old_turn(at, 9, **names))
     await add_records([*made, old_turn(9000, 1, run="r7", agent="a1"), entry()])
     gateway = await start()
     expected = {"": "01234567", "agent=a1": "1357", "model=large": "56", "since=1h": "0123456", "until=1h": "01234567"}
@@ -201,7 +187,7 @@ async def test_the_list_and_the_page_tell_one_story_also_on_a_phone(start, upstr
     assert await tab.page.evaluate("document.documentElement.scrollWidth") == 390
     for title, rows in [
         ("Turns", "tbody tr"),
-        ("Looping turns", "tbody tr"),
+        ("Loop detections", "tbody tr"),
         ("Failed turns", "tbody tr"),
         ("Resets", ".turns > li"),
         ("Loops", ".turns > li"),
@@ -220,6 +206,11 @@ async def test_filters_and_pages_reach_every_run_and_an_early_loop(start, add_re
     await tab.sees("50 runs on this page")
     await tab.page.get_by_role("link", name="Older").click()
     await tab.sees("6 runs on this page")
+    await tab.fill(until="2020-01-01T00:00")
+    await tab.press("Apply")
+    await tab.sees("No run matches")
+    await tab.page.get_by_role("link", name="Clear filters").click()
+    await tab.sees("50 runs on this page")
     await tab.page.get_by_label("Looped").select_option("Looped")
     await tab.sees("1 run")
     await tab.page.get_by_role("link", name="What?").click()

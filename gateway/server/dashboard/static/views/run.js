@@ -59,9 +59,9 @@ function turnOf(turn, loops, chosen) {
       muted(facts.filter(Boolean).join(" · ")),
       h("span.support", format.second(turn.time)),
     ),
-    beginning && h("p.alarm.began", `A loop began here, with step ${beginning.since}. It was detected at turn ${beginning.detected.number}.`),
-    turn.given.map((result) => resultOf(result, "It was given a result")),
+    turn.given.map((result) => resultOf(result, "Earlier result")),
     turn.follow_up && h("div.quote", muted("The user"), h("p.text", { dir: "auto" }, turn.follow_up)),
+    beginning && h("p.alarm.began", `A loop began here, with step ${beginning.since}. It was detected at turn ${beginning.detected.number}.`),
     loop.kind && h("p.alarm", loopText(loop)),
     (turn.delivered === "error" || turn.delivered === "withheld" || !(turn.text || calls.length)) && silenceOf(turn),
     turn.text && h("p.text", { dir: "auto" }, turn.text),
@@ -78,7 +78,7 @@ function charts(turns, loops) {
     linkOf: (at) => ({ text: "Open its request", href: recordOf(turns[at]) }),
     marks,
   };
-  const entropy = { name: "bits", color: "c0", values: turns.map(({ loop }) => loop.entropy) };
+  const entropy = { name: "bits", color: "c0", values: turns.map(({ loop }) => loop.entropy ?? null) };
   const spent = { name: "tokens", color: "c0", values: turns.map((turn) => turn.tokens) };
   const limit = { value: turns.at(-1).entropy_threshold, name: "Threshold" };
   return h(

@@ -1,5 +1,5 @@
 import { get } from "../api.js";
-import { card, empty, go, h, heading, href, muted, namePicker, picker, preview, refresh, table } from "../dom.js";
+import { card, empty, field, go, h, heading, href, muted, namePicker, picker, preview, refresh, table } from "../dom.js";
 import * as format from "../format.js";
 import { FIGURES, namesOf, stateOf } from "../runs.js";
 
@@ -15,10 +15,27 @@ const COLUMNS = [
   ["Last turn", (run) => muted(format.minute(run.time)), "bare"],
 ];
 
+const isDate = (text = "") => /^\d{4}-/.test(text);
+
+function between(filters) {
+  function input(name) {
+    const date = new Date(isDate(filters[name]) ? filters[name] : NaN);
+    const value = !isNaN(date) && new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+    return h("input", { name, type: "datetime-local", value, max: "9999-12-31T23:59" });
+  }
+  const [since, until] = ["since", "until"].map(input);
+  const timeOf = ({ value }) => (value ? new Date(value).toISOString() : null);
+  function onsubmit(event) {
+    event.preventDefault();
+    go("runs", { ...filters, since: timeOf(since), until: timeOf(until) });
+  }
+  return h("form.between", { onsubmit }, field("From", since), field("To", until), h("button", { id: "apply" }, "Apply"));
+}
+
 function pickersOf(filters, names, isFiltered) {
   const { agent, model, since, until, looped } = filters;
   const set = (name) => (value) => go("runs", { ...filters, [name]: value });
-  const range = until ? `${since ?? "Any time"} to ${until}` : since;
+  const range = until || isDate(since) ? "Chosen range" : since;
   return h(
     "div.controls.pickers",
     picker("Time", AGES, range, (age) => go("runs", { ...filters, since: age, until: null })),
@@ -42,6 +59,7 @@ export default async function runs({ query: { agent, model, since, until, looped
   }
   return [
     heading("Agent runs", "A run is listed if one of its turns matches. Its figures cover all of its turns.", refresh()),
+    between(filters),
     pickersOf(filters, names, isFiltered),
     runs.length ? card(null, h("div.runs", table(COLUMNS, runs, linkOf))) : empty("No run matches", h("p", "Loosen or clear the filters.")),
     h(
