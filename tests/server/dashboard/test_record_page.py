@@ -88,7 +88,7 @@ async def test_failures_replacements_conversations_and_sources_are_shown(start, 
     assert await tab.texts(".empty h2") == ["Nothing to review"]
 
     large, small = (tool_turn(("refund", {"amount": amount})) for amount in (400, 40))
-    upstream.script(large, small)
+    upstream.script(large, large, large, small, small)
     await told(tab, gateway, id_of(await gateway.ask("Refund me.")))
     assert await tab.texts(".passed-over b") == ["refund_limit"]
     assert "Terms: At most 100." in await tab.texts(".sample:has-text('400') .faults p")

@@ -41,8 +41,8 @@ async def test_requests_are_found_by_text_commitment_loop_and_failure(start, ups
     assert await rows(tab, "Unread call to: track", "Cache hits: Left out") == ["Please track 1."]
     assert len(await tab.texts(".aside")) == 3
     assert tab.page.url.endswith("#/requests?tool=track&original=true")
-    await tab.open(gateway.url, "advice?range=ever")
-    assert await tab.texts(".aside strong, h1") == ["The link's range=ever was set aside", "Advice"]
+    await tab.open(gateway.url, "runs?since=ever")
+    assert await tab.texts(".aside strong, h1") == ["The link's since=ever was set aside", "Agent runs"]
 
 
 async def test_a_time_range_is_given_in_the_readers_own_time(start, new_tab, add_records):
