@@ -120,3 +120,18 @@ async def test_an_older_record_does_not_mark_what_was_served(start, tab, add_rec
         await add_records([old])
         assert await told(tab, gateway, old.row["id"]) == (f"The client got {got}.", "block")
         assert await served(tab) == texts
+
+
+async def test_a_client_that_left_got_no_error_and_one_that_shared_its_call_got_the_answer(start, tab, add_records):
+    bare = {"models": {}, "settings": {}, "question": YEAR, "samples": [], "reliability": None}
+    failed = {"verdict": "failed", "reason": "client_left", "delivered": "error", "status": 499}
+    left = entry(**failed, detail=json.dumps(bare).encode())
+    samples = [{"number": 0, "chosen": True, "served": True, "text": YEARS[0], "tool_calls": []}]
+    report = {"verdict": "pass", "reason": "agreed", "fields": [], "checks": {}, "remediation": []}
+    detail = json.dumps(bare | {"samples": samples, "reliability": report}).encode()
+    stayed = entry(cache="hit", source=left.row["id"], delivered="answer", detail=detail)
+    await add_records([left, stayed])
+    gateway = await start()
+    assert await told(tab, gateway, left.row["id"]) == ("The client got no whole answer.", "failed")
+    assert await told(tab, gateway, stayed.row["id"]) == ("The client got the answer.", "pass")
+    assert await served(tab) == [YEARS[0]]

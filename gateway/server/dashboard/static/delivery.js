@@ -15,6 +15,7 @@ function whyServed({ probed, mode, verdict, settings }) {
 function outcomeOf(record) {
   const { delivered, status, error, settings, verdict } = record;
   if (delivered === "answer") return [isCorrected(record) ? "a corrected answer" : "the answer", whyServed(record)];
+  if (record.reason === "client_left") return ["no whole answer", "It hung up before the end."];
   const anError = status >= 400 ? `error ${status}` : "an error";
   if (delivered === "error") return [status === 200 ? "a stream that did not finish" : anError, error?.message];
   const isRefusal = status ? status < 400 : verdict === "block" && settings.on_block === "refusal";

@@ -16,7 +16,8 @@ const isServed = (sample, { delivered, probed }) => sample.served ?? (delivered 
 /** A cache hit is shown with the samples of its source, but with what its own client got. */
 function withSamples(record) {
   const { sourceRecord: source, delivered } = record;
-  if (!source) return record;
+  // A source counts as failed if its own client left, though others got the answer.
+  if (!source || (source.verdict === "failed" && record.samples.length)) return record;
   if (source.delivered === delivered) return source;
   return { ...source, delivered, samples: source.samples.map(({ served, ...sample }) => sample) };
 }
@@ -142,7 +143,7 @@ export function samplesOf(opened) {
   ];
   return h(
     "section.samples",
-    h("div.bar-title", h("h2", "Samples", opened.sourceRecord && h("a.muted", { href: href(`requests/${record.id}`) }, "of the earlier request")), legend(shown)),
+    h("div.bar-title", h("h2", "Samples", record !== opened && h("a.muted", { href: href(`requests/${record.id}`) }, "of the earlier request")), legend(shown)),
     h(groups.length === 1 && !others.length ? "div.groups.single" : "div.groups", columns),
   );
 }
