@@ -32,3 +32,11 @@ def test_requests_without_scores_belong_to_the_fall_around_them_and_make_none():
     assert falls.find([(0, 30, 30, 30, 30), (600, 0, 0, 0, 1), (3600, 30, 0, 0, 30), (3900, *unscored[1:])]) == [
         (3600, None, 1, 0, 37)
     ]
+
+
+def test_the_falls_of_any_history_are_in_order_and_apart():
+    for seed in range(100):
+        levels = random.Random(seed).choices([0, 0.5, 0.8, 1, 1], k=30)
+        found = falls.find(steps(lambda at, levels=levels: levels[at // 4], count=120, each=1 + seed % 12))
+        times = [time for fall in found for time in fall[:2] if time is not None]
+        assert times == sorted(set(times))

@@ -36,9 +36,12 @@ def find(steps: Sequence[Sequence[float]]) -> list[Fall]:
     while found := history.next_fall(start):
         begin, seen, baseline = found
         # A short lucky streak does not make two falls of one.
-        if spans and not _stands_out(history.scores(spans[-1][1], begin), history.scores(*spans[-1][:2])):
+        earlier = spans[-1] if spans else None
+        if earlier and not _stands_out(history.scores(earlier[1], begin), history.scores(*earlier[:2])):
+            start = history.recovery(begin, seen, earlier[2].mean)
             begin, _, baseline = spans.pop()
-        start = history.recovery(begin, seen, baseline.mean)
+        else:
+            start = history.recovery(begin, seen, baseline.mean)
         history.is_healthy[begin:start] = False
         spans.append((begin, start, baseline))
     falls = []
@@ -113,7 +116,7 @@ def _running(sums: _Figures) -> _Figures:
 
 def _enough(upto: _Figures, ends: _Places) -> _Places:
     """Return where the shortest stretch with `MIN_SCORES` scores begins, for each end."""
-    return np.maximum(0, np.searchsorted(upto[:, 0], upto[ends, 0] - MIN_SCORES, "right") - 1)
+    return np.asarray(np.maximum(0, np.searchsorted(upto[:, 0], upto[ends, 0] - MIN_SCORES, "right") - 1))
 
 
 def _means(sums: _Figures) -> _Figures:
