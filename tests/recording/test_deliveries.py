@@ -11,6 +11,7 @@ from gateway.wire.report import first_id_at
 from tests.recording.test_records import listed, record_of
 from tests.support import anthropic
 from tests.support.gateway import QUESTION, YEARS, eventually, options
+from tests.support.judge import Judge
 from tests.support.money import CHEAP_USD, PRICES, answer_as
 from tests.support.upstream import after, chunk, error, hang, response, stream
 
@@ -222,3 +223,11 @@ async def test_so_does_one_that_the_strong_model_replaced(start, upstream):
     gateway = await start({"escalate_to": "strong", "checks": {"contract": NO_LYON}})
     record = await record_of(gateway, await gateway.ask())
     assert (record["samples"][0]["faults"]["contract"]["status"], served(record)) == ("fail", ["Paris"])
+
+
+async def test_a_correction_is_the_text_that_was_served(start, upstream):
+    false, corrected = "The Eiffel Tower was built in 1950.", "The Eiffel Tower was built in 1889."
+    upstream.script(Judge({"1950": "false"}, corrected=corrected).beside(false))
+    gateway = await start({"checks": {"claims": {"serve_correction": True}}})
+    record = await record_of(gateway, await gateway.ask())
+    assert (served(record), [it["text"] for it in record["samples"] if it["chosen"]]) == ([corrected], [false])

@@ -100,7 +100,7 @@ async def test_a_spot_check_waits_out_an_outage_with_its_record(start, upstream,
 
 
 async def test_a_spot_check_never_overtakes_its_record():
-    queue, record, check = RecordQueue(), Waiting("a", "", 1, dict), Waiting("a", "", 1, dict, is_spot_check=True)
+    queue, record, check = RecordQueue(), Waiting("a", "", 1, dict), Waiting("a", "", 1, dict, "spot_check")
     for waiting in (record, check):
         queue.add(waiting)
     queue.failed([record])
