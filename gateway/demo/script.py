@@ -31,7 +31,7 @@ POLICIES = {
     "invoices": {"mode": "full"},
     "coder": {"mode": "standard", "loop": "reset"},
     "escalating": {"escalate_to": LARGE},
-    "search": {"mode": "shadow"},
+    "search": {"mode": "shadow", "shadow_rate": 1},
 }
 """Each agent has the policy of its name."""
 

@@ -35,7 +35,7 @@ async def test_the_demo_has_data_for_every_view(demo):
         return (await demo.send("GET", f"/dashboard/api/{name}")).body
 
     assert [pair["model"] for pair in (await read("trend"))["pairs"] if pair["regressions"]] == ["scripted-small"]
-    assert [run["last"]["loop"]["resets"] for run in (await read("runs"))["runs"]] == [1, 0]
+    assert [run["resets"] for run in (await read("runs"))["runs"]] == [1, 0]
     contracts = await read("contracts")
     assert min(contracts["broken"], contracts["unread_tool_calls"]) > 0
     assert len((await read("evals"))["evals"][0]["times"]) > 1

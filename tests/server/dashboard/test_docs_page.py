@@ -7,7 +7,8 @@ pytestmark = pytest.mark.full
 
 async def test_the_docs_page_sends_a_request_that_anthropic_would_take(start, upstream, tab):
     upstream.script(message("Canberra"))
-    await tab.page.goto(f"{(await start()).url}/docs")
+    gateway = await start(prices={"claude-haiku-4-5": {"input": 1, "output": 5}})
+    await tab.page.goto(f"{gateway.url}/docs")
     await tab.page.click("[data-path='/v1/messages']")
     await tab.press("Try it out")
     await tab.press("Execute")

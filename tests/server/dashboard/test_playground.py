@@ -66,7 +66,7 @@ async def test_with_the_audit_trail_off_only_the_playground_works(start, tab):
     await tab.open(gateway.url, "playground")
     await tab.fill(question=QUESTION, model="m")
     await tab.press("Ask")
-    assert await tab.texts(".result .text") == ["Paris"]
+    assert await tab.texts(".outcome .text") == ["Paris"]
 
 
 def refusing(body, kind="application/json"):

@@ -129,11 +129,11 @@ export default async function playground({ query, signal, kept }) {
     get("dashboard/api/setup", {}, signal),
     get("audit", { limit: 50 }, signal).catch(() => ({ records: [] })),
   ]);
-  const { texts, options } = isCheck ? checkFields(setup) : askFields(setup, records);
+  const { texts, options } = isCheck ? checkFields(setup) : askFields(setup, records.filter(({ verdict }) => verdict !== "failed"));
   // Not of type `password`, which a browser would offer to save, or fill in with the admin token.
   const secret = (name, placeholder) => h("input.secret", { name, placeholder, autocomplete: "off", spellcheck: "false", autocapitalize: "off" });
   const button = h("button.primary", { type: "submit" }, isCheck ? "Check" : "Ask");
-  const result = (kept.result ??= h("div.stack.result", { "aria-live": "polite" }));
+  const result = (kept.result ??= h("div.stack.outcome", { "aria-live": "polite" }));
   let isBusy = false;
 
   async function onsubmit(event) {
