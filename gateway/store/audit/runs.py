@@ -118,7 +118,7 @@ def _rows(connection: sa.Connection, run_ids: Sequence[str]) -> dict[str, list[_
     query = sa.select(*(records.c[name] for name in _Row._fields[:-1]), tokens).where(records.c.run.in_(run_ids))
     found: dict[str, list[_Row]] = defaultdict(list)
     for row in connection.execute(query.order_by(records.c.run, records.c.id)):
-        found[row.run].append(_Row(*row))
+        found[row.run].append(_Row._make(row))
     return found
 
 
