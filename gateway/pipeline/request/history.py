@@ -81,7 +81,9 @@ def _latest_results(messages: list[Json]) -> Iterator[Json]:
         if message["role"] != "user"
         for result in (message[RESULTS] if isinstance(message.get(RESULTS), list) else [message.get("content")])
     )
-    for call_id, result in results:
+    # A run's page pairs results with calls by their order, and parallel calls may be answered in any.
+    places = {call_id: at for at, (call_id, _) in enumerate(waiting) if call_id}
+    for call_id, result in sorted(results, key=lambda it: places.get(it[0], len(waiting))):
         at = next((at for at, call in enumerate(waiting) if call[0] == call_id), 0)
         name = waiting.pop(at)[1].name if waiting else ""
         yield {"name": shortened(name, _MAX_NAME_CHARS), "text": shortened(text_of(result))}

@@ -129,6 +129,20 @@ async def test_a_loop_that_shows_on_every_other_turn_is_one_loop(start, add_reco
     assert spans(await only_run(await start())) == [(1, 10, 14)]
 
 
+async def test_results_that_come_in_another_order_stay_with_their_calls(start, upstream):
+    gateway = await start()
+    agent = Agent(gateway, upstream)
+    reply = await agent.ask(tool_turn(("read", {"path": "a"}), ("read", {"path": "b"})))
+    said = reply.body["choices"][0]["message"]
+    results = [
+        {"role": "tool", "tool_call_id": it["id"], "content": it["function"]["arguments"]} for it in said["tool_calls"]
+    ]
+    agent.history += [said, *reversed(results)]
+    await agent.ask("Done.")
+    calls = (await only_run(gateway))["turns"][0]["tool_calls"]
+    assert [call["result"]["text"] for call in calls] == ['{"path": "a"}', '{"path": "b"}']
+
+
 async def test_a_result_is_not_put_beside_a_call_that_it_does_not_answer(start, upstream):
     gateway = await start()
     agent = Agent(gateway, upstream)

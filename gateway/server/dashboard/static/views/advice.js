@@ -52,7 +52,7 @@ async function disputed({ agent, field, tool, since, until, cursor }, signal) {
   return [
     heading(`In dispute: ${field ?? tool}`, `${agent || "(no agent)"}, ${format.minute(since)} to ${format.minute(until)}`, h("a.button", { href: href("advice", { agent }) }, "Advice")),
     records.length ? card(null, table(columns, records, linkOf)) : empty("No request matches"),
-    next && h("div.controls.pages", h("a.button", { href: href("advice", { ...asked, cursor: next }), onclick: () => scrollTo(0, 0) }, "Older")),
+    next && h("div.controls.pages", h("a.button", { href: href("advice", { ...asked, cursor: next }) }, "Older")),
   ];
 }
 
