@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
-from itertools import islice
 from typing import get_args
 
 from gateway.advice.costs import Costs, Mean
@@ -28,18 +27,18 @@ _DAY_S = 86_400
 _MONTH_S = 30 * _DAY_S
 
 
-def advise(records: Iterable[Json], costs: Costs, rescorer: Rescorer | None = None, limit: int | None = None) -> Json:
-    """The records are in full and the newest first. With a `limit`, only that many requests are read."""
+def advise(records: Iterable[Json], costs: Costs, rescorer: Rescorer | None = None) -> Json:
+    """The records are in full and the newest first."""
     found: dict[str, Application] = {}
-    requests, left_out = requests_of(records), 0
-    for request in islice(requests, limit):
+    left_out = 0
+    for request in requests_of(records):
         agent = request.served["agent"]
         if agent not in found and len(found) < MAX_APPLICATIONS:
             found[agent] = Application(agent, costs, rescorer)
         left_out += not (agent in found and found[agent].add(request))
     ranked = sorted(found.values(), key=lambda it: (-it.requests, it.agent))
     applications = [it.as_json() for it in ranked]
-    return {"applications": applications, "left_out": left_out, "is_cut": next(requests, None) is not None}
+    return {"applications": applications, "left_out": left_out}
 
 
 class Application:

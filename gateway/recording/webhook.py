@@ -25,8 +25,6 @@ from gateway.wire.types import Json
 log = logging.getLogger(__name__)
 
 _EVERY_S = 60
-_RECENT_S = 1800
-_DAY_S = 86_400
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 
 
@@ -62,14 +60,14 @@ async def announce(auditor: Auditor, url: str, now: float) -> None:
 
 def _changes(database: Database, now: float) -> list[Json]:
     rows: dict[tuple[str, str], list[Json]] = defaultdict(list)
-    for row in trends.sums(database, now - _DAY_S - _RECENT_S, BUCKET_S):
+    for row in trends.sums(database, now - trends.BASELINE_S - trends.RECENT_S, BUCKET_S):
         rows[row["model"], row["agent"]].append(row)
     with database.begin() as connection:
         fallen = {(row.model, row.agent): row.baseline for row in connection.execute(sa.select(regressions))}
     events = []
     for (model, agent), found in rows.items():
-        recent = trends.Scores.of(row for row in found if row["time"] > now - _RECENT_S)
-        before = trends.Scores.of(row for row in found if row["time"] <= now - _RECENT_S)
+        recent = trends.Scores.of(row for row in found if row["time"] > now - trends.RECENT_S)
+        before = trends.Scores.of(row for row in found if row["time"] <= now - trends.RECENT_S)
         if (baseline := fallen.get((model, agent))) is None:
             name, baseline = ("regressed", before.mean) if trends.has_fallen(before, recent) else (None, 0)
         else:

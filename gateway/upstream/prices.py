@@ -26,6 +26,7 @@ class Prices:
         self._table = data_snapshot.get_snapshot()
         self._listed = lru_cache(_REMEMBERED)(self._find)
         self._by_table = lru_cache(_REMEMBERED)(self._calculate)
+        self._calculate("openai", "", "gpt-4o", Usage(1, 1), 0)  # The first calculation imports further modules.
 
     def cost_usd(self, upstream: UpstreamSettings, model: str, usage: Usage, answered_as: str = "") -> float | None:
         """None if the model has no price. `answered_as` is the name in the reply, which may be more exact."""

@@ -61,6 +61,8 @@ class AuditQuery(Section):
     """Whether mode `shadow` verified the request afterwards."""
     spot_result: Annotated[Literal["confirmed", "overruled", "undecided"], Keyword] | None = None
     priced: bool | None = None
+    compared: bool | None = None
+    could_be_sent_on: bool | None = None
     source: Text | None = None
     """The id of a record, to list the cache hits that repeated its answer."""
     original: bool | None = None

@@ -53,6 +53,9 @@ class Filter:
     probed: bool | None = None
     spot_result: str | None = None
     priced: bool | None = None
+    compared: bool | None = None
+    """This and `could_be_sent_on` find the records behind the sums of those names, in `money`."""
+    could_be_sent_on: bool | None = None
     source: str | None = None
     original: bool | None = None
     """True leaves out the cache hits."""
@@ -77,12 +80,16 @@ class Filter:
             has_label = _has_label(columns) if self.labelled else _has_no_label(columns)
             yield has_label | columns["spot_result"].is_not(None) if self.with_model_labels else has_label
         is_original = records.c.cache != "hit"
+        was_sampled = is_original & (records.c.reason != "not_sampled")
+        has_both_costs = columns["cost_usd"].is_not(None) & columns["strong_alone_usd"].is_not(None)
         for wanted, condition in (
             (self.escalated, columns["escalation_cause"].is_not(None)),
             (self.loop, is_looping),
             (self.scored, records.c.score.is_not(None) & is_original & (records.c.verdict != "open")),
             (self.probed, columns["probed"]),
             (self.priced, columns["cost_usd"].is_not(None)),
+            (self.compared, has_both_costs & (records.c.mode != "shadow")),
+            (self.could_be_sent_on, columns["answered_by"].is_not(None) & was_sampled),
             (self.original, is_original),
         ):
             if wanted is not None:

@@ -33,6 +33,8 @@ const FILTERS = new Map(
     scored: ["Mean score", either("Counted", "Left out")],
     probed: ["Shadow", either("Probed", "Not probed")],
     spot_result: ["Spot check"],
+    compared: ["Strong model alone", either("Estimated", "Not estimated")],
+    could_be_sent_on: ["Escalation", either("Could be sent on", "Could not be sent on")],
     priced: ["Cost", either("Known", "Not known")],
     source: ["Repeats"],
     original: ["Cache hits", either("Left out", "Only")],

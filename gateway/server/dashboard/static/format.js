@@ -66,7 +66,7 @@ export const REASONS = {
   loop: "The agent is in a loop.",
   too_few_samples: "Too few samples came back to compare.",
   scorer_failed: "The scorer failed.",
-  overloaded: "The gateway was too busy to verify it.",
+  overloaded: "It was not verified: the upstream asked for a pause, or the gateway was too busy.",
   read_only: "The turn only reads, so it was served with no probe.",
   not_sampled: "It was forwarded once, with nothing to compare.",
 };

@@ -30,7 +30,7 @@ function evalOf({ name, target, times, cases }) {
   const columns = [
     ["Latest", (row) => (row.results.at(-1) ? badge(hasFailed(row) ? "fail" : "pass") : badge("not run"))],
     ["Case", caseOf, "wide"],
-    ["Trend", ({ results }) => sparkline(results.map((result) => result?.score), "c0"), "roomy"],
+    ["Trend", ({ results }) => sparkline(results.map((result) => result?.score), "c0")],
     ["Score", ({ results }) => format.score(results.at(-1)?.score), "number"],
     ["Change", change, "number"],
   ];

@@ -131,12 +131,12 @@ function spend(total, scope) {
     total.could_be_sent_on > 0 && [
       "Sent on",
       format.share(total.sent_on, total.could_be_sent_on),
-      link({ escalated: true, original: true }, `${format.count(total.sent_on)} of ${requests(total.could_be_sent_on)}`),
+      [link({ escalated: true, original: true }, format.count(total.sent_on)), " of ", link({ could_be_sent_on: true }, requests(total.could_be_sent_on))],
     ],
     total.compared > 0 && [
       "Strong model alone",
       format.usd(total.strong_alone_usd),
-      `estimated, for ${requests(total.compared)} that cost ${format.usd(total.compared_cost_usd)}`,
+      ["estimated, for ", link({ compared: true }, requests(total.compared)), ` that cost ${format.usd(total.compared_cost_usd)}`],
     ],
     (interval || undecided > 0) && [
       "Passes overruled",
