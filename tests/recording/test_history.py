@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from gateway.pipeline.request.history import _latest_results
 from tests.recording.test_records import listed, record_of
 from tests.support import anthropic
 from tests.support.agents import OPENING, as_items, repeated
-from tests.support.gateway import options
+from tests.support.gateway import eventually, options
 from tests.support.upstream import completion, error, response
 
 TOOLS = [{"type": "function", "function": {"name": "run"}}]
@@ -129,3 +130,32 @@ async def test_a_record_without_text_has_its_run_and_none_of_its_history(start, 
         await record_of(gateway, await gateway.ask(messages=it, headers=headers)) for it in (history[:-2], history)
     ]
     assert (first["run"] is not None, first["run"], "build" in json.dumps(second)) == (True, second["run"], False)
+
+
+async def test_a_probing_leaves_a_run_without_text_its_place(start):
+    gateway, runs = await start({"mode": "shadow", "shadow_rate": 1}, audit={"content": "none"}), []
+    for history in (steps("a"), steps("a", "b"), steps("x"), steps("x", "y")):
+        reply = await gateway.ask(messages=OPENING + history)
+
+        async def is_probed(reply=reply):
+            return (await record_of(gateway, reply))["probed"]
+
+        await eventually(is_probed)
+        runs.append((await record_of(gateway, reply))["run"])
+    assert runs[0] == runs[1] != runs[2] == runs[3]
+
+
+def test_a_flood_of_results_that_match_no_call_is_paired_in_one_pass():
+    """A search for each result would hold the only writer of records for minutes."""
+    count = 50_000
+    calls = [{"id": f"c{number}", "function": {"name": f"f{number}", "arguments": ""}} for number in range(count)]
+    results = [{**say("tool", "ok"), "tool_call_id": "other"}] * count
+    found = _latest_results([{"role": "assistant", "tool_calls": calls}, *results])
+    assert [it["name"] for it in found] == [it["function"]["name"] for it in calls]
+
+
+async def test_an_empty_message_with_another_apis_role_is_left_to_the_upstream(start, upstream):
+    upstream.script(error(400))
+    gateway = await start()
+    reply = await gateway.ask(path="/v1/messages", messages=[say("user", "Go."), say("tool", [])])
+    assert (reply.status, (await record_of(gateway, reply))["status"]) == (400, 400)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, takewhile
 
@@ -74,7 +75,7 @@ def _calls(message: Json) -> list[tuple[str, ToolCall]]:
 def _latest_results(messages: list[Json]) -> Iterator[Json]:
     brought = list(takewhile(lambda it: it["role"] != "assistant", reversed(messages)))[::-1]
     turn = takewhile(lambda it: it["role"] == "assistant", reversed(messages[: len(messages) - len(brought)]))
-    waiting = [call for message in list(turn)[::-1] for call in _calls(message)]
+    waiting = OrderedDict(enumerate(call for message in list(turn)[::-1] for call in _calls(message)))
     results = (
         (as_text(message.get("tool_call_id")), result)
         for message in brought
@@ -82,9 +83,9 @@ def _latest_results(messages: list[Json]) -> Iterator[Json]:
         for result in (message[RESULTS] if isinstance(message.get(RESULTS), list) else [message.get("content")])
     )
     # A run's page pairs results with calls by their order, and parallel calls may be answered in any.
-    places = {call_id: at for at, (call_id, _) in enumerate(waiting) if call_id}
+    places = {call_id: at for at, (call_id, _) in reversed(waiting.items()) if call_id}
     for call_id, result in sorted(results, key=lambda it: places.get(it[0], len(waiting))):
-        at = next((at for at, call in enumerate(waiting) if call[0] == call_id), 0)
+        at = places[call_id] if places.get(call_id) in waiting else next(iter(waiting), 0)
         name = waiting.pop(at)[1].name if waiting else ""
         yield {"name": shortened(name, _MAX_NAME_CHARS), "text": shortened(text_of(result))}
 

@@ -8,7 +8,7 @@ from gateway.wire.types import Json
 _NAMES = frozenset(
     {"status", "action", "kind", "commitment", "decided_by", "agreed", "stance", "origin", "asked_model", "terms"}
 )
-_WITHOUT_TEXT = ("version", "models", "settings", "is_error", "turns_left_out", "answer_digest")
+_WITHOUT_TEXT = ("version", "models", "settings", "is_error", "turns_left_out", "answer_digest", "position")
 VERSION = ("model", "system_fingerprint")
 
 

@@ -80,7 +80,7 @@ def _speaker(block: Json) -> str:
 
 def _as_message(part: _Part) -> Json:
     if part.chat_role == "tool":
-        result = part.blocks[0]
+        result = part.blocks[0] if part.blocks else {}  # A client may name this role itself, with no blocks.
         return {"role": "tool", "tool_call_id": result.get("tool_use_id"), "content": _said(result.get("content"))}
     calls = [_as_call(block) for block in part.blocks if block.get("type") == "tool_use"]
     said = _said([block for block in part.blocks if block.get("type") != "tool_use"])
