@@ -11,9 +11,10 @@ _MODEL_LABELS = {"confirmed": True, "overruled": False}
 
 
 def add_records(found: LabelSet, records: Iterable[Json]) -> None:
-    """`records` must be whole and newest first, so that a cache hit precedes its original."""
+    """`records` must be whole and newest first, so that an earlier release's cache hit precedes its original."""
     hits: dict[str, ScoredAnswer] = {}
     seen: set[str] = set()
+    sources: set[str] = set()
     for record in records:
         if record["id"] in seen:  # Two reports overlap, or an earlier release's has the request after its probing.
             continue
@@ -37,7 +38,8 @@ def add_records(found: LabelSet, records: Iterable[Json]) -> None:
                     scored = hit
         if not is_hit:
             found.add(scored)
-        elif answer:  # A cache hit counts only if its original does not.
+            sources.add(record["id"])  # Of two requests that came at once, the hit may have the lower id.
+        elif answer and answer not in sources:  # A cache hit counts only if its original does not.
             hits[answer] = scored
         else:
             found.left_out[_REPEATED] += 1

@@ -121,7 +121,7 @@ async def _get(request: web.Request) -> web.Response:
 async def _feedback(request: web.Request) -> web.Response:
     given = read_fields(Feedback, await read_json(request))
     job = partial(writing.label, record_id=given.id, correct=given.correct)
-    await _with_record(request, given.id, lambda it: it.use(job))
+    await _with_record(request, given.id, lambda it: it.use(job), "answer to label under")
     return json_reply(given.model_dump())
 
 
@@ -139,7 +139,9 @@ async def _delete_many(request: web.Request) -> web.Response:
     return json_reply({"deleted": await (await auditor_of(request)).delete(wanted)})
 
 
-async def _with_record(request: web.Request, record_id: str, job: Callable[[Auditor], Awaitable[T]]) -> T:
+async def _with_record(
+    request: web.Request, record_id: str, job: Callable[[Auditor], Awaitable[T]], sought: str = "record"
+) -> T:
     """Run the job, and retry once for a recent record, which another worker or replica may not have written yet."""
     auditor = await auditor_of(request)
     result = await job(auditor)
@@ -147,5 +149,5 @@ async def _with_record(request: web.Request, record_id: str, job: Callable[[Audi
         await asyncio.sleep(1)
         result = await job(auditor)
     if not result:
-        raise RequestError(404, "record_not_found", f"There is no record `{record_id[:100]}`.", param="id")
+        raise RequestError(404, "record_not_found", f"There is no {sought} `{record_id[:100]}`.", param="id")
     return result

@@ -156,19 +156,22 @@ def _insert(database: Database, connection: sa.Connection, entries: Sequence[Ent
 
 
 def label(database: Database, record_id: str, correct: bool | None) -> bool:
-    """Return whether there is such a record. None removes the label.
+    """Return whether there is such a record with an answer. None removes the label.
 
-    A cache hit and its source have one label, which is kept on the source while that exists.
+    A cache hit and its source have one label, which is kept on the source while that exists. A source whose client
+    left has failed and has no score, so there the label stays on the hit.
     """
+    has_answer = records.c.verdict != "failed"
     with database.begin() as connection:
-        if not (found := connection.execute(sa.select(records.c.source).where(records.c.id == record_id)).first()):
+        query = sa.select(records.c.source).where(records.c.id == record_id, has_answer)
+        if not (found := connection.execute(query).first()):
             return False
         source = found.source or record_id
         of_hits = (records.c.source == source) & records.c.correct.is_not(None)
         connection.execute(
             records.update().where(records.c.id.in_(older.both_ids(record_id)) | of_hits).values(correct=None)
         )
-        setting = records.update().values(correct=correct)
+        setting = records.update().where(has_answer).values(correct=correct)
         return any(connection.execute(setting.where(records.c.id == it)).rowcount for it in (source, record_id))
 
 
