@@ -33,6 +33,7 @@ def render(summary: Summary, scope: Mapping[str, str]) -> tuple[bytes, list[str]
     if summary.scored:
         about["Mean score"] = f"{summary.score_sum / summary.scored:.3f}, of {summary.scored:,} records with a score"
         about["Mean score"] += ", open ones apart" if summary.verdicts["open"] else ""
+        about["Mean score"] += ", without cache hits"
     document = {
         "about": page.pairs(about),
         "tables": [

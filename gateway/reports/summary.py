@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from gateway.reports import facts
-from gateway.store.audit import money
+from gateway.store.audit import money, sums
 from gateway.wire.types import Json
 
 MAX_LISTED = 200
@@ -60,7 +60,7 @@ class Summary:
         self.oldest = facts.time_of(record)
         self.newest = self.newest or self.oldest
         self.verdicts[verdict] += 1
-        if record["score"] is not None and verdict != "open":
+        if sums.is_scored(record):
             self.scored += 1
             self.score_sum += record["score"]
         self.sums.update(money.of_record(record))

@@ -262,7 +262,7 @@ def test_filters_choose_the_records(capsys):
 
 @pytest.mark.parametrize(("since", "warns"), [("30d", False), ("31d", True)])
 def test_it_warns_of_a_period_longer_than_records_are_kept(report, capsys, since, warns):
-    store(record(score=0.5), record(score=1), record(score=None))
+    store(record(score=0.5), record(score=1), record(score=None), record(score=1, cache="hit"))
     assert "Mean score 0.750, of 2 records" in text_of(report("r.pdf", "--since", since))
     assert ("retention_days is 30" in capsys.readouterr().err) == warns
 
