@@ -9,6 +9,7 @@ from gateway.recording.record_queue import RecordQueue, Waiting
 from gateway.settings.audit import AuditSettings
 from gateway.store.audit import overview, pruning, reading, tables, writing
 from tests.recording.test_outages import in_thread, locked, short_waits, until_audit_is  # noqa: F401
+from tests.recording.test_records import listed
 from tests.support.gateway import eventually, options
 from tests.support.money import CHEAP_USD, ESCALATING, PRICES, STRONG_USD, answer_as, spot_check, with_spot_check
 from tests.support.records import entry
@@ -30,6 +31,13 @@ def assert_has(found, expected):
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
+async def assert_filters_list_what_is_summed(gateway):
+    total = await total_of(gateway)
+    for name in ("compared", "could_be_sent_on"):
+        found = [len(await listed(gateway, f"?{name}={wanted}")) for wanted in ("true", "false")]
+        assert found == [total[name], total["requests"] - total[name]], name
+
+
 async def test_the_sums_count_each_call_once_and_compare_like_with_like(start, upstream, url):
     gateway = await start(CHECKING, prices=PRICES, audit={"url": url})
     answer_as(upstream, cheap=["Paris"], strong="Lyon")
@@ -47,6 +55,7 @@ async def test_the_sums_count_each_call_once_and_compare_like_with_like(start, u
     assert_has(total, {"compared": 3, "compared_cost_usd": paid, "strong_alone_usd": 3 * STRONG_USD})
     (found,) = (await gateway.send("GET", "/audit?escalated=true&model=m")).body["records"]
     assert_has(found, {"id": sent_on, "answered_by": "strong", "escalation_cause": "differ"})
+    await assert_filters_list_what_is_summed(gateway)
 
 
 async def test_a_shadow_probing_adds_its_own_calls_and_is_not_compared(start, upstream):
@@ -57,6 +66,7 @@ async def test_a_shadow_probing_adds_its_own_calls_and_is_not_compared(start, up
     total, added = await total_of(gateway), CHEAP_USD + STRONG_USD
     assert_has(total, {"cost_usd": CHEAP_USD + added, "added_cost_usd": added, "calls": 3, "unpriced": 0})
     assert_has(total, {"requests": 1, "sent_on": 1, "could_be_sent_on": 1, "strong_alone_usd": None})
+    await assert_filters_list_what_is_summed(gateway)
 
 
 @pytest.mark.parametrize(
