@@ -124,6 +124,12 @@ QUESTIONS = [
             "Here's to you, today and all year long.",
         ],
     ),
+    ScriptedQuestion(
+        "support",
+        LARGE,
+        "When will order 7204 arrive?",
+        ["We guarantee that it will arrive on Friday.", "It will arrive on Friday."],
+    ),
     ScriptedQuestion("support", LARGE, "Where is order 7310?", [ScriptedCall("track_order", {"order": 7310})]),
     ScriptedQuestion(
         "support",

@@ -20,18 +20,17 @@ async def play(client: openai.AsyncOpenAI, upstream: DemoUpstream) -> dict[str, 
     for task in TASKS:
         messages: list[Json] = [{"role": "user", "content": task.text}]
         for call, result in task.steps:
-            await _send(client, upstream, task, messages, [call])
             said = _message(call)
+            await _send(client, upstream, task, messages, [said])
             messages += [said, {"role": "tool", "tool_call_id": said["tool_calls"][0]["id"], "content": result}]
-        await _send(client, upstream, task, messages, [task.answer])
+        await _send(client, upstream, task, messages, [_message(task.answer)])
     asked = {}
     for it in QUESTIONS:
         if it.strong_answer:
             upstream.script(LARGE, it.text, [_message(it.strong_answer)])
+        samples = list(map(_message, it.samples))
         for _ in range(it.times):
-            record_id = await _send(
-                client, upstream, it, [{"role": "user", "content": it.text}], it.samples, it.context
-            )
+            record_id = await _send(client, upstream, it, [{"role": "user", "content": it.text}], samples, it.context)
             await _wait_until_whole(client, record_id)
             asked[record_id] = it
     return asked
@@ -53,14 +52,17 @@ async def _send(
     upstream: DemoUpstream,
     scene: ScriptedQuestion | ScriptedTask,
     messages: Any,
-    samples: Sequence[ScriptedReply],
+    samples: Sequence[Json],
     context: str | None = None,
 ) -> str:
     options = {"agent": scene.agent, "policy": scene.agent, "context": context}
-    with upstream.cued(scene.model, scene.text, list(map(_message, samples))):
+    # The gateway takes a first request for the start of a run only if it offers tools, as a real agent's does.
+    names = sorted({call.name for call, _ in scene.steps}) if isinstance(scene, ScriptedTask) else []
+    tools: Any = [{"type": "function", "function": {"name": name}} for name in names] or openai.omit
+    with upstream.cued(scene.model, scene.text, samples):
         try:
             reply = await client.with_options(max_retries=0).chat.completions.with_raw_response.create(
-                model=scene.model, messages=messages, extra_body={"reliability": options}
+                model=scene.model, messages=messages, tools=tools, extra_body={"reliability": options}
             )
         except (openai.UnprocessableEntityError, openai.InternalServerError) as blocked_or_failed:
             return blocked_or_failed.response.headers["X-Reliability-Id"]

@@ -35,9 +35,10 @@ async def test_the_demo_has_data_for_every_view(demo):
         return (await demo.send("GET", f"/dashboard/api/{name}")).body
 
     assert [pair["model"] for pair in (await read("trend"))["pairs"] if pair["regressions"]] == ["scripted-small"]
-    assert [run["resets"] for run in (await read("runs"))["runs"]] == [1, 0]
+    assert [(run["turns"], run["resets"]) for run in (await read("runs"))["runs"]] == [(10, 1), (4, 0)]
     contracts = await read("contracts")
     assert min(contracts["broken"], contracts["unread_tool_calls"]) > 0
+    assert [it["name"] for it in contracts["commitments"] if it["results"].get("replaced")] == ["no_guarantees"]
     assert len((await read("evals"))["evals"][0]["times"]) > 1
     queue = (await demo.send("GET", "/audit?verdict=block,flag&labelled=false")).body["records"]
     assert len({(record["preview"], record["policy"]) for record in queue}) == len(queue) > 5
