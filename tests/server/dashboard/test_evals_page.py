@@ -29,5 +29,6 @@ async def test_the_trend_falls_when_the_weakest_case_crashes_and_its_row_says_wh
     assert await tab.texts("td .alarm") == ["\N{MINUS SIGN}0.60"]
     await tab.page.focus(".plot")
     assert await tab.texts(".tip b") == ["0.50"]
+    assert await tab.texts(".tip .alarm") == ["1 of 2 cases failed: Capital?"]
     await tab.page.keyboard.press("ArrowLeft")
     assert await tab.texts(".tip b") == ["0.80"]

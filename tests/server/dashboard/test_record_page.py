@@ -66,6 +66,7 @@ async def test_a_cached_block_has_its_sources_samples_and_shares_a_label_that_ca
     source, hit = [id_of(await gateway.ask(YEAR)) for _ in range(2)]
     assert await told(tab, gateway, hit) == ("The client got error 422.", "block")
     assert sorted(await tab.texts(".sample .text")) == YEARS
+    assert sorted(await tab.texts(".rivals bdi")) == YEARS
     await tab.press("Wrong")
     await tab.page.wait_for_selector(".bad[aria-pressed=true]")
     await tab.page.get_by_role("link", name="an earlier request").click()
@@ -84,6 +85,8 @@ async def test_failures_replacements_conversations_and_sources_are_shown(start, 
     upstream.script(error(400))
     assert await told(tab, gateway, id_of(await gateway.ask())) == ("The client got error 400.", "failed")
     assert await tab.page.locator("main button").count() == 0
+    await told(tab, gateway, id_of(await gateway.ask(YEAR, reliability={"no_such_option": 1})))
+    assert await tab.texts(".asked") == ["Refused before its messages were read"]
     await tab.open(gateway.url, "review?show=all")
     assert await tab.texts(".empty h2") == ["Nothing to review"]
 

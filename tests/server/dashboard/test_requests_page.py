@@ -32,6 +32,9 @@ async def test_requests_are_found_by_text_commitment_loop_and_failure(start, ups
     await rows(tab, "Text: REFUND", "Commitment: refund_limit", "Commitment result: Broken")
     await tab.page.locator(".chip").first.click()
     assert await rows(tab, "Commitment: refund_limit", "Commitment result: Broken") == ["Please refund 400."]
+    await tab.open(gateway.url, "contracts")
+    await tab.page.click("td[data-title=Broken] a")
+    await tab.page.locator(".chip", has_text="Commitment result: Broken").wait_for()
     for title, choice, found in [("Loop", "In a loop", "Make the build pass."), ("Verdict", "failed", "Will it fail?")]:
         await tab.open(gateway.url, "requests")
         await tab.page.get_by_label(title, exact=True).select_option(choice)

@@ -15,7 +15,14 @@ const FILTERS = new Map(
     loop: ["Loop", either("In a loop", "Not in a loop"), "In a loop or not"],
     commitment_status: [
       "Commitment result",
-      [["warning,violation,critical", "Broken"], ["replaced", "Broken by a replaced sample"], ["verification_error", "Could not be checked"], ["pass", "Kept"]],
+      [
+        ["violation,critical", "Broken"],
+        ["replaced", "Broken by a replaced sample"],
+        ["verification_error", "Could not be checked"],
+        ["warning", "Warning"],
+        ["pass", "Kept"],
+        ["skipped", "Skipped"],
+      ],
       "Any result",
     ],
     delivered: ["Client got", [["answer", "The answer"], ["withheld", "Answer withheld"], ["error", "A failure"]], "Served or not"],

@@ -80,6 +80,15 @@ function passedOver({ samples }) {
   return faulty.length > 0 && h("p.passed-over", `${format.plural(faulty.length, "sample")} passed over for `, why, ".");
 }
 
+/** A request that is refused for its form leaves no model or question on record, whatever it held. */
+const askedOf = ({ verdict, model }, text) => (verdict === "failed" && !model && text === "" ? muted("Refused before its messages were read") : preview(text));
+
+/** The cache holds the report that the client got, and a block's has no values. The source's record has them. */
+function recordedEvidence(record) {
+  const holder = record.sourceRecord?.reliability ? record.sourceRecord : record;
+  return evidenceOf(holder.reliability, chosenOf(holder)?.text);
+}
+
 export const questionOf = (record) =>
   h(
     "section.card.question",
@@ -87,12 +96,10 @@ export const questionOf = (record) =>
     conversationOf(record),
     record.question === null
       ? h("p.muted", record.answer_digest === undefined ? NEVER_KEPT : NO_LONGER_KEPT)
-      : h("p.text.asked", { dir: "auto" }, preview(record.question)),
+      : h("p.text.asked", { dir: "auto" }, askedOf(record, record.question)),
     toolResultsOf(record),
     deliveryOf(record),
-    record.reliability
-      ? [verdictOf(record.reliability), passedOver(record), evidenceOf(record.reliability, chosenOf(record.sourceRecord ?? record)?.text)]
-      : failureOf(record),
+    record.reliability ? [verdictOf(record.reliability), passedOver(record), recordedEvidence(record)] : failureOf(record),
   );
 
 const asJson = (title, value) => h("details", h("summary", title), h("pre", JSON.stringify(value, null, 2)));
@@ -167,7 +174,7 @@ export function recordTable(records) {
   return table(
     [
       ["Verdict", (record) => [badge(record.verdict), fateOf(record) && h("span.muted.fate", fateOf(record))]],
-      ["Question", (record) => h("a.plain", { href: linkOf(record), dir: "auto" }, preview(record.preview)), "wide"],
+      ["Question", (record) => h("a.plain", { href: linkOf(record), dir: "auto" }, askedOf(record, record.preview)), "wide"],
       ["Reason", (record) => [format.words(record.reason), ...asides(record)], "bare"],
       ["Score", (record) => format.score(record.score), "number"],
       ["Agent and model", (record) => h("span.name", { title: format.pair(record) }, format.pair(record)), "bare"],

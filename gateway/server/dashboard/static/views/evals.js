@@ -3,6 +3,9 @@ import { chart, sparkline } from "../chart.js";
 import { badge, card, empty, h, heading, muted, refresh, table } from "../dom.js";
 import * as format from "../format.js";
 
+const MAX_NAMED = 3;
+const MAX_NAME_CHARS = 80;
+
 /** Unknown if any case's score is, since leaving out a weak case would raise the line. */
 function mean(results) {
   if (results.some(({ score }) => score == null)) return null;
@@ -23,8 +26,10 @@ function change({ results }) {
 function evalOf({ name, target, times, cases }) {
   const inRun = times.map((_, at) => cases.map(({ results }) => results[at]).filter(Boolean));
   const marks = inRun.flatMap((results, at) => {
-    const failed = results.filter(({ passed }) => !passed).length;
-    return failed ? [{ at, name: "A case failed", text: `${failed} of ${format.plural(results.length, "case")} failed` }] : [];
+    const failed = cases.filter((it) => it.results[at]?.passed === false).map(({ name }) => name.slice(0, MAX_NAME_CHARS));
+    const named = failed.slice(0, MAX_NAMED).join(" · ") + (failed.length > MAX_NAMED ? " · …" : "");
+    const text = `${failed.length} of ${format.plural(results.length, "case")} failed: ${named}`;
+    return failed.length ? [{ at, name: "A case failed", text }] : [];
   });
   const hasFailed = ({ results }) => results.at(-1)?.passed === false;
   const columns = [

@@ -44,9 +44,8 @@ function charts({ times, step_s: step, steps, pairs, total }, scope) {
     })),
     ...(pairs.length > MAX_LINES ? [{ ...part(key, "All", "c-unverified"), linkOf: (at) => during(at, filters) }] : []),
   ];
-  const blocked = blockKinds(total).map(([, name]) => name.toLowerCase()).join(" or ");
   const verdicts = OUTCOMES.map((verdict) => ({
-    ...part(verdict, verdict === "block" && blocked !== "blocked" ? blocked : verdict, `c-${verdict}`),
+    ...part(verdict, verdict, `c-${verdict}`),
     linkOf: (at) => during(at, { verdict }),
   }));
   const marks = fallsOf(pairs)
