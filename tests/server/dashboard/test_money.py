@@ -23,7 +23,7 @@ async def test_the_tiles_and_the_request_view_show_money_and_the_strong_model(st
         "Passes overruled100%1 overruled, 0 confirmed; 95% interval 21% to 100%",
     ]
     assert await follow_counts(tab) >= 9
-    await tab.page.get_by_role("link", name="2 of 3 requests").click()
+    await tab.page.locator(".figures > div", has_text="Sent on").get_by_role("link", name="2", exact=True).click()
     await tab.sees("Clear filters")
     assert len(await tab.texts("tbody tr")) == 2
     await tab.page.get_by_role("link", name="What is the capital of Gaul?").click()
