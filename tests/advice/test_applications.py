@@ -169,6 +169,7 @@ async def test_the_dashboard_gives_the_same_advice_to_admins_only(start, upstrea
     await send(gateway, upstream, MIXED[:3], "shop")
     await gateway.ask(headers=options(agent="other"))
     shown = (await gateway.send("GET", "/dashboard/api/advice?agent=shop")).body
+    assert shown["applications"][0].pop("recorded") == {"pass": 3}
     assert (shown["applications"], shown["is_cut"]) == ([(await advise(gateway, "--agent", "shop"))["shop"]], False)
     monkeypatch.setattr("gateway.server.dashboard.data._MAX_ADVISED_REQUESTS", 2)
     cut = (await gateway.send("GET", "/dashboard/api/advice")).body
