@@ -167,11 +167,12 @@ async def test_the_text_says_it_all_and_cannot_steer_the_terminal(start, upstrea
 async def test_the_dashboard_gives_the_same_advice_to_admins_only(start, upstream, advise, monkeypatch):
     gateway = await start(prices=PRICES)
     await send(gateway, upstream, MIXED[:3], "shop")
-    await gateway.ask(headers=options(agent="other"))
+    await asyncio.sleep(1)  # The page's range is cut at a whole second, so that its links can name it.
+    await send(gateway, upstream, MIXED[:2], "other")
     shown = (await gateway.send("GET", "/dashboard/api/advice?agent=shop")).body
     assert shown["applications"][0].pop("recorded") == {"pass": 3}
     assert (shown["applications"], shown["is_cut"]) == ([(await advise(gateway, "--agent", "shop"))["shop"]], False)
-    monkeypatch.setattr("gateway.server.dashboard.data._MAX_ADVISED_REQUESTS", 2)
+    monkeypatch.setattr("gateway.server.dashboard.data._MAX_ADVISED_REQUESTS", 1)
     cut = (await gateway.send("GET", "/dashboard/api/advice")).body
     assert (sum(it["requests"] for it in cut["applications"]), cut["is_cut"]) == (2, True)
     with_keys = await start(keys=[{"name": "shop", "key": "sk-client"}], admin_token="open sesame, please")
