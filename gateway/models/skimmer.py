@@ -1,4 +1,4 @@
-"""Sentence vectors from an embedding model's table of tokens, without its layers. They cost a hundredth as much."""
+"""Sentence vectors from an embedding model's table of tokens, without its layers. They cost very little."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -5,7 +5,7 @@ import { isCorrected } from "./samples.js";
 
 function whyServed({ probed, mode, verdict, settings }) {
   if (probed) return "Mode shadow served it unchecked. The verdict was found afterwards, and changed nothing.";
-  if (mode === "shadow") return "Mode shadow served it unchecked.";
+  if (mode === "shadow") return "Mode shadow served it unchecked. It probes only the share of requests that shadow_rate sets, and this one has no probing so far.";
   if (verdict !== "block") return null;
   return settings.on_block === "serve"
     ? "It was served despite the block, because of on_block: serve."
