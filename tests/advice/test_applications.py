@@ -12,7 +12,7 @@ from gateway.settings.audit import AuditSettings
 from gateway.store.audit import writing
 from gateway.store.audit.database import Database
 from tests.advice.traffic import CHEAP_USD, MIXED, PRICES, REFUNDS, SHADOW, policy, send, some
-from tests.support.gateway import QUESTION, options
+from tests.support.gateway import QUESTION
 from tests.support.records import entry
 from tests.support.upstream import completion
 
