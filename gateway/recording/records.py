@@ -15,7 +15,7 @@ from gateway.settings.audit import AuditSettings
 from gateway.settings.policy import Policy
 from gateway.settings.schema import ClientKey
 from gateway.store.audit.content import VERSION, without_text
-from gateway.store.audit.tables import COSTS, SPENT, Delivered
+from gateway.store.audit.tables import COSTS, SPENT, Delivered, for_column
 from gateway.store.audit.writing import Entry, SpotEntry
 from gateway.wire import codec
 from gateway.wire.report import Spend, moment_of
@@ -219,5 +219,4 @@ def _scrubbed(text: str, redact: Redactor) -> str:
 
 
 def _column(text: str, redact: Redactor, max_chars: int = _MAX_NAME_CHARS) -> str:
-    """Fit a text for a column. PostgreSQL refuses NUL, and both databases refuse half a surrogate pair."""
-    return _scrubbed(text[: 20 * max_chars], redact)[:max_chars].replace("\0", " ").encode(errors="replace").decode()
+    return for_column(_scrubbed(text[: 20 * max_chars], redact), max_chars)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gateway.models.interfaces import Matrix
+from gateway.models.interfaces import Matrix, unit
 from gateway.scoring.context import Context
 from gateway.scoring.reading import Reading
 
@@ -28,7 +28,7 @@ def answer_variance(context: Context) -> float:
     parts = [parts_of(reading) for reading in readings]
     _embedded([text for texts in parts for text in texts], context)
     vectors = np.stack([[len(it) + 1 for it in texts] @ _embedded(texts, context) for texts in parts])
-    return total_variance(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    return total_variance(unit(vectors))
 
 
 def _embedded(texts: Sequence[str], context: Context) -> Matrix:
@@ -78,7 +78,7 @@ def list_variance(lists: Sequence[Sequence[str]], context: Context, *, by_link: 
                 vector[axes[item]] = 1
             else:
                 vector[len(axes) : -1] += embedded[item]
-    return total_variance(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+    return total_variance(unit(vectors))
 
 
 def _source(citation: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import sqlalchemy as sa
 
-from gateway.store.audit.tables import commitments, contract_checks, unread_calls
+from gateway.store.audit.tables import commitments, contract_checks, for_column, unread_calls
 from gateway.wire import codec
 from gateway.wire.types import Json
 
@@ -45,10 +45,6 @@ def _rows_of(detail: Json) -> Iterator[tuple[sa.Table, Json]]:
         results |= {(it["commitment"], "replaced") for it in faults if it["status"] in _BROKEN}
     for commitment, status in results:
         yield commitments, {"commitment": commitment, "status": status}
-    for tool, count in Counter(_fitted(it.get("name") or "") for it in unread.get("tool_calls", ())).items():
+    tools = (for_column(it.get("name") or "", _MAX_TOOL_CHARS) for it in unread.get("tool_calls", ()))
+    for tool, count in Counter(tools).items():
         yield unread_calls, {"tool": tool, "calls": count}
-
-
-def _fitted(tool: str) -> str:
-    """PostgreSQL refuses NUL, and both databases refuse half a surrogate pair."""
-    return tool[:_MAX_TOOL_CHARS].replace("\0", " ").encode(errors="replace").decode()

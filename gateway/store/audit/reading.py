@@ -206,10 +206,10 @@ def _read(connection: sa.Connection, columns: _Columns, ids: Sequence[str], *, i
         stored[row["id"]] = row, json.loads(row.pop("detail") or b"{}")
     pairs = ((stored.get(own), stored.get(probing)) for own, probing in map(older.both_ids, ids))
     return [
-        {**row, "time": _iso(row["time"]), **(rest if in_full else {})}
+        {**row, "time": iso(row["time"]), **(rest if in_full else {})}
         for row, rest in (older.joined(*pair) for pair in pairs if any(pair))
     ]
 
 
-def _iso(moment: float) -> str:
+def iso(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")

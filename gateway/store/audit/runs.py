@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -142,7 +141,7 @@ class _Run:
             "task": next((task for task in (first.task, last.task) if task is not None), first.preview),
             "agent": rows[-1].agent,
             "models": list(dict.fromkeys(row.model for row in rows)),
-            "time": _iso(rows[-1].time),
+            "time": reading.iso(rows[-1].time),
             "state": _state(rows[-1], last),
             "recovered": bool(self.loops) and not is_looping,
             "steps": next((self._turns[at].steps for at in watched), None),
@@ -174,7 +173,7 @@ class _Run:
         self._read(near for at in places for near in (at - 1, at, at + 1) if 0 <= near < len(self._rows))
         return [
             {name: getattr(self._rows[at], name) for name in ("id", "verdict", "score", "delivered", "tokens")}
-            | {"number": at + 1, "time": _iso(self._rows[at].time)}
+            | {"number": at + 1, "time": reading.iso(self._rows[at].time)}
             | turns.show(self._turns.get(at - 1), self._turns[at], self._turns.get(at + 1))
             for at in places
         ]
@@ -212,7 +211,3 @@ def _state(row: _Row, turn: turns.Turn) -> str:
     if row.delivered in ("error", "withheld"):
         return "failed" if row.delivered == "error" else "withheld"
     return "looping" if row.loop else "calling_tools" if turn.calls else "answered"
-
-
-def _iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from gateway.store.audit import money
 from gateway.store.audit.database import Database, MakeInsert
 from gateway.store.audit.tables import BUCKET_S, SUMS, totals
+from gateway.wire.report import moment_of
 from gateway.wire.types import Json
 
 Key = tuple[int, str, str]
@@ -28,7 +29,7 @@ def of_record(row: Json) -> dict[str, float]:
 
 def key_of(row: Json, moment: float | None = None) -> Key:
     """A record belongs to the moment in its id, as `since` and `until` go by that too."""
-    second = int(row["id"][4:16], 16) // 1000 if moment is None else int(moment)
+    second = int(moment_of(row["id"]) if moment is None else moment)
     return second // BUCKET_S * BUCKET_S, row["model"], row["agent"]
 
 

@@ -146,3 +146,8 @@ regressions = Table(
     Column("time", Double, nullable=False),
     Column("baseline", Double, nullable=False),
 )
+
+
+def for_column(text: str, max_chars: int) -> str:
+    """PostgreSQL refuses NUL, and both databases refuse half a surrogate pair."""
+    return text[:max_chars].replace("\0", " ").encode(errors="replace").decode()

@@ -43,7 +43,9 @@ def find_clashes(one: Prose, other: Prose, context: Context) -> list[Clash]:
         elif of_names := _swapped_names(sentence, match.rival, one, other):
             found.append(of_names)
         else:
-            if _may_contradict(sentence, match.rival, context) and _are_near(sentence, match.rival, match, context):
+            if _may_contradict(sentence, match.rival, context) and _are_near(
+                sentence, match.rival, match.similarity, context
+            ):
                 unsettled.append(Clash(sentence, match.rival))
             if not found or found[-1].sentence is not sentence:
                 found += filter(None, [_sole_names(sentence, match, one, other)])
@@ -101,13 +103,12 @@ def _abbreviates(one: Term, other: Term) -> bool:
 
 def _own_names(sentence: Sentence, other: Prose) -> dict[int, Term]:
     """Find the names that the other text lacks, by position. The first word's capital does not make it a name."""
-    terms, known = sentence.terms.all, other.terms.keys
-    if not any(term.key not in known and term.is_specific for term in terms):
-        return {}
+    terms = sentence.terms.all
     first = 1 if terms and sentence.text.lstrip("*").startswith(terms[0].written) and terms[0].key.isalpha() else 0
     named = {at: term for at, term in enumerate(terms) if term.is_specific and at >= first}
-    may_be_own = any(term.key not in other.terms.keys for term in named.values())
-    unmatched = clashes.unmatched(sentence.terms, other.terms).keys if may_be_own else frozenset()
+    if all(term.key in other.terms.keys for term in named.values()):
+        return {}
+    unmatched = clashes.unmatched(sentence.terms, other.terms).keys
     return {at: term for at, term in named.items() if term.key in unmatched}
 
 
@@ -123,9 +124,9 @@ def _may_contradict(sentence: Sentence, rival: Sentence, context: Context) -> bo
     return not more and not clashes.in_order(ours, theirs)
 
 
-def _are_near(sentence: Sentence, rival: Sentence, match: Match, context: Context) -> bool:
+def _are_near(sentence: Sentence, rival: Sentence, similarity: float, context: Context) -> bool:
     """Skimming sets "The plan was approved" far from "The plan was rejected", so the whole model has the last word."""
-    if match.similarity >= _SAME_SUBJECT or overlap(sentence.terms.keys, rival.terms.keys) >= _SAME_STATEMENT:
+    if similarity >= _SAME_SUBJECT or overlap(sentence.terms.keys, rival.terms.keys) >= _SAME_STATEMENT:
         return True
     models = context.models
     return models.reads(context.language) and models.similarity(sentence.text, rival.text) >= _SAME_SUBJECT
